@@ -1,0 +1,6 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// historyCommands are the commands that work on a database.
+func historyCommands() []*cobra.Command { return nil }

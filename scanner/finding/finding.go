@@ -1,0 +1,134 @@
+// Package finding holds the values that a scan produces and that the store and the reports consume.
+package finding
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// Outcome tells a broken rule from a rule that could not be evaluated.
+type Outcome string
+
+// The outcomes. Passes are counted, never listed.
+const (
+	Fail  Outcome = "fail"
+	Error Outcome = "error"
+)
+
+// Finding is one rule that one object does not pass.
+type Finding struct {
+	Fingerprint string   `json:"fingerprint"`
+	Policy      string   `json:"policy"`
+	PolicyKind  string   `json:"policyKind"`
+	Rule        string   `json:"rule"`
+	Result      Outcome  `json:"result"`
+	Severity    Severity `json:"severity"`
+	Message     string   `json:"message"`
+	Resource    Resource `json:"resource"`
+	Team        string   `json:"team,omitempty"`
+	// Pods counts the pods that break the rule and were rolled up into Resource.
+	Pods        int         `json:"pods,omitempty"`
+	Field       string      `json:"field,omitempty"`
+	Patch       []Operation `json:"patch,omitempty"`
+	Remediation string      `json:"remediation,omitempty"`
+	Controls    []string    `json:"controls,omitempty"`
+	Location    *Location   `json:"location,omitempty"`
+	Exception   *Exception  `json:"exception,omitempty"`
+}
+
+// Resource names the object that a finding is reported on.
+type Resource struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// Group is the API group, empty for the core group.
+func (r Resource) Group() string {
+	if group, _, found := strings.Cut(r.APIVersion, "/"); found {
+		return group
+	}
+	return ""
+}
+
+// String gives "Kind namespace/name", or "Kind name" for a cluster-scoped object.
+func (r Resource) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// Operation is one step of an RFC 6902 patch: add, replace or remove.
+type Operation struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// Location is where an object starts in a file. Lines count from 1.
+type Location struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// Exception says why a finding is accepted.
+type Exception struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+	Owner  string `json:"owner,omitempty"`
+	// Expires is zero for a permanent exception.
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// ExpiredAt reports whether the exception no longer counts at the given moment.
+func (e Exception) ExpiredAt(now time.Time) bool {
+	return !e.Expires.IsZero() && !now.Before(e.Expires)
+}
+
+// Key is the identity of a finding within a cluster. It leaves out the API version, the UID and
+// the message, so that a finding keeps its age when an object is upgraded, replaced or reworded.
+type Key struct {
+	PolicyKind, Policy, Rule     string
+	Group, Kind, Namespace, Name string
+}
+
+// Key returns the finding's identity.
+func (f *Finding) Key() Key {
+	r := f.Resource
+	return Key{f.PolicyKind, f.Policy, f.Rule, r.Group(), r.Kind, r.Namespace, r.Name}
+}
+
+// Fingerprint hashes the key and a cluster's UID into 32 hex digits. Stored history depends on it.
+func (k Key) Fingerprint(clusterUID string) string {
+	input := make([]byte, 0, 256)
+	for _, part := range [...]string{clusterUID, k.PolicyKind, k.Policy, k.Rule, k.Group, k.Kind, k.Namespace, k.Name} {
+		input = append(binary.BigEndian.AppendUint64(input, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(input)
+	return hex.EncodeToString(sum[:16])
+}
+
+// Compare orders findings worst first, then by policy, rule and object.
+func Compare(a, b *Finding) int {
+	if order := b.Severity.Rank() - a.Severity.Rank(); order != 0 {
+		return order
+	}
+	if a.Policy != b.Policy {
+		return strings.Compare(a.Policy, b.Policy)
+	}
+	if a.Rule != b.Rule {
+		return strings.Compare(a.Rule, b.Rule)
+	}
+	if a.Resource.Namespace != b.Resource.Namespace {
+		return strings.Compare(a.Resource.Namespace, b.Resource.Namespace)
+	}
+	return cmp.Or(strings.Compare(a.Resource.Kind, b.Resource.Kind), strings.Compare(a.Resource.Name, b.Resource.Name),
+		strings.Compare(a.Fingerprint, b.Fingerprint))
+}

@@ -1,0 +1,112 @@
+package finding
+
+import (
+	"slices"
+	"time"
+)
+
+// Status says whether a scan checked all that it should have.
+type Status string
+
+// The statuses. A failed scan has no Result; only the store records it.
+const (
+	Complete Status = "complete"
+	Partial  Status = "partial"
+	Failed   Status = "failed"
+)
+
+// Result is all that one scan found. Its lists are never nil, and their order is stable.
+// Later scans share its slices and findings, so readers must not change them.
+type Result struct {
+	Cluster    string    `json:"cluster"`
+	ClusterUID string    `json:"-"`
+	Status     Status    `json:"status"`
+	Objects    int       `json:"objects"`
+	StartedAt  time.Time `json:"startedAt"`
+	FinishedAt time.Time `json:"finishedAt"`
+	// Namespaces lists the only namespaces that were scanned; it is empty for all of them.
+	Namespaces []string `json:"namespaces,omitempty"`
+	Policies   []Policy `json:"policies"`
+	Gaps       []Gap    `json:"gaps"`
+	// Excluded lists the resources that a policy matches but that the user chose not to read.
+	Excluded []string `json:"excluded"`
+	// Warnings are worth a person's attention but leave nothing unchecked.
+	Warnings []string `json:"warnings"`
+	// Exceptions lists every exception that was loaded, expired ones too.
+	Exceptions []ExceptionUse `json:"exceptions"`
+	// ExceptionsUnread is set when a source of exceptions lay in a gap. An exception that is
+	// missing from Exceptions may then still exist.
+	ExceptionsUnread bool `json:"-"`
+	// IgnoredExceptions counts exceptions in the cluster that lie outside the trusted namespaces.
+	IgnoredExceptions int `json:"ignoredExceptions,omitempty"`
+	// Skipped counts the files and documents that are no Kubernetes objects.
+	Skipped int `json:"skipped,omitempty"`
+	// Findings are in the order of Compare, with no fingerprint twice. A finding that did not
+	// change since the same scanner's previous scan is usually the same pointer.
+	Findings []*Finding `json:"findings"`
+	Proof    Proof      `json:"-"`
+}
+
+// Fails reports whether a finding that is not excepted is at or above the floor.
+func (r *Result) Fails(floor Severity) bool {
+	return slices.ContainsFunc(r.Findings, func(f *Finding) bool {
+		return f.Exception == nil && f.Severity.AtLeast(floor)
+	})
+}
+
+// Gap is something that should have been checked and was not. Subjects are unique within a Result.
+type Gap struct {
+	Subject string `json:"subject"`
+	// Reason gives the cause and what to do about it.
+	Reason string `json:"reason"`
+}
+
+// State says whether a policy or a rule took part in a scan.
+type State string
+
+// The states. An invalid policy is also a gap.
+const (
+	Evaluated    State = "evaluated"
+	NotAuditable State = "not-auditable"
+	Unsupported  State = "unsupported"
+	Invalid      State = "invalid"
+)
+
+// Policy describes one policy and how it fared. Kind and Name together are unique in a Result.
+type Policy struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	State  State  `json:"state"`
+	Reason string `json:"reason,omitempty"`
+	// Source is "built-in", "cluster" or "file:line".
+	Source string `json:"source,omitempty"`
+	// Matched and Failed count objects before roll-up.
+	Matched int `json:"matched"`
+	Failed  int `json:"failed"`
+	// Partial is set when a gap or an excluded resource hid something that the policy should judge.
+	Partial bool   `json:"partial,omitempty"`
+	Rules   []Rule `json:"rules,omitempty"`
+}
+
+// Rule is one check of a policy. Its name is unique in the policy and stable across edits.
+type Rule struct {
+	Name        string   `json:"name"`
+	Severity    Severity `json:"severity"`
+	State       State    `json:"state"`
+	Reason      string   `json:"reason,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Remediation string   `json:"remediation,omitempty"`
+	// Caution says how applying the rule's patch can change a workload's behaviour.
+	Caution string `json:"caution,omitempty"`
+	// Controls name the controls that the rule gives evidence for, as "framework:id".
+	Controls []string `json:"controls,omitempty"`
+	// Judged counts the objects that the rule judged, before roll-up.
+	Judged int `json:"judged"`
+}
+
+// ExceptionUse is an exception and the number of findings that it matches, in force or not.
+type ExceptionUse struct {
+	Exception
+	Source  string `json:"source,omitempty"`
+	Matched int    `json:"matched"`
+}
