@@ -1,0 +1,184 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// ExpiresSoon is how long before its end an exception is pointed out.
+const ExpiresSoon = 14 * 24 * time.Hour
+
+// gap is a finding.Gap that, among stored findings, names its cluster.
+type gap struct {
+	Cluster string `json:"cluster,omitempty"`
+	finding.Gap
+}
+
+func (g gap) subject() string {
+	if g.Cluster == "" {
+		return g.Subject
+	}
+	return g.Cluster + ": " + g.Subject
+}
+
+func (g gap) String() string { return g.subject() + ": " + g.Reason }
+
+// gaps lists all that should have been checked and was not. A scan that is missing, failed or
+// stale is a gap too, so that no format needs to know about these.
+func (r *Report) gaps() []gap {
+	gaps := []gap{}
+	if len(r.clusters) == 0 {
+		return append(gaps, gap{Gap: finding.Gap{Subject: "scan", Reason: "none is on record for this time and these clusters"}})
+	}
+	for _, cluster := range r.clusters {
+		name := cluster.Name
+		if r.scan != nil {
+			name = ""
+		}
+		if reason := cluster.doubt(); reason != "" {
+			gaps = append(gaps, gap{name, finding.Gap{Subject: "scan", Reason: reason}})
+		}
+		for _, g := range cluster.Gaps {
+			gaps = append(gaps, gap{name, g})
+		}
+	}
+	return gaps
+}
+
+// doubt says why the cluster's last scan cannot be relied on, beyond the gaps that it lists.
+func (c Cluster) doubt() string {
+	switch {
+	case c.Status == "":
+		return "none is on record for this time"
+	case c.Status == finding.Failed:
+		return fmt.Sprintf("the last one, at %s, failed: %s", Moment(c.ScannedAt), cmp.Or(c.Error, "see the scanner's log"))
+	case c.Stale:
+		return fmt.Sprintf("the last one was at %s; check that the scanner is running", Moment(c.ScannedAt))
+	case c.Status == finding.Partial && len(c.Gaps) == 0:
+		return "the last one was partial"
+	}
+	return ""
+}
+
+// covered says in a sentence what the report rests on.
+func (r *Report) covered() string {
+	if r.scan == nil {
+		sentence := "Open at " + Moment(r.at)
+		if len(r.clusters) == 1 && r.clusters[0].Status != "" {
+			return fmt.Sprintf("%s in %s, last scanned %s.", sentence, r.clusters[0].Name, Moment(r.clusters[0].ScannedAt))
+		}
+		return fmt.Sprintf("%s in %s.", sentence, Count(len(r.clusters), "cluster"))
+	}
+	evaluated := 0
+	for _, policy := range r.policies {
+		if policy.State == finding.Evaluated {
+			evaluated++
+		}
+	}
+	sentence := "Checked " + Count(r.scan.Objects, "object")
+	if r.scan.Cluster != "" {
+		sentence += " in " + r.scan.Cluster
+	}
+	if len(r.scan.Namespaces) > 0 {
+		sentence += " (only in " + strings.Join(r.scan.Namespaces, ", ") + ")"
+	}
+	return sentence + " against " + Count(evaluated, "policy") + "."
+}
+
+// verdict says in a sentence whether the report is whole.
+func (r *Report) verdict() string {
+	if gaps := len(r.gaps()); gaps > 0 {
+		return fmt.Sprintf("Partial: %s. What was not checked may hide findings.", Count(gaps, "gap"))
+	}
+	return "Complete: no gaps."
+}
+
+// remark is a list of things that a reader should know and that are no gaps.
+type remark struct {
+	Title string
+	Items []string
+}
+
+// remarks lists what a scan left out by choice or by nature, and what needs a person's attention.
+func (r *Report) remarks() []remark {
+	if r.scan == nil {
+		return nil
+	}
+	var remarks []remark
+	add := func(title string, items ...string) {
+		if len(items) > 0 {
+			remarks = append(remarks, remark{title, items})
+		}
+	}
+	if len(r.scan.Excluded) > 0 {
+		add("Excluded", strings.Join(r.scan.Excluded, ", ")+": matched by a policy, but not read (--exclude-resource)")
+	}
+	add("Not auditable", r.inState(finding.NotAuditable)...)
+	add("Unsupported", r.inState(finding.Unsupported)...)
+	if n := r.scan.Skipped; n > 0 {
+		add("Skipped", "files or documents that are no Kubernetes objects: "+Number(n))
+	}
+	add("Exceptions to review", r.exceptionsToReview()...)
+	add("Warnings", r.scan.Warnings...)
+	return remarks
+}
+
+// inState lists the policies and rules in a state. Those that share a reason share a line.
+func (r *Report) inState(state finding.State) []string {
+	var reasons []string
+	names := map[string][]string{}
+	add := func(name, reason string) {
+		if names[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		names[reason] = append(names[reason], name)
+	}
+	for _, policy := range r.policies {
+		if policy.State == state {
+			add(policy.Name, policy.Reason)
+		}
+		for _, rule := range policy.Rules {
+			if policy.State == finding.Evaluated && rule.State == state {
+				add(policy.Name+"/"+rule.Name, rule.Reason)
+			}
+		}
+	}
+	for i, reason := range reasons {
+		reasons[i] = strings.TrimSuffix(strings.Join(names[reason], ", ")+": "+reason, ": ")
+	}
+	return reasons
+}
+
+func (r *Report) exceptionsToReview() []string {
+	var items []string
+	for _, use := range r.scan.Exceptions {
+		switch {
+		case use.ExpiredAt(r.at):
+			items = append(items, fmt.Sprintf("%s expired on %s, and no longer covers %s", use.Name, Day(use.Expires), Count(use.Matched, "finding")))
+		case use.Matched == 0:
+			items = append(items, use.Name+" matches nothing in this scan")
+		case use.ExpiredAt(r.at.Add(ExpiresSoon)):
+			items = append(items, fmt.Sprintf("%s expires on %s, and covers %s", use.Name, Day(use.Expires), Count(use.Matched, "finding")))
+		}
+	}
+	if n := r.scan.IgnoredExceptions; n > 0 {
+		items = append(items, Count(n, "exception")+" in the cluster ignored: outside any --exception-namespace")
+	}
+	return items
+}
+
+// Terms says who answers for an exception, and how long it lasts.
+func Terms(e *finding.Exception) string {
+	terms := "permanent"
+	if !e.Expires.IsZero() {
+		terms = "until " + Day(e.Expires)
+	}
+	if e.Owner != "" {
+		return "owner " + e.Owner + ", " + terms
+	}
+	return terms
+}

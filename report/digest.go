@@ -1,0 +1,157 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// digest counts a report's findings and keeps the first few of each rule and each exception, so
+// that the formats for people need little memory however many findings there are.
+type digest struct {
+	// Rules groups the findings that call for action, worst first.
+	Rules []*group
+	// Exceptions groups the excepted findings by their exception.
+	Exceptions []*group
+	// Open and BySeverity leave out the findings that are excepted or known from a baseline.
+	Open, Errors, Excepted, Known int
+	BySeverity                    map[finding.Severity]int
+
+	compared bool
+	keep     int
+	groups   map[groupKey]*group
+}
+
+type group struct {
+	First   *finding.Finding
+	Count   int
+	Entries []Entry
+}
+
+type groupKey struct {
+	severity                 finding.Severity
+	policyKind, policy, rule string
+	exception                finding.Exception
+}
+
+func ruleKey(f *finding.Finding) groupKey {
+	return groupKey{severity: f.Severity, policyKind: f.PolicyKind, policy: f.Policy, rule: f.Rule}
+}
+
+// digest reads all findings, keeping up to keep of each group. If given, visit sees each one.
+func (r *Report) digest(keep int, visit func(Entry) error) (*digest, error) {
+	d := &digest{BySeverity: map[finding.Severity]int{}, compared: r.baseline != nil, keep: keep, groups: map[groupKey]*group{}}
+	err := r.each(func(e Entry) error {
+		d.add(e)
+		if visit != nil {
+			return visit(e)
+		}
+		return nil
+	})
+	slices.SortStableFunc(d.Rules, func(a, b *group) int { return finding.Compare(a.First, b.First) })
+	slices.SortStableFunc(d.Exceptions, func(a, b *group) int { return cmp.Compare(a.First.Exception.Name, b.First.Exception.Name) })
+	return d, err
+}
+
+func (d *digest) add(e Entry) {
+	switch {
+	case e.Exception != nil:
+		d.Excepted++
+		d.file(e, groupKey{exception: *e.Exception}, &d.Exceptions)
+	case e.Baseline == Known:
+		d.Known++
+	default:
+		d.Open++
+		d.BySeverity[e.Severity]++
+		if e.Result == finding.Error {
+			d.Errors++
+		}
+		d.file(e, ruleKey(e.Finding), &d.Rules)
+	}
+}
+
+func (d *digest) file(e Entry, key groupKey, list *[]*group) {
+	g := d.groups[key]
+	if g == nil {
+		g = &group{First: e.Finding}
+		d.groups[key] = g
+		*list = append(*list, g)
+	}
+	if g.Count++; g.Count <= d.keep {
+		g.Entries = append(g.Entries, e)
+	}
+}
+
+// share is how many findings each group can show, at least one, for all to fit in the given rows.
+func share(groups []*group, rows int) int {
+	for limit := 1; limit < rows; limit++ {
+		shown := 0
+		for _, g := range groups {
+			shown += min(g.Count, limit+1)
+		}
+		if shown > rows {
+			return limit
+		}
+	}
+	return rows
+}
+
+// Summary counts the findings in a sentence or two.
+func (d *digest) Summary() string {
+	noun := "finding"
+	if d.compared {
+		noun = "new finding"
+	}
+	var counts []string
+	for _, severity := range finding.Severities() {
+		if n := d.BySeverity[severity]; n > 0 {
+			counts = append(counts, Number(n)+" "+string(severity))
+		}
+	}
+	summary := Count(d.Open, noun) + ": " + strings.Join(counts, ", ") + "."
+	if d.Open == 0 {
+		summary = "No " + noun + "s in what was checked."
+	}
+	if d.Errors > 0 {
+		summary += fmt.Sprintf(" In %s of them the rule could not be evaluated.", Number(d.Errors))
+	}
+	if d.Known > 0 {
+		summary += " " + Number(d.Known) + " known from the baseline."
+	}
+	if d.Excepted > 0 {
+		summary += " " + Number(d.Excepted) + " excepted."
+	}
+	return summary
+}
+
+// facts lists what is known of a finding beside its object and message.
+func (r *Report) facts(e Entry) []string {
+	var facts []string
+	if len(r.clusters) > 1 {
+		facts = append(facts, e.Cluster)
+	}
+	if e.Team != "" {
+		facts = append(facts, "team "+e.Team)
+	}
+	if e.Pods > 0 && e.Resource.Kind != "Pod" {
+		facts = append(facts, Count(e.Pods, "pod"))
+	}
+	if !e.OpenedAt.IsZero() {
+		facts = append(facts, "open "+Age(r.at.Sub(e.OpenedAt)))
+	}
+	if e.Location != nil {
+		facts = append(facts, fmt.Sprintf("%s:%d", e.Location.File, e.Location.Line))
+	}
+	return facts
+}
+
+// Problem is a finding's message, marked where the rule could not be evaluated.
+func Problem(f *finding.Finding) string {
+	if f.Result == finding.Error {
+		return "could not be evaluated: " + f.Message
+	}
+	return f.Message
+}

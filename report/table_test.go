@@ -1,0 +1,40 @@
+package report
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestTableReadsWorstFirstAndEndsWithCoverage(t *testing.T) {
+	text := render(t, "table", FromScan(sampleResult(), nil), Options{})
+	t.Log("\n" + text)
+	rest := text
+	for _, want := range []string{
+		"CRITICAL pod-security/privileged (1)", "Deployment shop/cart (team checkout, 3 pods, deploy/shop cart.yaml:12)", "Fix: Remove",
+		"MEDIUM", "LOW labels/owner", "could not be evaluated: no such key", "EXCEPTED node-agents (1) owner platform, until 2027-01-07",
+		"secrets", "no-scale-down: matches only", "pod-security/images: verifies", "no Kubernetes objects: 4",
+		"node-agents expires on 2027-01-07", "old-batch matches nothing", "2 exceptions in the cluster ignored", "unknown field",
+		"cronjobs.batch: list is forbidden", "3 findings: 1 critical, 1 medium, 1 low.", "Checked 1,276 objects in prod-eu against 1 policy.", "Partial: 1 gap.",
+	} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("%q is missing or out of order", want)
+		}
+	}
+	for line := range strings.Lines(text) {
+		if len(line) > 81 || strings.Contains(line, "\x1b") {
+			t.Errorf("too wide, or coloured: %q", line)
+		}
+	}
+}
+
+func TestTableStaysShortUnlessAskedForAll(t *testing.T) {
+	r := FromScan(manyFindings(20000), nil)
+	short := render(t, "table", r, Options{})
+	if lines := strings.Count(short, "\n"); lines > 400 || !strings.Contains(short, "19,900 findings not listed") || !strings.Contains(short, "rule19 (1,000)") {
+		t.Errorf("%d lines:\n%s", lines, short)
+	}
+	if listed := strings.Count(render(t, "table", r, Options{All: true}), "Deployment shop/"); listed != 20000 {
+		t.Errorf("--all lists %d findings", listed)
+	}
+}
