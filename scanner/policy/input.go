@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// ErrUnread is returned for a question that the scan cannot answer. The input has noted the gap,
+// and the scanner discards the verdict, so a policy need only stop.
+var ErrUnread = errors.New("something that the policy needs could not be read")
+
+// Input is one object before the policies that judge it. It is for one goroutine.
+type Input struct {
+	Object *snapshot.Object
+	World  *World
+
+	decoded, typed runtime.Object
+	content        map[string]any
+	forms          []any
+	basis          Basis
+}
+
+// Basis is what a verdict rests on besides the object.
+type Basis struct {
+	Answers []*Answer
+	// Gap is set where an answer was missing. The verdict then says nothing.
+	Gap *finding.Gap
+	// SawSecret is set where a Secret was looked up, whose values the verdict may repeat.
+	SawSecret bool
+}
+
+// NewInput decodes an object, and converts as much of it as the policies read.
+func NewInput(world *World, object *snapshot.Object, reads *fields.Set) (*Input, error) {
+	decoded, err := object.Decode()
+	if err != nil {
+		return nil, err
+	}
+	return NewDecodedInput(world, object, decoded, reads)
+}
+
+// NewDecodedInput is NewInput for content that is already decoded, such as a patched copy.
+func NewDecodedInput(world *World, object *snapshot.Object, decoded runtime.Object, reads *fields.Set) (*Input, error) {
+	content, err := snapshot.ContentOf(decoded, reads)
+	return &Input{Object: object, World: world, decoded: decoded, content: content}, err
+}
+
+// Content is the object as maps and lists. Only what the policy's Target reads is sure to be there.
+// Policies share it, and must not change it.
+func (in *Input) Content() map[string]any { return in.content }
+
+// Decoded is the whole object, as a struct or unstructured. Policies must not change it.
+func (in *Input) Decoded() runtime.Object { return in.decoded }
+
+// Typed is the object as the struct of its built-in kind. Policies must not change it.
+func (in *Input) Typed() (runtime.Object, error) {
+	if in.typed == nil {
+		typed, err := snapshot.Typed(in.decoded)
+		if err != nil {
+			return nil, err
+		}
+		in.typed = typed
+	}
+	return in.typed, nil
+}
+
+// Form converts the input once into a language's own type T, for all policies of that language.
+func Form[T any](in *Input, convert func(*Input) T) T {
+	for _, form := range in.forms {
+		if found, ok := form.(T); ok {
+			return found
+		}
+	}
+	form := convert(in)
+	in.forms = append(in.forms, form)
+	return form
+}
+
+// Catalog is what the source holds.
+func (in *Input) Catalog() *snapshot.Catalog { return in.World.Snapshot.Catalog }
+
+// Ask looks objects up. A type that is not served has none.
+func (in *Input) Ask(q Question) ([]*snapshot.Object, error) {
+	answer, err := in.ask(q)
+	if len(answer.objects) > 0 && answer.objects[0].Type.IsSecret() {
+		in.basis.SawSecret = true
+	}
+	return answer.objects, err
+}
+
+// Namespace returns the Namespace that the object lies in. It is nil for a cluster-scoped object,
+// and where files do not hold the Namespace.
+func (in *Input) Namespace() (*snapshot.Object, error) {
+	if in.Object.Namespace == "" {
+		return nil, nil
+	}
+	namespaces := schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
+	found, err := in.Ask(Question{Need: snapshot.Need{GroupVersionResource: namespaces}, Name: in.Object.Namespace})
+	switch {
+	case len(found) > 0:
+		return found[0], nil
+	case err == nil && !in.Catalog().Files:
+		return nil, in.Unknown("namespace "+in.Object.Namespace, "it was made or removed during the scan; the next scan will cover it")
+	}
+	return nil, err
+}
+
+// Converter returns what merges objects of the given kind by their schema.
+func (in *Input) Converter(kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+	answer, err := in.ask(Question{schemaOf: kind})
+	return answer.converter, err
+}
+
+// Now is the time of the scan. A verdict that reads it is never carried over to the next.
+func (in *Input) Now() time.Time {
+	_, _ = in.ask(Question{clock: true}) // The clock is never a gap.
+	return in.World.Now
+}
+
+// Unknown notes that the object cannot be judged for want of something, and returns ErrUnread.
+func (in *Input) Unknown(subject, reason string) error {
+	in.basis.Gap = &finding.Gap{Subject: subject, Reason: reason}
+	return ErrUnread
+}
+
+// TakeBasis returns what was asked since the last call.
+func (in *Input) TakeBasis() Basis {
+	basis := in.basis
+	in.basis = Basis{}
+	return basis
+}
+
+func (in *Input) ask(q Question) (*Answer, error) {
+	answer := in.World.ask(q)
+	// Looking only at the latest answers keeps this linear, and a repeat does no harm.
+	if recent := in.basis.Answers[max(0, len(in.basis.Answers)-8):]; !slices.Contains(recent, answer) {
+		in.basis.Answers = append(in.basis.Answers, answer)
+	}
+	if answer.gap != nil {
+		in.basis.Gap = answer.gap
+		return answer, ErrUnread
+	}
+	return answer, nil
+}
+
+// NamespaceLookup is what a plan must list for Input.Namespace to work.
+func NamespaceLookup(catalog *snapshot.Catalog) []Lookup {
+	if t := catalog.Kind("", "Namespace"); t != nil {
+		return []Lookup{{Type: t, Version: "v1", Local: true}}
+	}
+	return nil
+}

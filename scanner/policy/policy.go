@@ -1,0 +1,118 @@
+// Package policy is what every policy language is compiled to. The scanner knows only this.
+package policy
+
+import (
+	"slices"
+
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// Policy judges objects one at a time.
+type Policy interface {
+	// Plan says what the policy judges and needs among the types that a source holds.
+	Plan(catalog *snapshot.Catalog) Plan
+	// Judge may run on many goroutines at once. It must depend on nothing but what it gets from
+	// the input, since its verdicts are reused.
+	Judge(in *Input) Verdict
+}
+
+// Plan is a policy's part in a scan.
+type Plan struct {
+	// Policy has the name, kind, state and rules. The scanner fills in the counts.
+	finding.Policy
+	Targets []Target
+	Lookups []Lookup
+	// Dormant names rules that the policy has but that its settings switch off.
+	Dormant []string
+	// Concerns reports whether the policy could match anything in an API group. It decides
+	// whether a group that cannot be discovered is a gap.
+	Concerns func(group string) bool
+}
+
+// Target is a type whose objects a policy judges.
+type Target struct {
+	Type    *snapshot.Type
+	Version string
+	// Decides is all that the verdict depends on in the object, its namespace and name included.
+	// Objects that agree on it share a verdict. Nil means that the policy reads Input.Typed or
+	// Input.Object as it likes, and is run on every object.
+	Decides *fields.Set
+	// Words is what only the messages of violations depend on.
+	Words *fields.Set
+}
+
+// Lookup is a type that a policy reads while it judges other objects.
+type Lookup struct {
+	Type    *snapshot.Type
+	Version string
+	// Namespace is the one namespace that is read, or empty for all.
+	Namespace string
+	// Local is set where only the judged object's own namespace is read.
+	Local bool
+}
+
+// WholePolicy is the rule of an error that kept all of a policy's rules from being evaluated.
+const WholePolicy = "(policy)"
+
+// Verdict is what one policy says of one object. The zero value is a pass.
+type Verdict struct {
+	// Miss names the criterion that the object does not meet. It is empty for a match.
+	Miss string
+	// Skipped names the rules that were not applied to this object.
+	Skipped    []string
+	Violations []Violation
+}
+
+// Violation is a rule that an object breaks, or that could not be evaluated on it.
+type Violation struct {
+	Rule string
+	// Instance tells apart several violations of one rule that each deserve their own finding.
+	Instance string
+	Result   finding.Outcome
+	// Severity overrides the rule's.
+	Severity finding.Severity
+	Message  string
+	Field    string
+	// Patch proposes a fix. Its parents need not exist, and the scanner proves it before use.
+	Patch []finding.Operation
+	// Exception is set where the policy's own language exempts the object.
+	Exception *finding.Exception
+}
+
+// Miss is the verdict on an object that the policy does not match.
+func Miss(criterion string) Verdict { return Verdict{Miss: criterion} }
+
+// Failed is the verdict where an error kept every rule from being evaluated.
+func Failed(err error) Verdict {
+	return Verdict{Violations: []Violation{{Rule: WholePolicy, Result: finding.Error, Message: err.Error()}}}
+}
+
+// Breaks reports whether the verdict holds a violation of the rule.
+func (v *Verdict) Breaks(rule string) bool {
+	return slices.ContainsFunc(v.Violations, func(violation Violation) bool { return violation.Rule == rule })
+}
+
+// Judged reports whether the rule was evaluated, whatever came of it.
+func (v *Verdict) Judged(rule string) bool {
+	return v.Miss == "" && !slices.Contains(v.Skipped, rule) && (rule == WholePolicy || !v.Breaks(WholePolicy))
+}
+
+// Inert is a policy that is listed but judges nothing: unsupported, invalid or not auditable.
+type Inert struct{ finding.Policy }
+
+// Plan lists the policy.
+func (i *Inert) Plan(*snapshot.Catalog) Plan { return Plan{Policy: i.Policy} }
+
+// Judge is never called, as the plan has no targets.
+func (i *Inert) Judge(*Input) Verdict { return Miss(i.Reason) }
+
+// Exception accepts findings of any policy.
+type Exception interface {
+	Describe() finding.ExceptionUse
+	// Names reports whether the exception is for this rule of this policy.
+	Names(policy, rule string) bool
+	// Covers reports whether it is for the object that a finding is reported on.
+	Covers(in *Input) bool
+}

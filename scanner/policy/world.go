@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// World answers what policies ask beyond the object that they judge, during one scan. A verdict
+// keeps the answers that it rests on, and stands for as long as a later World gives the same.
+type World struct {
+	// Context ends evaluations when the scan is given up.
+	Context  context.Context
+	Source   snapshot.Source
+	Snapshot *snapshot.Snapshot
+	Now      time.Time
+	// Scan rises with each World of one scanner.
+	Scan int64
+
+	answers  sync.Map // Question to *Answer
+	contents sync.Map // *snapshot.Object to func() (map[string]any, error)
+	shared   sync.Map // any comparable key to func() any
+}
+
+// Question asks for objects of one resource: by name, by index and key, or all in a namespace.
+type Question struct {
+	snapshot.Need
+	Name  string
+	Index snapshot.Index
+	Key   string
+
+	schemaOf schema.GroupVersionKind
+	clock    bool
+}
+
+// Answer is the reply to a Question.
+type Answer struct {
+	question  Question
+	objects   []*snapshot.Object
+	converter managedfields.TypeConverter
+	catalog   *snapshot.Catalog
+	gap       *finding.Gap
+	// checked holds the last scan that asked again, negated where the reply had changed.
+	checked atomic.Int64
+}
+
+func (w *World) ask(q Question) *Answer {
+	if answer, found := w.answers.Load(q); found {
+		return answer.(*Answer)
+	}
+	answer, _ := w.answers.LoadOrStore(q, w.answer(q))
+	return answer.(*Answer)
+}
+
+func (w *World) answer(q Question) *Answer {
+	answer := &Answer{question: q, catalog: w.Snapshot.Catalog}
+	var err error
+	subject := q.String()
+	switch {
+	case q.clock:
+	case q.schemaOf.Kind != "":
+		subject = "schema of " + q.schemaOf.GroupKind().String()
+		answer.converter, err = w.Source.Converter(w.Context, q.schemaOf)
+	default:
+		answer.objects, subject, err = w.objects(q)
+	}
+	if err != nil {
+		answer.gap = &finding.Gap{Subject: subject, Reason: err.Error()}
+	}
+	return answer
+}
+
+// objects also names the subject of the gap, should there be an error.
+func (w *World) objects(q Question) ([]*snapshot.Object, string, error) {
+	catalog := w.Snapshot.Catalog
+	t := catalog.Resource(q.GroupResource())
+	if t == nil {
+		if reason, failed := catalog.FailedGroups[q.Group]; failed {
+			return nil, "API group " + q.Group, errors.New(reason)
+		}
+		return nil, "", nil
+	}
+	if q.Version == "" || catalog.Files {
+		q.Version = t.Versions[0]
+	}
+	need := t.Need(q.Version, q.Namespace)
+	if t.IsNamespace() {
+		need.Namespace = q.Name
+	}
+	if !t.Namespaced {
+		q.Namespace = ""
+	}
+	table := w.Snapshot.Table(need)
+	if table == nil {
+		return nil, need.String(), errors.New("a policy looks it up, but it lies outside what this scan reads; scan without -n")
+	}
+	if w.Snapshot.Tables[need] == nil {
+		need.Namespace = ""
+	}
+	switch {
+	case table.Err != nil:
+		return nil, need.String(), table.Err
+	case q.Index != nil:
+		objects, err := table.Find(q.Index, q.Namespace, q.Key)
+		return objects, need.String(), err
+	case q.Name == "":
+		return table.In(q.Namespace), "", nil
+	}
+	if object := table.Get(q.Namespace, q.Name); object != nil {
+		return []*snapshot.Object{object}, "", nil
+	}
+	return nil, "", nil
+}
+
+// Confirms reports whether this World gives the same replies as an earlier one did.
+func (w *World) Confirms(answers []*Answer) bool {
+	for _, old := range answers {
+		checked := old.checked.Load()
+		if checked != w.Scan && checked != -w.Scan {
+			checked = -w.Scan
+			if now := w.ask(old.question); !old.question.clock && now.gap == nil && old.gap == nil &&
+				now.catalog == old.catalog && now.converter == old.converter && slices.Equal(now.objects, old.objects) {
+				checked = w.Scan
+			}
+			old.checked.Store(checked)
+		}
+		if checked < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Content decodes a looked-up object once a scan. Callers must not change the result.
+func (w *World) Content(object *snapshot.Object) (map[string]any, error) {
+	decode, found := w.contents.Load(object)
+	if !found {
+		decode, _ = w.contents.LoadOrStore(object, sync.OnceValues(object.Content))
+	}
+	return decode.(func() (map[string]any, error))()
+}
+
+// Shared computes a value once a scan for each comparable key, such as a language's own form of a
+// looked-up object.
+func Shared[T any](w *World, key any, compute func() T) T {
+	once, found := w.shared.Load(key)
+	if !found {
+		once, _ = w.shared.LoadOrStore(key, sync.OnceValue(compute))
+	}
+	return once.(func() T)()
+}

@@ -1,0 +1,63 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Type is one kind of object, in all the versions that it is served in.
+type Type struct {
+	schema.GroupResource
+	Kind       string
+	Namespaced bool
+	// Versions has the preferred version first.
+	Versions []string
+	// SameInAllVersions is set where converting only changes apiVersion.
+	SameInAllVersions bool
+}
+
+// GroupKind names the type by its kind.
+func (t *Type) GroupKind() schema.GroupKind { return schema.GroupKind{Group: t.Group, Kind: t.Kind} }
+
+// IsNamespace reports whether this is the core Namespace type.
+func (t *Type) IsNamespace() bool { return t.Group == "" && t.Kind == "Namespace" }
+
+// IsSecret reports whether this is the core Secret type.
+func (t *Type) IsSecret() bool { return t.Group == "" && t.Kind == "Secret" }
+
+// Catalog is what a source holds. A source returns the same pointer while nothing in it changes.
+type Catalog struct {
+	// Types is sorted by group and resource.
+	Types []*Type
+	// FailedGroups gives, for each API group that could not be discovered, the reason.
+	FailedGroups map[string]string
+	// Minor is the API server's minor version; it is 0 for files.
+	Minor int
+	// Files is set where the source is files, and Requests where they hold AdmissionReviews.
+	Files, Requests bool
+	// AsWritten is set where objects get no defaults.
+	AsWritten bool
+
+	byKind     map[schema.GroupKind]*Type
+	byResource map[schema.GroupResource]*Type
+}
+
+// NewCatalog indexes types.
+func NewCatalog(types []*Type) *Catalog {
+	slices.SortFunc(types, func(a, b *Type) int { return strings.Compare(a.Group+"/"+a.Resource, b.Group+"/"+b.Resource) })
+	c := &Catalog{Types: types, byKind: map[schema.GroupKind]*Type{}, byResource: map[schema.GroupResource]*Type{}}
+	for _, t := range types {
+		c.byKind[t.GroupKind()], c.byResource[t.GroupResource] = t, t
+	}
+	return c
+}
+
+// Kind returns the type of that kind, or nil where it is not served.
+func (c *Catalog) Kind(group, kind string) *Type {
+	return c.byKind[schema.GroupKind{Group: group, Kind: kind}]
+}
+
+// Resource returns the type with that plural name, or nil where it is not served.
+func (c *Catalog) Resource(name schema.GroupResource) *Type { return c.byResource[name] }

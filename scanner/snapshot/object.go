@@ -1,0 +1,152 @@
+package snapshot
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Object is one state of one object. It never changes, so an equal pointer means equal content.
+// It stays encoded, which takes a fraction of the memory, until a policy needs it.
+type Object struct {
+	Type            *Type
+	Version         string
+	Namespace, Name string
+	UID             types.UID
+	ResourceVersion string
+	Labels          map[string]string
+	// Controller is the owner that manages this object, if any.
+	Controller *metav1.OwnerReference
+	// Idle is set for a finished Pod or Job, and for a ReplicaSet that wants no pods.
+	Idle bool
+	// Scheduled is set for a Pod whose spec.nodeName came from a scheduler and not from its author.
+	Scheduled bool
+	// Origin is set for an object from a file.
+	Origin *Origin
+
+	protobuf, json []byte // one of the two
+}
+
+// Origin is how an object stood in a file.
+type Origin struct {
+	finding.Location
+	// JSON is the object as given, before defaults.
+	JSON []byte
+	// Request is set where the object came in an AdmissionReview.
+	Request *admissionv1.AdmissionRequest
+}
+
+// message is what the generated API types implement.
+type message interface {
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+}
+
+// NewObject encodes a typed or unstructured object, after removing its managed fields.
+func NewObject(t *Type, version string, decoded runtime.Object) (*Object, error) {
+	metadata, err := meta.Accessor(decoded)
+	if err != nil {
+		return nil, err
+	}
+	o := &Object{
+		Type: t, Version: version, Namespace: metadata.GetNamespace(), Name: cmp.Or(metadata.GetName(), metadata.GetGenerateName()),
+		UID: metadata.GetUID(), ResourceVersion: metadata.GetResourceVersion(), Labels: metadata.GetLabels(),
+		Controller: metav1.GetControllerOf(metadata),
+	}
+	o.Idle, o.Scheduled = lifecycle(t, decoded)
+	metadata.SetManagedFields(nil)
+	if typed, ok := decoded.(message); ok {
+		o.protobuf, err = typed.Marshal()
+	} else {
+		o.json, err = json.Marshal(decoded)
+	}
+	return o, err
+}
+
+// GroupVersionKind gives the object's apiVersion and kind.
+func (o *Object) GroupVersionKind() schema.GroupVersionKind {
+	return o.Type.GroupKind().WithVersion(o.Version)
+}
+
+// Resource names the object for a finding.
+func (o *Object) Resource() finding.Resource {
+	apiVersion, kind := o.GroupVersionKind().ToAPIVersionAndKind()
+	return finding.Resource{APIVersion: apiVersion, Kind: kind, Namespace: o.Namespace, Name: o.Name}
+}
+
+// Request returns the AdmissionReview request that brought the object, or nil for one at rest.
+func (o *Object) Request() *admissionv1.AdmissionRequest {
+	if o.Origin == nil {
+		return nil
+	}
+	return o.Origin.Request
+}
+
+// Decode returns a new copy of the object: a struct where that loses nothing, else unstructured.
+func (o *Object) Decode() (runtime.Object, error) {
+	if o.json != nil {
+		decoded := &unstructured.Unstructured{}
+		return decoded, utiljson.Unmarshal(o.json, &decoded.Object)
+	}
+	decoded, err := scheme.Scheme.New(o.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	if err := decoded.(message).Unmarshal(o.protobuf); err != nil {
+		return nil, err
+	}
+	decoded.GetObjectKind().SetGroupVersionKind(o.GroupVersionKind())
+	return decoded, nil
+}
+
+// Content returns a new copy of the whole object as maps and lists.
+func (o *Object) Content() (map[string]any, error) {
+	decoded, err := o.Decode()
+	if err != nil {
+		return nil, err
+	}
+	return ContentOf(decoded, fields.Everything())
+}
+
+// ContentOf gives a decoded object as maps and lists that hold at least what is read.
+func ContentOf(decoded runtime.Object, reads *fields.Set) (map[string]any, error) {
+	if generic, ok := decoded.(*unstructured.Unstructured); ok {
+		return generic.Object, nil
+	}
+	return reads.Project(decoded)
+}
+
+// Typed gives a decoded object of a built-in kind as its struct.
+func Typed(decoded runtime.Object) (runtime.Object, error) {
+	generic, ok := decoded.(*unstructured.Unstructured)
+	if !ok {
+		return decoded, nil
+	}
+	typed, err := scheme.Scheme.New(generic.GroupVersionKind())
+	if err != nil {
+		return nil, fmt.Errorf("%s %s is not a kind that Kubernetes has", generic.GetAPIVersion(), generic.GetKind())
+	}
+	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(generic.Object, typed)
+}
+
+// Compare orders objects by namespace and name.
+func Compare(a, b *Object) int {
+	if a.Namespace != b.Namespace {
+		return strings.Compare(a.Namespace, b.Namespace)
+	}
+	return strings.Compare(a.Name, b.Name)
+}

@@ -1,0 +1,69 @@
+// Package snapshot says what exists in a cluster or in files, and what could not be seen.
+package snapshot
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// ErrExcluded is the error of a table that the user chose not to read.
+var ErrExcluded = errors.New("it is excluded from reading; take it off --exclude-resource")
+
+// Source is a cluster or a set of files.
+type Source interface {
+	// Discover starts a scan: it returns a snapshot with a catalog and no tables.
+	Discover(ctx context.Context) (*Snapshot, error)
+	// Read adds a current table for each need. What cannot be read is a table with an error.
+	Read(ctx context.Context, into *Snapshot, needs []Need)
+	// Converter returns what merges objects of a group version by their schema. It returns the
+	// same value while the schema is the same.
+	Converter(ctx context.Context, kind schema.GroupVersionKind) (managedfields.TypeConverter, error)
+}
+
+// Need asks for the objects of one resource.
+type Need struct {
+	schema.GroupVersionResource
+	// Namespace is empty for all of them. For Namespaces themselves it names the one to read.
+	Namespace string
+}
+
+// Need asks for a version of the type in a namespace, which a cluster-scoped type ignores.
+func (t *Type) Need(version, namespace string) Need {
+	if !t.Namespaced && !t.IsNamespace() {
+		namespace = ""
+	}
+	return Need{t.WithVersion(version), namespace}
+}
+
+// String is the subject of a gap in the need: "pods", or "deployments.apps in shop".
+func (n Need) String() string {
+	if n.Namespace == "" {
+		return n.GroupResource().String()
+	}
+	return n.GroupResource().String() + " in " + n.Namespace
+}
+
+// Snapshot is one scan's view of a source.
+type Snapshot struct {
+	Catalog *Catalog
+	Tables  map[Need]*Table
+	// Gaps are parts of the source that could not be read at all, and might have held anything.
+	Gaps     []finding.Gap
+	Warnings []string
+	// Skipped counts files and documents that are no Kubernetes objects.
+	Skipped int
+}
+
+// Table returns the table that answers a need, or nil where nothing asked for it.
+func (s *Snapshot) Table(need Need) *Table {
+	if table := s.Tables[need]; table != nil {
+		return table
+	}
+	need.Namespace = ""
+	return s.Tables[need]
+}
