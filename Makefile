@@ -1,0 +1,54 @@
+# Through a shell, since older versions of make ignore the PATH below when they run a program directly.
+SHELL := /usr/bin/env sh
+
+# One build mode for everything, so that the dependencies are compiled once.
+export CGO_ENABLED := 0
+export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/postgresql/bin
+
+SERVERS := etcd kube-apiserver postgres
+PACKAGES ?= ./...
+BENCH ?= .
+
+.PHONY: build demo test race lint vet bench generate dist tools clean help
+
+build: ## Build bin/assay
+	go build -o bin/assay ./cmd/assay
+
+demo: build ## Audit a throw-away cluster on a schedule, until Ctrl-C
+	@scripts/get-tools $(SERVERS)
+	go build -o bin/assay-demo ./internal/demo
+	@exec bin/assay-demo
+
+tools: ## Find the programs that the tests run, or fetch them into .tools
+	@scripts/get-tools $(SERVERS) pgbouncer helm promtool chromium
+
+test: tools ## Run every test, on a real API server, Postgres and browser
+	go test -vet=off -timeout 20m $(PACKAGES)
+
+race: tools ## Run the tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race -vet=off -timeout 60m $(PACKAGES)
+
+lint: ## Run the linters
+	@scripts/get-tools golangci-lint
+	golangci-lint run $(PACKAGES)
+
+vet: ## Run go vet
+	go vet $(PACKAGES)
+
+bench: build ## Run the benchmarks; BENCH=regexp and PACKAGES=... choose some
+	@scripts/get-tools $(SERVERS)
+	go test -vet=off -p 1 -timeout 2h -run '^$$' -bench '$(BENCH)' $(PACKAGES)
+
+generate: ## Rewrite the generated files that are checked in
+	@scripts/get-tools helm
+	go generate $(PACKAGES)
+
+dist: ## Build release archives, checksums and the chart into dist
+	@scripts/get-tools helm
+	scripts/dist
+
+clean: ## Remove what was built and fetched
+	rm -rf bin dist .tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
