@@ -12,6 +12,9 @@ import (
 // ExpiresSoon is how long before its end an exception is pointed out.
 const ExpiresSoon = 14 * 24 * time.Hour
 
+// notChecked is the rule under which the formats that only know results report a gap.
+const notChecked = "not-checked"
+
 // gap is a finding.Gap that, among stored findings, names its cluster.
 type gap struct {
 	Cluster string `json:"cluster,omitempty"`
@@ -171,6 +174,11 @@ func (r *Report) exceptionsToReview() []string {
 	return items
 }
 
+// excuse says in a sentence why a finding is excepted.
+func excuse(e *finding.Exception) string {
+	return fmt.Sprintf("Excepted by %s (%s): %s", e.Name, Terms(e), e.Reason)
+}
+
 // Terms says who answers for an exception, and how long it lasts.
 func Terms(e *finding.Exception) string {
 	terms := "permanent"
@@ -181,4 +189,26 @@ func Terms(e *finding.Exception) string {
 		return "owner " + e.Owner + ", " + terms
 	}
 	return terms
+}
+
+// notes gives what the report rests on and its remarks as plain lines.
+func (r *Report) notes() []string {
+	notes := []string{Printable(r.covered())}
+	for _, remark := range r.remarks() {
+		for _, item := range remark.Items {
+			notes = append(notes, Printable(remark.Title+": "+item))
+		}
+	}
+	return notes
+}
+
+// entry dresses a gap as a finding, for the formats whose readers show nothing else.
+func (g gap) entry() Entry {
+	f := &finding.Finding{
+		Policy: "assay", Rule: notChecked, Result: finding.Error, Severity: finding.High, Message: g.Reason,
+		Resource:    finding.Resource{Kind: "Gap", Name: g.Subject},
+		Remediation: "Something that should have been checked was not, and may hide findings. The message gives the cause.",
+	}
+	f.Fingerprint = f.Key().Fingerprint(g.Cluster)
+	return Entry{Finding: f, Cluster: g.Cluster}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kubeassay/assay/scanner/finding"
@@ -143,7 +144,7 @@ func (r *Report) facts(e Entry) []string {
 		facts = append(facts, "open "+Age(r.at.Sub(e.OpenedAt)))
 	}
 	if e.Location != nil {
-		facts = append(facts, fmt.Sprintf("%s:%d", e.Location.File, e.Location.Line))
+		facts = append(facts, place(e.Location))
 	}
 	return facts
 }
@@ -155,3 +156,5 @@ func Problem(f *finding.Finding) string {
 	}
 	return f.Message
 }
+
+func place(l *finding.Location) string { return l.File + ":" + strconv.Itoa(l.Line) }

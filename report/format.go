@@ -25,6 +25,12 @@ func Formats() []Format {
 	return []Format{
 		{"table", "text/plain; charset=utf-8", "txt", writeTable},
 		{"json", "application/json", "json", writeJSON},
+		{"csv", "text/csv; charset=utf-8", "csv", writeCSV},
+		{"sarif", "application/sarif+json", "sarif", writeSARIF},
+		{"junit", "application/xml", "xml", writeJUnit},
+		{"markdown", "text/markdown; charset=utf-8", "md", writeMarkdown},
+		{"html", "text/html; charset=utf-8", "html", writeHTML},
+		{"openreports", "application/json", "json", writeOpenReports},
 	}
 }
 
@@ -47,7 +53,7 @@ func ParseFormat(name string) (Format, error) {
 	return Format{}, fmt.Errorf("%q is not a format: use one of %s", name, strings.Join(FormatNames(), ", "))
 }
 
-// Write writes the report. Output that an error cut short is never a whole document.
+// Write writes the report. Output that an error cut short never looks like a whole report.
 func (f Format) Write(w io.Writer, r *Report, options Options) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	if err := f.write(out, r, options); err != nil {

@@ -4,28 +4,27 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
 // writeJSON writes an indented head and then a finding a line, which suits both grep and diff.
 func writeJSON(out *bufio.Writer, r *Report, _ Options) error {
-	var head bytes.Buffer
-	encoder := json.NewEncoder(&head)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(r.jsonHead()); err != nil {
+	head, err := jsonMembers(r.jsonHead())
+	if err != nil {
 		return err
 	}
-	_, _ = out.Write(bytes.TrimSuffix(head.Bytes(), []byte("\n}\n")))
-	_, _ = out.WriteString(",\n  \"findings\": [")
+	_, _ = out.WriteString("{" + head + ",\n  \"findings\": [")
 	list := newJSONList(out)
 	var current Entry // Encoding through one pointer saves a copy on the heap for each finding.
 	if err := r.each(func(e Entry) error { current = e; return list.add(&current) }); err != nil {
 		return err
 	}
-	_, err := out.WriteString("\n  ]\n}\n")
+	_, err = out.WriteString("\n  ]\n}\n")
 	return err
 }
 
@@ -43,6 +42,16 @@ func (r *Report) jsonHead() any {
 		Clusters []Cluster      `json:"clusters"`
 		Gaps     []gap          `json:"gaps"`
 	}{r.at.UTC(), r.status(), append([]Cluster{}, r.clusters...), r.gaps()}
+}
+
+// jsonMembers encodes a struct without its braces, so that a streamed member can join the others.
+func jsonMembers(object any) (string, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(object)
+	return strings.TrimSuffix(strings.TrimPrefix(string(escapeControls(text.Bytes())), "{"), "\n}\n"), err
 }
 
 // jsonList writes the items of a JSON array, one a line. Its user writes the brackets.
@@ -67,6 +76,23 @@ func (l *jsonList) add(item any) error {
 	if err := l.encoder.Encode(item); err != nil {
 		return err
 	}
-	_, err := l.out.Write(l.item.Bytes()[:l.item.Len()-1])
+	_, err := l.out.Write(escapeControls(l.item.Bytes()[:l.item.Len()-1]))
 	return err
+}
+
+// escapeControls escapes the control characters that JSON allows in strings but a terminal obeys.
+// In UTF-8 each starts with one of three bytes, which most findings do not hold.
+func escapeControls(encoded []byte) []byte {
+	if bytes.IndexByte(encoded, 0xc2) < 0 && bytes.IndexByte(encoded, 0xd8) < 0 && bytes.IndexByte(encoded, 0xe2) < 0 {
+		return encoded
+	}
+	var safe []byte
+	for _, r := range string(encoded) {
+		if r >= utf8.RuneSelf && unprintable(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	return safe
 }
