@@ -1,0 +1,180 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+const (
+	// commitPatience is how long a commit waits for a database that has gone away.
+	commitPatience = 30 * time.Second
+	// unscheduledSilence is how long a cluster that names no next scan may go without one.
+	unscheduledSilence = 26 * time.Hour
+)
+
+// CommitOptions say what a scan stands for.
+type CommitOptions struct {
+	// Prune says that the scan speaks for the cluster's whole audit. Findings, policies and
+	// exceptions that are no longer part of it then end.
+	Prune bool
+	// NextScan is when the schedule next fires, if there is one. A cluster that misses it by
+	// enough counts as silent.
+	NextScan time.Time
+	// Sinks each get a digest in the outbox, if there is news for them.
+	Sinks []Sink
+}
+
+// Receipt says what a commit did.
+type Receipt struct {
+	ScanID               int64
+	Open, Opened, Closed int
+	// Held lists the findings that stay open although the result lacks them. They have their key,
+	// result, severity, team and exception, but not always a message.
+	Held []*finding.Finding
+}
+
+// Commit records a result in one transaction, and releases the lease if it succeeds. It waits for
+// a database that is briefly out of reach, and records the scan once even if an answer is lost.
+// It returns ErrLeaseLost if another scanner has taken over.
+func (l *Lease) Commit(ctx context.Context, result *finding.Result, options CommitOptions) (Receipt, error) {
+	if result.Status != finding.Complete && result.Status != finding.Partial {
+		return Receipt{}, fmt.Errorf("a result with status %q cannot be recorded", result.Status)
+	}
+	c := &commit{Lease: l, result: result, options: options, ledger: l.store.ledgerOf(l.clusterID)}
+	err := retry(ctx, commitPatience, func() error {
+		// A connection can hang without ever failing.
+		ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(len(result.Findings))*time.Millisecond)
+		defer cancel()
+		return l.fenced(ctx,
+			func(tx pgx.Tx) (bool, error) { return c.recorded(ctx, tx) },
+			func(tx pgx.Tx, cluster clusterRow) error { return c.write(ctx, tx, cluster) })
+	})
+	if errors.Is(err, ErrLeaseLost) {
+		l.end()
+	}
+	if err != nil {
+		l.store.keepLedger(l.clusterID, nil) // it may be the cause
+		return Receipt{}, fmt.Errorf("recording the scan: %w", err)
+	}
+	l.end()
+	l.store.keepLedger(l.clusterID, c.next)
+	if c.next != nil {
+		c.receipt.Held = c.next.held()
+	}
+	return c.receipt, nil
+}
+
+// commit is one call of Commit.
+type commit struct {
+	*Lease
+	result  *finding.Result
+	options CommitOptions
+	ledger  *ledger // what was open before, if this process knows
+	next    *ledger // what is open afterwards
+	receipt Receipt
+}
+
+func (c *commit) recorded(ctx context.Context, tx pgx.Tx) (bool, error) {
+	r := &c.receipt
+	err := tx.QueryRow(ctx, `SELECT id, open, opened, closed FROM assay.scan WHERE cluster_id = $1 AND key = $2 AND status <> 'failed'`,
+		c.clusterID, c.Key).Scan(&r.ScanID, &r.Open, &r.Opened, &r.Closed)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) (err error) {
+	if c.ledger == nil || !cluster.lastKey.Valid || c.ledger.key != cluster.lastKey.UUID {
+		if c.ledger, err = loadLedger(ctx, tx, c.clusterID); err != nil {
+			return err
+		}
+	}
+	changes, next, err := c.ledger.advance(c.result, c.options.Prune, c.At)
+	if err != nil {
+		return err
+	}
+	c.next, next.key = next, c.Key
+	c.receipt = Receipt{Open: next.size(), Opened: len(changes.opened), Closed: len(changes.closed)}
+	if err := c.writeSpans(ctx, tx, changes); err != nil {
+		return err
+	}
+	narrow, err := c.writePolicies(ctx, tx, c.result, c.options.Prune)
+	if err != nil {
+		return err
+	}
+	if err := c.writeExceptions(ctx, tx, c.result, c.options.Prune); err != nil {
+		return err
+	}
+	if err := c.writeScan(ctx, tx, narrow); err != nil {
+		return err
+	}
+	if len(c.options.Sinks) > 0 {
+		if err := c.writeDigests(ctx, tx, cluster.notifiedAt); err != nil {
+			return err
+		}
+		cluster.notifiedAt = c.At
+	}
+	_, err = tx.Exec(ctx, `UPDATE assay.cluster SET last_key = $2, notified_at = $3, retired_at = NULL WHERE id = $1`,
+		c.clusterID, c.Key, orNull(cluster.notifiedAt))
+	return err
+}
+
+// writeScan records the scan and its gaps. A one-off scan beside a schedule does not speak for
+// the cluster unless it covers as much: it must not hide the gaps or the silence of the other.
+func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, narrow bool) error {
+	scheduled := !c.options.NextScan.IsZero()
+	finishedAt := c.now()
+	staleAt := finishedAt.Add(unscheduledSilence)
+	if scheduled {
+		wait := max(0, time.Until(c.options.NextScan))
+		staleAt = finishedAt.Add(wait + min(max(2*wait, 5*time.Minute), time.Hour) + 2*finishedAt.Sub(c.At))
+	}
+	r := &c.receipt
+	err := tx.QueryRow(ctx, `
+		WITH beside AS (
+			SELECT stale_at FROM (
+				SELECT scheduled, stale_at FROM assay.scan WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1) last
+			WHERE scheduled AND NOT $6 AND (stale_at > $3 OR $7))
+		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, scheduled, narrow, leading_scan,
+			status, objects, open, opened, closed, namespaces, excluded)
+		SELECT $1, $2, $3, $4, coalesce(beside.stale_at, $5), $6 OR beside.stale_at IS NOT NULL, $7, NOT $7 OR beside.stale_at IS NULL,
+			$8, $9, $10, $11, $12, $13, $14
+		FROM (SELECT) one LEFT JOIN beside ON true RETURNING id`,
+		c.clusterID, c.Key, c.At, finishedAt, staleAt, scheduled, narrow, c.result.Status, c.result.Objects, r.Open, r.Opened, r.Closed,
+		storableNames(c.result.Namespaces), storableNames(c.result.Excluded)).Scan(&r.ScanID)
+	if err != nil || len(c.result.Gaps) == 0 {
+		return err
+	}
+	_, err = tx.Exec(ctx, `INSERT INTO assay.gap SELECT $1, $2, * FROM unnest($3::text[], $4::text[])`, c.clusterID, r.ScanID,
+		mapped(c.result.Gaps, func(g finding.Gap) string { return storableText(g.Subject) }),
+		mapped(c.result.Gaps, func(g finding.Gap) string { return storableText(g.Reason) }))
+	return err
+}
+
+// own notes that this process scans a cluster.
+func (s *Store) own(clusterID int32) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.ledgers[clusterID]; !known {
+		s.ledgers[clusterID] = nil
+	}
+}
+
+func (s *Store) ledgerOf(clusterID int32) *ledger {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ledgers[clusterID]
+}
+
+func (s *Store) keepLedger(clusterID int32, l *ledger) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ledgers[clusterID] = l
+}

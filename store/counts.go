@@ -1,0 +1,186 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Count is the number of open findings in one group.
+type Count struct {
+	Key string `json:"key"`
+	// Open includes Excepted and Overdue.
+	Open     int `json:"open"`
+	Excepted int `json:"excepted"`
+	Overdue  int `json:"overdue"`
+	// BySeverity leaves excepted findings out.
+	BySeverity map[finding.Severity]int `json:"bySeverity"`
+}
+
+// Counts counts the findings that are open, or were at f.At, worst group first. Groups without
+// findings are left out, except that Overall always gives one.
+func (r Reader) Counts(ctx context.Context, f Filter, by Dimension) (counts []Count, err error) {
+	if err := by.check(); err != nil {
+		return nil, err
+	}
+	err = r.ask(ctx, f, func(q *question) error {
+		counts, err = q.counts(ctx, by)
+		return err
+	})
+	return counts, err
+}
+
+func (q *question) counts(ctx context.Context, by Dimension) ([]Count, error) {
+	group, label := string(by), string(by)
+	var s statement
+	switch by {
+	case Overall:
+		group, label = "severity_order", "'all'"
+	case BySeverity:
+		group, label = "severity_order", "(assay_v1.severities())[severity_order]"
+	case ByCluster:
+		group = "cluster_id"
+		label = "(" + s.arg(mapped(q.clusters, func(c Cluster) string { return c.Name })) + "::text[])[array_position(" + s.arg(q.clusterIDs()) + "::int[], cluster_id)]"
+	}
+	var (
+		counts                  = []Count{}
+		places                  = map[string]int{}
+		key                     string
+		severity                int16
+		open, excepted, overdue int
+	)
+	place := func(key string) *Count {
+		if _, seen := places[key]; !seen {
+			places[key], counts = len(counts), append(counts, Count{Key: key, BySeverity: map[finding.Severity]int{}})
+		}
+		return &counts[places[key]]
+	}
+	if by == Overall {
+		place("all")
+	}
+	sql := `SELECT ` + label + `, severity_order, count(*), count(*) FILTER (WHERE excepted), count(*) FILTER (WHERE ` + q.overdue(&s) + `)` +
+		q.open(&s) + ` GROUP BY severity_order, ` + group
+	err := forEach(ctx, q.tx, sql, s.args, []any{&key, &severity, &open, &excepted, &overdue}, func() {
+		c := place(key)
+		c.Open, c.Excepted, c.Overdue = c.Open+open, c.Excepted+excepted, c.Overdue+overdue
+		c.BySeverity[severityOf(severity)] += open - excepted
+	})
+	slices.SortFunc(counts, func(a, b Count) int {
+		order := by.compareKeys(a.Key, b.Key)
+		for _, severity := range finding.Severities() {
+			order = cmp.Or(order, b.BySeverity[severity]-a.BySeverity[severity])
+		}
+		return cmp.Or(order, b.Open-a.Open, cmp.Compare(a.Key, b.Key))
+	})
+	return counts, err
+}
+
+// compareKeys puts severities worst first. The keys of other dimensions have no order of their own.
+func (d Dimension) compareKeys(a, b string) int {
+	if d != BySeverity {
+		return 0
+	}
+	return finding.Severity(b).Rank() - finding.Severity(a).Rank()
+}
+
+// Values are the choices for a filter, each list in order. Namespaces and Teams may hold "".
+type Values struct {
+	Clusters   []string `json:"clusters"`
+	Namespaces []string `json:"namespaces"`
+	Policies   []string `json:"policies"`
+	Teams      []string `json:"teams"`
+}
+
+// Values lists the clusters, and the namespaces, policies and teams that have open findings.
+func (r Reader) Values(ctx context.Context) (v Values, err error) {
+	err = r.ask(ctx, Filter{}, func(q *question) error {
+		v.Clusters = mapped(q.clusters, func(c Cluster) string { return c.Name })
+		for column, list := range map[string]*[]string{"namespace": &v.Namespaces, "policy": &v.Policies, "team": &v.Teams} {
+			var s statement
+			// Stepping from value to value reads a few index entries, and DISTINCT all of them.
+			sql := fmt.Sprintf(`
+				WITH RECURSIVE step (value) AS (
+					SELECT min(%[1]s) FROM assay_v1.open_findings
+					UNION ALL
+					SELECT (SELECT min(%[1]s) FROM assay_v1.open_findings WHERE %[1]s > value) FROM step WHERE value IS NOT NULL)
+				SELECT value FROM step WHERE value IS NOT NULL`, column)
+			if q.limited {
+				sql = `SELECT ` + column + q.open(&s) + ` GROUP BY 1 ORDER BY 1`
+			}
+			rows, _ := q.tx.Query(ctx, sql, s.args...)
+			if *list, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return v, err
+}
+
+// FixTime says how long one group takes to fix its findings, and how old those are that it has
+// not fixed. Only findings that closed as fixed count as fixed, and excepted ones not as open.
+type FixTime struct {
+	Key   string
+	Fixed int
+	// Median and P90 are zero if nothing was fixed.
+	Median, P90         time.Duration
+	Open, Overdue       int
+	OpenMedian, OpenP90 time.Duration
+}
+
+// TimeToFix measures the findings that were fixed after since and up to f.At, beside those that
+// were open at f.At. The period starts no earlier than the history that is kept.
+func (r Reader) TimeToFix(ctx context.Context, f Filter, since time.Time, by Dimension) (times []FixTime, err error) {
+	times = []FixTime{}
+	err = r.ask(ctx, f, func(q *question) error {
+		slice, err := q.sliceArguments(by)
+		if err != nil {
+			return err
+		}
+		if !q.At.IsZero() && since.After(q.At) {
+			return q.period(since)
+		}
+		var t FixTime
+		return forEach(ctx, q.tx, `
+			SELECT key, fixed, coalesce(median, '0'), coalesce(p90, '0'), open, overdue, coalesce(open_median, '0'), coalesce(open_p90, '0')
+			FROM assay_v1.time_to_fix($1, $2, $3, $4, $5, $6, $7, $8)`, append([]any{since, q.moment}, slice...),
+			[]any{&t.Key, &t.Fixed, &t.Median, &t.P90, &t.Open, &t.Overdue, &t.OpenMedian, &t.OpenP90},
+			func() { times = append(times, t) })
+	})
+	slices.SortFunc(times, func(a, b FixTime) int {
+		return cmp.Or(by.compareKeys(a.Key, b.Key), b.Overdue-a.Overdue, b.Open-a.Open, cmp.Compare(a.Key, b.Key))
+	})
+	return times, err
+}
+
+// Deadlines says how long a finding of each severity may stay open. A severity without one is absent.
+type Deadlines map[finding.Severity]time.Duration
+
+// Deadlines returns the deadlines, which hold for the whole database.
+func (r Reader) Deadlines(ctx context.Context) (Deadlines, error) {
+	deadlines := Deadlines{}
+	return deadlines, r.ask(ctx, Filter{}, func(q *question) error {
+		var severity finding.Severity
+		var within time.Duration
+		return forEach(ctx, q.tx, `SELECT severity, within FROM assay_v1.deadlines WHERE within IS NOT NULL`, nil,
+			[]any{&severity, &within}, func() { deadlines[severity] = within })
+	})
+}
+
+// SetDeadlines changes the deadlines of the given severities. Zero removes one.
+func (s *Store) SetDeadlines(ctx context.Context, deadlines Deadlines) error {
+	var batch pgx.Batch
+	for severity, within := range deadlines {
+		batch.Queue(`DELETE FROM assay.deadline WHERE severity = $1`, severityOrder(severity))
+		if within != 0 {
+			batch.Queue(`INSERT INTO assay.deadline VALUES ($1, $2)`, severityOrder(severity), within)
+		}
+	}
+	return needsOwner(s.write(ctx, func(tx pgx.Tx) error { return tx.SendBatch(ctx, &batch).Close() }))
+}

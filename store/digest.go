@@ -1,0 +1,242 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+const (
+	// ExpiryWarning is how long before its end an exception counts as about to expire.
+	ExpiryWarning = 14 * 24 * time.Hour
+	// digestItems is how many of each kind of news a digest names. It counts them all.
+	digestItems = 50
+)
+
+// Sink is a receiver of digests, and the news that it wants.
+type Sink struct {
+	// Name ties a waiting digest to its receiver across restarts.
+	Name string
+	// Teams is empty for all teams.
+	Teams       []string
+	MinSeverity finding.Severity
+	// Coverage asks for news of gaps and silent clusters, which belongs to no team.
+	Coverage bool
+}
+
+func (s Sink) wants(team string, severity finding.Severity) bool {
+	return severity.AtLeast(s.MinSeverity) && (len(s.Teams) == 0 || slices.Contains(s.Teams, team))
+}
+
+// Event is a kind of news about findings.
+type Event string
+
+// The events, in the order in which a digest lists them.
+const (
+	EventOpened     Event = "opened"
+	EventReopened   Event = "reopened"
+	EventEscalated  Event = "escalated"  // its severity rose
+	EventUnexcepted Event = "unexcepted" // its exception expired or was withdrawn
+	EventOverdue    Event = "overdue"
+	EventFixed      Event = "fixed"
+	// EventOpen stands alone, in the summary that is a cluster's first digest.
+	EventOpen Event = "open"
+)
+
+// Digest is the news of one cluster for one sink. Its JSON is what a webhook receives.
+type Digest struct {
+	// Key is the same in every delivery of this digest.
+	Key     string    `json:"key"`
+	Cluster string    `json:"cluster"`
+	At      time.Time `json:"at"`
+	// Status is the scan's, and empty for news of a silent cluster.
+	Status   finding.Status `json:"status,omitempty"`
+	Findings []News         `json:"findings,omitempty"`
+	// Expiring lists exceptions that are about to expire, and NewGaps what is no longer checked.
+	// The counts include those that a long list leaves out.
+	Expiring      []finding.Exception `json:"expiringExceptions,omitempty"`
+	ExpiringCount int                 `json:"expiringExceptionCount,omitempty"`
+	NewGaps       []finding.Gap       `json:"newGaps,omitempty"`
+	NewGapCount   int                 `json:"newGapCount,omitempty"`
+	Silence       *Silence            `json:"silence,omitempty"`
+}
+
+// News is the findings to which one thing happened.
+type News struct {
+	Event      Event                    `json:"event"`
+	Count      int                      `json:"count"`
+	BySeverity map[finding.Severity]int `json:"bySeverity"`
+	// Worst names the worst of them.
+	Worst []*finding.Finding `json:"worst"`
+}
+
+// Silence says that a cluster's scans have stopped.
+type Silence struct {
+	LastScanAt time.Time `json:"lastScanAt"`
+	// Error is why the last try failed, if there was one.
+	Error string `json:"error,omitempty"`
+}
+
+// newsItem is one of the worst findings among those with its event, team and severity.
+type newsItem struct {
+	event Event
+	*finding.Finding
+	// groupSize counts that whole group in its first item, and is zero in the others.
+	groupSize int
+}
+
+// expiry is an exception about to expire, with the worst severity that it covers for each team.
+type expiry struct {
+	finding.Exception
+	worst map[string]int16
+}
+
+// writeDigests puts all that has happened since the last digest into the outbox. It asks the
+// tables and not the commit's own changes, so that it also tells what one-off scans recorded.
+func (c *commit) writeDigests(ctx context.Context, tx pgx.Tx, since time.Time) error {
+	items, err := c.findingNews(ctx, tx, since)
+	if err != nil {
+		return err
+	}
+	expiries, err := c.claimExpiries(ctx, tx)
+	if err != nil {
+		return err
+	}
+	gaps, err := c.newGaps(ctx, tx, since)
+	if err != nil {
+		return err
+	}
+	for _, sink := range c.options.Sinks {
+		digest := Digest{
+			Key: uuid.NewSHA1(c.Key, []byte(sink.Name)).String(), Cluster: c.Cluster, At: c.At, Status: c.result.Status,
+			Findings: newsFor(sink, items),
+		}
+		digest.Expiring, digest.ExpiringCount = firstItems(expiriesFor(sink, expiries))
+		if sink.Coverage {
+			digest.NewGaps, digest.NewGapCount = firstItems(gaps)
+		}
+		if len(digest.Findings)+digest.ExpiringCount+digest.NewGapCount > 0 {
+			if err := enqueue(ctx, tx, &c.clusterID, sink.Name, digest); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *commit) findingNews(ctx context.Context, tx pgx.Tx, since time.Time) ([]newsItem, error) {
+	const columns = `s.fingerprint, s.policy_kind, s.policy, s.rule, s.result, s.severity, s.message, s.kind, s.namespace, s.name, s.team,
+		s.detail ->> 'apiVersion' AS api_version`
+	news, args := `SELECT 'open' AS event, `+columns+` FROM assay.open_span s WHERE cluster_id = $1 AND NOT excepted`, []any{c.clusterID, digestItems}
+	if !since.IsZero() {
+		args = append(args, since, c.At)
+		news = `
+			SELECT CASE WHEN reopened THEN 'reopened' ELSE 'opened' END AS event, ` + columns + `
+			FROM assay.open_span s WHERE cluster_id = $1 AND opened_at > $3 AND NOT excepted
+			UNION ALL
+			SELECT 'fixed', ` + columns + ` FROM assay.past_state s
+			WHERE cluster_id = $1 AND until > $3 AND opened_at <= $3 AND close_reason = 'fixed' AND NOT excepted
+			UNION ALL
+			SELECT 'overdue', s.* FROM assay.deadline d, LATERAL (
+				SELECT ` + columns + ` FROM assay.open_span s WHERE cluster_id = $1 AND severity = d.severity AND NOT excepted
+					AND opened_at >= $3::timestamptz - d.within AND opened_at < $4::timestamptz - d.within OFFSET 0) s
+			UNION ALL
+			SELECT CASE WHEN was.excepted THEN 'unexcepted' ELSE 'escalated' END, ` + columns + `
+			FROM assay.past_state was JOIN assay.open_span s USING (cluster_id, fingerprint, opened_at)
+			WHERE cluster_id = $1 AND was.until > $3 AND was.since <= $3 AND NOT s.excepted AND (was.excepted OR s.severity < was.severity)`
+	}
+	var (
+		items          []newsItem
+		event          Event
+		f              finding.Finding
+		severity       int16
+		place, inGroup int
+	)
+	err := forEach(ctx, tx, `
+		SELECT * FROM (
+			SELECT *, row_number() OVER (alike ORDER BY policy, rule, namespace, kind, name) AS place, count(*) OVER alike
+			FROM (`+news+`) news WINDOW alike AS (PARTITION BY event, team, severity)) ranked
+		WHERE place <= $2`, args,
+		[]any{
+			&event, &f.Fingerprint, &f.PolicyKind, &f.Policy, &f.Rule, &f.Result, &severity, &f.Message,
+			&f.Resource.Kind, &f.Resource.Namespace, &f.Resource.Name, &f.Team, &f.Resource.APIVersion, &place, &inGroup,
+		},
+		func() {
+			if f.Severity = severityOf(severity); place > 1 {
+				inGroup = 0
+			}
+			items = append(items, newsItem{event, new(f), inGroup})
+		})
+	slices.SortFunc(items, func(a, b newsItem) int { return finding.Compare(a.Finding, b.Finding) })
+	return items, err
+}
+
+func newsFor(sink Sink, items []newsItem) []News {
+	var all []News
+	for _, event := range []Event{EventOpen, EventOpened, EventReopened, EventEscalated, EventUnexcepted, EventOverdue, EventFixed} {
+		news := News{Event: event, BySeverity: map[finding.Severity]int{}}
+		for _, item := range items {
+			if item.event == event && sink.wants(item.Team, item.Severity) {
+				news.Count += item.groupSize
+				news.BySeverity[item.Severity] += item.groupSize
+				news.Worst = append(news.Worst, item.Finding)
+			}
+		}
+		if news.Worst, _ = firstItems(news.Worst); news.Count > 0 {
+			all = append(all, news)
+		}
+	}
+	return all
+}
+
+// claimExpiries finds the exceptions that cover findings and are about to expire, once each.
+func (c *commit) claimExpiries(ctx context.Context, tx pgx.Tx) (expiries []expiry, err error) {
+	var e expiry
+	err = forEach(ctx, tx, `
+		WITH due AS MATERIALIZED (
+			SELECT *, 'expiring ' || md5(name) || ' ' || extract(epoch FROM expires_at) AS key FROM assay.exception
+			WHERE cluster_id = $1 AND until IS NULL AND expires_at > $2 AND expires_at <= $3 AND matched > 0),
+		claimed AS (INSERT INTO assay.notice (cluster_id, key) SELECT $1, key FROM due ON CONFLICT DO NOTHING RETURNING key)
+		SELECT name, reason, owner, expires_at, (
+			SELECT jsonb_object_agg(team, worst) FROM (
+				SELECT team, min(severity) AS worst FROM assay.open_span
+				WHERE cluster_id = $1 AND excepted AND exception_name = due.name GROUP BY team) teams)
+		FROM due JOIN claimed USING (key) ORDER BY expires_at, name`,
+		[]any{c.clusterID, c.At, c.At.Add(ExpiryWarning)}, []any{&e.Name, &e.Reason, &e.Owner, &e.Expires, &e.worst},
+		func() { expiries, e = append(expiries, e), expiry{} })
+	return expiries, err
+}
+
+func expiriesFor(sink Sink, expiries []expiry) (wanted []finding.Exception) {
+	for _, e := range expiries {
+		for team, worst := range e.worst {
+			if sink.wants(team, severityOf(worst)) {
+				wanted = append(wanted, e.Exception)
+				break
+			}
+		}
+	}
+	return wanted
+}
+
+// newGaps lists the gaps of this scan that the scan of the last digest did not have.
+func (c *commit) newGaps(ctx context.Context, tx pgx.Tx, since time.Time) ([]finding.Gap, error) {
+	if len(c.result.Gaps) == 0 {
+		return nil, nil
+	}
+	rows, _ := tx.Query(ctx, `
+		SELECT subject, reason FROM assay.gap WHERE cluster_id = $1 AND scan_id = $2 AND subject NOT IN (
+			SELECT subject FROM assay.gap WHERE cluster_id = $1 AND scan_id = (
+				SELECT id FROM assay.scan WHERE cluster_id = $1 AND leading_scan AND started_at <= $3 ORDER BY started_at DESC LIMIT 1))
+		ORDER BY subject`, c.clusterID, c.receipt.ScanID, since)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[finding.Gap])
+}
+
+func firstItems[Item any](items []Item) (first []Item, count int) {
+	return items[:min(len(items), digestItems)], len(items)
+}

@@ -1,0 +1,217 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Record is a stored finding in one of its states.
+type Record struct {
+	*finding.Finding
+	Cluster  string    `json:"cluster"`
+	OpenedAt time.Time `json:"openedAt"`
+	// Reopened is set if the finding had been open before.
+	Reopened bool `json:"reopened,omitempty"`
+	// DueAt is zero if the severity has no deadline.
+	DueAt time.Time `json:"dueAt,omitzero"`
+	// ClosedAt and CloseReason are set if the finding has closed since, also in a look at the past.
+	ClosedAt    time.Time           `json:"closedAt,omitzero"`
+	CloseReason finding.CloseReason `json:"closeReason,omitempty"`
+
+	clusterID int32
+}
+
+// OverdueAt reports whether the finding was past its deadline, with no exception, at a moment when it was open.
+func (r *Record) OverdueAt(t time.Time) bool {
+	return r.Exception == nil && !r.DueAt.IsZero() && r.DueAt.Before(t)
+}
+
+const recordColumns = `fingerprint, cluster_id, policy_kind, policy, rule, result, severity_order, message, kind, namespace, name, team,
+	exception_name, exception_reason, exception_owner, exception_expires, detail, opened_at, reopened, due_at, closed_at, coalesce(close_reason, '')`
+
+// eachRecord runs a query for recordColumns and then the extra targets, until visit returns false.
+func (q *question) eachRecord(ctx context.Context, sql string, args, extra []any, visit func(*Record) bool) error {
+	names := map[int32]string{}
+	for _, c := range q.clusters {
+		names[c.id] = c.Name
+	}
+	var (
+		f              finding.Finding
+		r              Record
+		severity       int16
+		exception      nullableException
+		encoded        []byte
+		result, reason string
+	)
+	rows, _ := q.tx.Query(ctx, sql, args...) // the rows carry the error
+	stop := errors.New("enough")
+	_, err := pgx.ForEachRow(rows, append([]any{
+		&f.Fingerprint, &r.clusterID, &f.PolicyKind, &f.Policy, &f.Rule, &result, &severity, &f.Message,
+		&f.Resource.Kind, &f.Resource.Namespace, &f.Resource.Name, &f.Team,
+		&exception.name, &exception.reason, &exception.owner, &exception.expires, &encoded,
+		&r.OpenedAt, &r.Reopened, nullableTime{&r.DueAt}, nullableTime{&r.ClosedAt}, &reason,
+	}, extra...), func() error {
+		var d detail
+		if err := json.Unmarshal(encoded, &d); err != nil {
+			return err
+		}
+		f.Result, f.Severity, f.Exception = finding.Outcome(result), severityOf(severity), exception.value()
+		f.Resource.APIVersion, f.Pods, f.Field, f.Patch = d.APIVersion, d.Pods, d.Field, d.Patch
+		f.Remediation, f.Controls, f.Location = d.Remediation, d.Controls, d.Location
+		r.Finding, r.Cluster, r.CloseReason = new(f), names[r.clusterID], finding.CloseReason(reason)
+		if !visit(new(r)) {
+			return stop
+		}
+		return nil
+	})
+	if errors.Is(err, stop) {
+		return nil
+	}
+	return err
+}
+
+// FindingPage is one page of findings.
+type FindingPage struct {
+	Findings []*Record
+	// Next is the cursor of the following page, and empty on the last.
+	Next string
+}
+
+// Findings returns a page of the findings that are open, or were at f.At.
+func (r Reader) Findings(ctx context.Context, f Filter, sort Sort, page Page) (found FindingPage, err error) {
+	order, err := sort.order()
+	if err != nil {
+		return found, err
+	}
+	var after *position
+	limit, err := page.read(&after)
+	if err != nil {
+		return found, err
+	}
+	if after != nil && !after.valid(order) {
+		return found, errCursor()
+	}
+	found.Findings = []*Record{}
+	err = r.ask(ctx, f, func(q *question) error {
+		var s statement
+		sql := `SELECT ` + recordColumns + q.open(&s) + order.after(&s, after) + order.clause() + ` LIMIT ` + s.arg(limit+1)
+		return q.eachRecord(ctx, sql, s.args, nil, func(record *Record) bool {
+			found.Findings = append(found.Findings, record)
+			return true
+		})
+	})
+	if len(found.Findings) > limit {
+		found.Findings = found.Findings[:limit]
+		found.Next = cursorOf(order.positionOf(found.Findings[limit-1]))
+	}
+	return found, err
+}
+
+// AllFindings streams every finding that is open, or was at f.At. It holds a connection while it
+// runs, and an error ends it.
+func (r Reader) AllFindings(ctx context.Context, f Filter, sort Sort) iter.Seq2[*Record, error] {
+	return stream(ctx, r, f, func(q *question, yield func(*Record) bool) error {
+		order, err := sort.order()
+		if err != nil {
+			return err
+		}
+		var s statement
+		sql := `SELECT ` + recordColumns + q.open(&s) + order.clause()
+		return q.eachRecord(ctx, sql, s.args, nil, yield)
+	})
+}
+
+func stream[Item any](ctx context.Context, r Reader, f Filter, produce func(*question, func(Item) bool) error) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		wanted := true
+		err := r.ask(ctx, f, func(q *question) error {
+			return produce(q, func(item Item) bool { wanted = yield(item, nil); return wanted })
+		})
+		if err != nil && wanted {
+			var none Item
+			yield(none, err)
+		}
+	}
+}
+
+// Change is a finding that opened, closed or came back.
+type Change struct {
+	// Change is "opened", "reopened" or "closed".
+	Change string    `json:"change"`
+	At     time.Time `json:"at"`
+	// Record is the finding as it was at that moment.
+	*Record
+}
+
+// Changes streams what opened, came back and closed after since and up to f.At, in that order
+// and worst first. A finding that both opened and closed in the period appears twice.
+func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq2[Change, error] {
+	return stream(ctx, r, f, func(q *question, yield func(Change) bool) error {
+		if err := q.period(since); err != nil {
+			return err
+		}
+		var s statement
+		var c Change
+		sql := `SELECT ` + recordColumns + `, change, at FROM assay_v1.changes
+			WHERE at > ` + s.arg(since) + ` AND at <= ` + s.arg(orLatest(q.At)) + ` AND (until IS NULL OR until > $1) AND ` + q.conditions(&s) + ` ORDER BY change = 'closed', change, ` + strings.Join(worstFirst(), ", ") + `, at`
+		return q.eachRecord(ctx, sql, s.args, []any{&c.Change, &c.At}, func(record *Record) bool {
+			c.Record = record
+			return yield(c)
+		})
+	})
+}
+
+func (q *question) period(since time.Time) error {
+	if !q.At.IsZero() && since.After(q.At) {
+		return badInput("since", "the period starts after its end")
+	}
+	return q.kept("since", since)
+}
+
+// State is a stretch of a finding's life with one severity, result, team and exception.
+type State struct {
+	*Record
+	Since time.Time `json:"since"`
+	// Until is zero for the present state of an open finding.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Life returns every state that a finding has had, oldest first. A state whose Since equals its
+// OpenedAt is an opening, and one whose Until equals its ClosedAt a closing. The start of a
+// fingerprint will do, from six digits. It returns ErrNotFound if there is nothing to show.
+func (r Reader) Life(ctx context.Context, fingerprint string) (life []State, err error) {
+	fingerprint = strings.ToLower(strings.TrimSpace(fingerprint))
+	if !regexp.MustCompile(`^[0-9a-f]{6,32}$`).MatchString(fingerprint) {
+		return nil, badInput("fingerprint", "%q is not 6 to 32 hexadecimal digits", fingerprint)
+	}
+	err = r.ask(ctx, Filter{}, func(q *question) error {
+		var s statement
+		var state State
+		sql := `SELECT ` + recordColumns + `, since, until FROM assay_v1.finding_states
+			WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND fingerprint >= ` + s.arg(fingerprint) + ` AND fingerprint < ` + s.arg(fingerprint+"g") + `
+			AND ` + q.conditions(&s) + ` ORDER BY since`
+		return q.eachRecord(ctx, sql, s.args, []any{&state.Since, nullableTime{&state.Until}}, func(record *Record) bool {
+			state.Record = record
+			life = append(life, state)
+			return true
+		})
+	})
+	if err == nil && len(life) == 0 {
+		return nil, ErrNotFound
+	}
+	for _, state := range life {
+		if state.Fingerprint != life[0].Fingerprint {
+			return nil, badInput("fingerprint", "several findings start with %s: give more digits", fingerprint)
+		}
+	}
+	return life, err
+}

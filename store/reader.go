@@ -1,0 +1,259 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Reader answers questions on behalf of someone, and never shows more than they may see.
+// A wrong question gives an *InputError.
+type Reader struct {
+	store *Store
+	// everything is a field of its own, so that a Reader with no teams sees nothing.
+	everything bool
+	teams      []string
+}
+
+// Everything returns a reader without limits.
+func (s *Store) Everything() Reader { return Reader{store: s, everything: true} }
+
+// ForTeams returns a reader that sees only the findings of these teams, and the policies and
+// exceptions that bear on them. Of clusters and scans it sees names, times and statuses, but no
+// counts, gaps or errors, which speak of other teams' objects. With no teams it sees nothing.
+func (s *Store) ForTeams(teams ...string) Reader {
+	return Reader{store: s, teams: storableNames(teams)}
+}
+
+// Filter chooses findings. A list matches any of its values, and an empty list everything. The
+// empty string is the namespace of cluster-scoped objects, and the team of findings without one.
+type Filter struct {
+	Clusters, Namespaces, Policies, Teams []string
+	Severities                            []finding.Severity
+	// At asks about a past moment. Zero is now.
+	At time.Time
+
+	// The rest applies to lists and counts of findings, but not to trends and times to fix.
+
+	Rules []string
+	// Search is words that must all occur in the object, policy, rule, message or fingerprint.
+	Search string
+	// Excepted keeps only findings with an exception, or only those without.
+	Excepted *bool
+	// Exception keeps only the findings that the exception with this name covers.
+	Exception string
+	// Overdue keeps only findings that are past their deadline and have no exception.
+	Overdue bool
+	// OpenedSince keeps only findings that opened after a moment.
+	OpenedSince time.Time
+}
+
+// Dimension is something that findings can be grouped by.
+type Dimension string
+
+// The dimensions. Overall puts everything in one group, whose key is "all".
+const (
+	Overall     Dimension = ""
+	BySeverity  Dimension = "severity"
+	ByPolicy    Dimension = "policy"
+	ByNamespace Dimension = "namespace"
+	ByTeam      Dimension = "team"
+	ByCluster   Dimension = "cluster"
+)
+
+// Dimensions lists the dimensions that have a name.
+func Dimensions() []Dimension {
+	return []Dimension{BySeverity, ByPolicy, ByNamespace, ByTeam, ByCluster}
+}
+
+func (d Dimension) check() error {
+	if d != Overall && !slices.Contains(Dimensions(), d) {
+		return badInput("by", "%q is not one of severity, policy, namespace, team and cluster", d)
+	}
+	return nil
+}
+
+// question is a filter that has been checked, and limited to what its reader may see.
+type question struct {
+	Filter
+	tx pgx.Tx
+	// limited is set for a reader with a team limit. Teams is then never nil, and matches nothing if empty.
+	limited bool
+	// clusters are those that the filter names, or all, as they stood at At.
+	clusters []Cluster
+	// moment is At, or else the present by the database's clock.
+	moment time.Time
+}
+
+// ask runs work on one snapshot of the database. Every query of a Reader goes through it.
+func (r Reader) ask(ctx context.Context, f Filter, work func(*question) error) error {
+	q, err := r.limit(f)
+	if err != nil {
+		return err
+	}
+	select {
+	case r.store.readers <- struct{}{}:
+		defer func() { <-r.store.readers }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; SET LOCAL work_mem = '32MB'`
+	err = pgx.BeginTxFunc(ctx, r.store.pool, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error {
+		q.tx = tx
+		if err := q.findClusters(ctx, r.everything || len(r.teams) > 0); err != nil {
+			return err
+		}
+		return work(q)
+	})
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == codeNotAllowed {
+		return fmt.Errorf("this login cannot read findings; 'assay login reader' makes one that can: %w", err)
+	}
+	return err
+}
+
+func (r Reader) limit(f Filter) (*question, error) {
+	for _, severity := range f.Severities {
+		if severity.Rank() == 0 {
+			return nil, badInput("severity", "%q is not one of critical, high, medium, low and info", severity)
+		}
+	}
+	for _, list := range []*[]string{&f.Clusters, &f.Namespaces, &f.Policies, &f.Teams, &f.Rules} {
+		if *list = storableNames(*list); len(*list) == 0 {
+			*list = nil
+		}
+	}
+	if !r.everything {
+		asked := f.Teams
+		f.Teams = slices.DeleteFunc(append([]string{}, r.teams...), func(team string) bool { return asked != nil && !slices.Contains(asked, team) })
+	}
+	return &question{Filter: f, limited: !r.everything}, nil
+}
+
+// findClusters refuses a name or a time that the database knows nothing of: an empty answer
+// would read as a clean one.
+func (q *question) findClusters(ctx context.Context, visible bool) error {
+	if err := q.tx.QueryRow(ctx, `SELECT coalesce($1, clock_timestamp())`, orNull(q.At)).Scan(&q.moment); err != nil {
+		return err
+	}
+	var c Cluster
+	err := forEach(ctx, q.tx, `
+		SELECT cluster_id, cluster, coalesce(uid, ''), coalesce(status, ''), stale, coalesce(scan_id, 0), scanned_at, last_complete_at,
+			gaps, failed_at, coalesce(error, ''), first_scanned_at, kept_from, retired_at
+		FROM assay_v1.clusters_at($1) WHERE $3 AND ($2::text[] IS NULL OR cluster = ANY ($2)) ORDER BY cluster COLLATE "C"`,
+		[]any{orLatest(q.At), q.Clusters, visible},
+		[]any{
+			&c.id, &c.Name, &c.UID, &c.Status, &c.Stale, &c.ScanID, nullableTime{&c.ScannedAt}, nullableTime{&c.LastCompleteAt},
+			&c.GapCount, nullableTime{&c.FailedAt}, &c.Error, nullableTime{&c.firstScannedAt}, nullableTime{&c.KeptFrom}, nullableTime{&c.RetiredAt},
+		},
+		func() { q.clusters = append(q.clusters, c) })
+	if err != nil {
+		return err
+	}
+	for _, name := range q.Clusters {
+		if !slices.ContainsFunc(q.clusters, func(c Cluster) bool { return c.Name == name }) {
+			return unknownCluster(name)
+		}
+	}
+	return q.kept("at", q.moment)
+}
+
+// kept refuses a time whose history retention has removed.
+func (q *question) kept(field string, t time.Time) error {
+	for _, c := range q.clusters {
+		if t.Before(c.KeptFrom) {
+			return badInput(field, "the history of cluster %q is kept only from %s", c.Name, c.KeptFrom.Format(time.DateOnly))
+		}
+	}
+	return nil
+}
+
+func (q *question) clusterIDs() []int32 {
+	return mapped(q.clusters, func(c Cluster) int32 { return c.id })
+}
+
+// sliceArguments are the last parameters of the SQL functions that group and filter.
+func (q *question) sliceArguments(by Dimension) ([]any, error) {
+	if q.Rules != nil || q.Search != "" || q.Excepted != nil || q.Exception != "" || q.Overdue || !q.OpenedSince.IsZero() {
+		return nil, badInput("filter", "this can be filtered only by cluster, namespace, policy, severity and team")
+	}
+	var group *string
+	if by != Overall {
+		group = new(string(by))
+	}
+	var severities []string
+	for _, severity := range q.Severities {
+		severities = append(severities, string(severity))
+	}
+	return []any{group, q.Clusters, q.Namespaces, q.Policies, severities, q.Teams}, by.check()
+}
+
+// statement collects the arguments of a query as its text is put together.
+type statement struct{ args []any }
+
+func (s *statement) arg(value any) string {
+	s.args = append(s.args, value)
+	return "$" + strconv.Itoa(len(s.args))
+}
+
+// open is the FROM and WHERE of a query on the findings that match and were open at the moment.
+func (q *question) open(s *statement) string {
+	if q.At.IsZero() {
+		return ` FROM assay_v1.open_findings WHERE ` + q.conditions(s)
+	}
+	return ` FROM assay_v1.findings_at(` + s.arg(q.At) + `) WHERE ` + q.conditions(s)
+}
+
+// longestSearch bounds the words of a search, each of which costs a pass over the text.
+const longestSearch = 16
+
+func (q *question) conditions(s *statement) string {
+	all := []string{"true"}
+	anyOf := func(column string, values []string) {
+		if len(values) == 1 { // an index then also gives the order of its further columns
+			all = append(all, column+" = "+s.arg(values[0]))
+		} else if values != nil {
+			all = append(all, column+" = ANY ("+s.arg(values)+")")
+		}
+	}
+	anyOf("namespace", q.Namespaces)
+	anyOf("policy", q.Policies)
+	anyOf("team", q.Teams)
+	anyOf("rule", q.Rules)
+	if q.Clusters != nil {
+		all = append(all, "cluster_id = ANY ("+s.arg(q.clusterIDs())+")")
+	}
+	if len(q.Severities) > 0 {
+		all = append(all, "severity_order = ANY ("+s.arg(mapped(q.Severities, severityOrder))+")")
+	}
+	if q.Excepted != nil {
+		all = append(all, "excepted = "+s.arg(*q.Excepted))
+	}
+	if q.Exception != "" {
+		all = append(all, "excepted AND exception_name = "+s.arg(storableName(q.Exception)))
+	}
+	if q.Overdue {
+		all = append(all, q.overdue(s))
+	}
+	if !q.OpenedSince.IsZero() {
+		all = append(all, "opened_at > "+s.arg(q.OpenedSince))
+	}
+	words := strings.Fields(storableText(q.Search))
+	for _, word := range words[:min(len(words), longestSearch)] {
+		all = append(all, `strpos(lower(fingerprint || ' ' || kind || ' ' || namespace || '/' || name || ' ' || policy || '/' || rule || ' ' || message), lower(`+
+			s.arg(word)+` COLLATE "C")) > 0`)
+	}
+	return strings.Join(all, " AND ")
+}
+
+func (q *question) overdue(s *statement) string {
+	return "NOT excepted AND due_at < " + s.arg(q.moment)
+}
