@@ -34,6 +34,8 @@ type CommitOptions struct {
 type Receipt struct {
 	ScanID               int64
 	Open, Opened, Closed int
+	// Fresh counts the findings that opened without an exception, by severity.
+	Fresh map[finding.Severity]int
 	// Held lists the findings that stay open although the result lacks them. They have their key,
 	// result, severity, team and exception, but not always a message.
 	Held []*finding.Finding
@@ -101,7 +103,12 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) (err 
 		return err
 	}
 	c.next, next.key = next, c.Key
-	c.receipt = Receipt{Open: next.size(), Opened: len(changes.opened), Closed: len(changes.closed)}
+	c.receipt = Receipt{Open: next.size(), Opened: len(changes.opened), Closed: len(changes.closed), Fresh: map[finding.Severity]int{}}
+	for _, opened := range changes.opened {
+		if opened.Exception == nil {
+			c.receipt.Fresh[opened.Severity]++
+		}
+	}
 	if err := c.writeSpans(ctx, tx, changes); err != nil {
 		return err
 	}

@@ -64,6 +64,8 @@ type Digest struct {
 	NewGaps       []finding.Gap       `json:"newGaps,omitempty"`
 	NewGapCount   int                 `json:"newGapCount,omitempty"`
 	Silence       *Silence            `json:"silence,omitempty"`
+	// Test marks a digest that was sent only to try the receiver out.
+	Test bool `json:"test,omitempty"`
 }
 
 // News is the findings to which one thing happened.

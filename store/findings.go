@@ -215,3 +215,18 @@ func (r Reader) Life(ctx context.Context, fingerprint string) (life []State, err
 	}
 	return life, err
 }
+
+// Fingerprints lists every finding that an object has had, open or closed, oldest first. The kind
+// may be in any letter case.
+func (r Reader) Fingerprints(ctx context.Context, f Filter, kind, name string) (fingerprints []string, err error) {
+	err = r.ask(ctx, f, func(q *question) error {
+		var s statement
+		sql := `SELECT fingerprint FROM assay_v1.finding_states
+			WHERE name = ` + s.arg(storableName(name)) + ` AND lower(kind) = ` + s.arg(strings.ToLower(storableName(kind))) + ` AND ` + q.conditions(&s) + `
+			GROUP BY 1 ORDER BY min(since), min(severity_order), 1`
+		rows, _ := q.tx.Query(ctx, sql, s.args...)
+		fingerprints, err = pgx.CollectRows(rows, pgx.RowTo[string])
+		return err
+	})
+	return fingerprints, err
+}

@@ -1,0 +1,164 @@
+package notify
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+// Slack takes 50 blocks, 150 characters in a header and 3,000 in a section, and refuses a message
+// whose blocks add up to about 13,000. These limits, in bytes, keep inside all of that.
+const (
+	longestHeader  = 150
+	longestLine    = 280
+	longestSection = 2900
+	longestLink    = 1000
+	allLists       = 8000
+	linesPerList   = 10
+)
+
+type slackMessage struct {
+	// Text is what a notification shows.
+	Text        string       `json:"text"`
+	Markdown    bool         `json:"mrkdwn"`
+	UnfurlLinks bool         `json:"unfurl_links"`
+	Blocks      []slackBlock `json:"blocks"`
+}
+
+type slackBlock struct {
+	Type     string      `json:"type"`
+	Text     *slackText  `json:"text,omitempty"`
+	Elements []slackText `json:"elements,omitempty"`
+}
+
+type slackText struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Emoji *bool  `json:"emoji,omitempty"`
+}
+
+// plainText is for all that comes from a cluster, and markedUp only for assay's own words.
+func plainText(text string) *slackText { return &slackText{"plain_text", text, new(false)} }
+func markedUp(text string) *slackText  { return &slackText{Type: "mrkdwn", Text: text} }
+
+// list is one kind of news.
+type list struct {
+	title string
+	// note follows the title.
+	note  string
+	lines []string
+	count int
+}
+
+func slackMessageOf(d store.Digest, link string) slackMessage {
+	lists := listsOf(d)
+	var titles []string
+	blocks := []slackBlock{{Type: "header", Text: plainText(inert("assay: "+d.Cluster, longestHeader))}}
+	for _, l := range lists {
+		titles = append(titles, l.title)
+		blocks = append(blocks, slackBlock{Type: "section", Text: markedUp("*" + l.title + "*" + l.note)})
+		if len(l.lines) > 0 {
+			blocks = append(blocks, slackBlock{Type: "section", Text: plainText(l.fitted(min(longestSection, allLists/len(lists))))})
+		}
+	}
+	footer := report.Moment(d.At)
+	if d.Status == finding.Partial {
+		footer += " · This scan had gaps, which may hide findings."
+	}
+	if link != "" && len(link) <= longestLink {
+		footer += " · <" + strings.ReplaceAll(link, "&", "&amp;") + "|Open in assay>"
+	}
+	return slackMessage{
+		Text:   inert(d.Cluster, longestHeader) + ": " + strings.Join(titles, ", "),
+		Blocks: append(blocks, slackBlock{Type: "context", Elements: []slackText{*markedUp(footer)}}),
+	}
+}
+
+func listsOf(d store.Digest) (lists []list) {
+	if d.Test {
+		lists = append(lists, list{title: "Test message", note: ": assay can post here."})
+	}
+	if s := d.Silence; s != nil {
+		l := list{title: "No scan since " + report.Moment(s.LastScanAt), note: ". Its findings are out of date: check that its scanner is running."}
+		if s.Error != "" {
+			l.lines, l.count = []string{"The last try failed: " + s.Error}, 1
+		}
+		lists = append(lists, l)
+	}
+	if d.NewGapCount > 0 {
+		l := list{title: report.Count(d.NewGapCount, "new gap") + " in coverage", count: d.NewGapCount}
+		for _, gap := range d.NewGaps {
+			l.lines = append(l.lines, gap.Subject+": "+gap.Reason)
+		}
+		lists = append(lists, l)
+	}
+	for _, news := range d.Findings {
+		lists = append(lists, findingList(news))
+	}
+	if d.ExpiringCount > 0 {
+		l := list{title: report.Count(d.ExpiringCount, "exception") + " about to expire", count: d.ExpiringCount}
+		for _, e := range d.Expiring {
+			l.lines = append(l.lines, e.Name+" ("+report.Terms(&e)+"): "+e.Reason)
+		}
+		lists = append(lists, l)
+	}
+	return lists
+}
+
+func findingList(news store.News) list {
+	what := map[store.Event]string{
+		store.EventOpen: "open to begin with", store.EventEscalated: "raised in severity",
+		store.EventUnexcepted: "no longer excepted", store.EventOverdue: "newly overdue",
+	}[news.Event]
+	if what == "" {
+		what = string(news.Event)
+	}
+	var counts []string
+	for _, severity := range finding.Severities() {
+		if n := news.BySeverity[severity]; n > 0 {
+			counts = append(counts, report.Number(n)+" "+string(severity))
+		}
+	}
+	l := list{title: report.Number(news.Count) + " " + what, note: " (" + strings.Join(counts, ", ") + ")", count: news.Count}
+	for _, f := range news.Worst {
+		line := fmt.Sprintf("%s · %s · %s/%s", strings.ToUpper(string(f.Severity)), f.Resource, f.Policy, f.Rule)
+		if news.Event != store.EventFixed {
+			line += ": " + report.Problem(f)
+		}
+		l.lines = append(l.lines, line)
+	}
+	return l
+}
+
+// fitted gives as many lines as fit, and says how many do not.
+func (l list) fitted(limit int) string {
+	const roomForCount = 30
+	var text strings.Builder
+	shown := 0
+	for _, line := range l.lines[:min(len(l.lines), linesPerList)] {
+		if line = "• " + inert(line, longestLine) + "\n"; text.Len()+len(line)+roomForCount <= limit {
+			text.WriteString(line)
+			shown++
+			continue
+		}
+		break
+	}
+	if shown < l.count {
+		text.WriteString("… and " + report.Number(l.count-shown) + " more")
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// inert makes one short line that is no mention and no link, even where a Slack-compatible
+// receiver reads plain text as markup. A word joiner, which takes no room, parts what belongs together.
+func inert(text string, limit int) string {
+	text = strings.NewReplacer("<", "‹", ">", "›", "&", "&\u2060", "@", "@\u2060", "#", "#\u2060", "://", ":\u2060//", "www.", "www\u2060.", "](", "]\u2060(").
+		Replace(report.Printable(text))
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+	}
+	return text
+}
