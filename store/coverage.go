@@ -32,6 +32,8 @@ type Cluster struct {
 	// KeptFrom is set once retention has removed older history.
 	KeptFrom  time.Time `json:"keptFrom,omitzero"`
 	RetiredAt time.Time `json:"retiredAt,omitzero"`
+	// Limited is set for a reader with a team limit, from which details are withheld.
+	Limited bool `json:"-"`
 
 	id             int32
 	firstScannedAt time.Time
@@ -39,6 +41,14 @@ type Cluster struct {
 
 // Retired reports whether the cluster is gone. Its findings are closed, and it needs no scans.
 func (c Cluster) Retired() bool { return !c.RetiredAt.IsZero() }
+
+// KeptSince returns since, or the later moment from which all of the clusters still have their history.
+func KeptSince(clusters []Cluster, since time.Time) time.Time {
+	for _, c := range clusters {
+		since = latest(since, c.KeptFrom)
+	}
+	return since
+}
 
 // Clusters lists the clusters that the filter names, or all, as they stood at f.At. For a past
 // moment it leaves out those that were added later, unless they are named.
@@ -50,7 +60,7 @@ func (r Reader) Clusters(ctx context.Context, f Filter) (clusters []Cluster, err
 		gaps, err := q.gaps(ctx, mapped(clusters, func(c Cluster) scanID { return scanID{c.id, c.ScanID} }))
 		for i := range clusters {
 			c := &clusters[i]
-			c.Gaps, c.Error = gaps[scanID{c.id, c.ScanID}], q.withhold(c.Error)
+			c.Gaps, c.Error, c.Limited = gaps[scanID{c.id, c.ScanID}], q.withhold(c.Error), q.limited
 		}
 		return err
 	})

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -141,92 +139,4 @@ func stream[Item any](ctx context.Context, r Reader, f Filter, produce func(*que
 			yield(none, err)
 		}
 	}
-}
-
-// Change is a finding that opened, closed or came back.
-type Change struct {
-	// Change is "opened", "reopened" or "closed".
-	Change string    `json:"change"`
-	At     time.Time `json:"at"`
-	// Record is the finding as it was at that moment.
-	*Record
-}
-
-// Changes streams what opened, came back and closed after since and up to f.At, in that order
-// and worst first. A finding that both opened and closed in the period appears twice.
-func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq2[Change, error] {
-	return stream(ctx, r, f, func(q *question, yield func(Change) bool) error {
-		if err := q.period(since); err != nil {
-			return err
-		}
-		var s statement
-		var c Change
-		sql := `SELECT ` + recordColumns + `, change, at FROM assay_v1.changes
-			WHERE at > ` + s.arg(since) + ` AND at <= ` + s.arg(orLatest(q.At)) + ` AND (until IS NULL OR until > $1) AND ` + q.conditions(&s) + ` ORDER BY change = 'closed', change, ` + strings.Join(worstFirst(), ", ") + `, at`
-		return q.eachRecord(ctx, sql, s.args, []any{&c.Change, &c.At}, func(record *Record) bool {
-			c.Record = record
-			return yield(c)
-		})
-	})
-}
-
-func (q *question) period(since time.Time) error {
-	if !q.At.IsZero() && since.After(q.At) {
-		return badInput("since", "the period starts after its end")
-	}
-	return q.kept("since", since)
-}
-
-// State is a stretch of a finding's life with one severity, result, team and exception.
-type State struct {
-	*Record
-	Since time.Time `json:"since"`
-	// Until is zero for the present state of an open finding.
-	Until time.Time `json:"until,omitzero"`
-}
-
-// Life returns every state that a finding has had, oldest first. A state whose Since equals its
-// OpenedAt is an opening, and one whose Until equals its ClosedAt a closing. The start of a
-// fingerprint will do, from six digits. It returns ErrNotFound if there is nothing to show.
-func (r Reader) Life(ctx context.Context, fingerprint string) (life []State, err error) {
-	fingerprint = strings.ToLower(strings.TrimSpace(fingerprint))
-	if !regexp.MustCompile(`^[0-9a-f]{6,32}$`).MatchString(fingerprint) {
-		return nil, badInput("fingerprint", "%q is not 6 to 32 hexadecimal digits", fingerprint)
-	}
-	err = r.ask(ctx, Filter{}, func(q *question) error {
-		var s statement
-		var state State
-		sql := `SELECT ` + recordColumns + `, since, until FROM assay_v1.finding_states
-			WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND fingerprint >= ` + s.arg(fingerprint) + ` AND fingerprint < ` + s.arg(fingerprint+"g") + `
-			AND ` + q.conditions(&s) + ` ORDER BY since`
-		return q.eachRecord(ctx, sql, s.args, []any{&state.Since, nullableTime{&state.Until}}, func(record *Record) bool {
-			state.Record = record
-			life = append(life, state)
-			return true
-		})
-	})
-	if err == nil && len(life) == 0 {
-		return nil, ErrNotFound
-	}
-	for _, state := range life {
-		if state.Fingerprint != life[0].Fingerprint {
-			return nil, badInput("fingerprint", "several findings start with %s: give more digits", fingerprint)
-		}
-	}
-	return life, err
-}
-
-// Fingerprints lists every finding that an object has had, open or closed, oldest first. The kind
-// may be in any letter case.
-func (r Reader) Fingerprints(ctx context.Context, f Filter, kind, name string) (fingerprints []string, err error) {
-	err = r.ask(ctx, f, func(q *question) error {
-		var s statement
-		sql := `SELECT fingerprint FROM assay_v1.finding_states
-			WHERE name = ` + s.arg(storableName(name)) + ` AND lower(kind) = ` + s.arg(strings.ToLower(storableName(kind))) + ` AND ` + q.conditions(&s) + `
-			GROUP BY 1 ORDER BY min(since), min(severity_order), 1`
-		rows, _ := q.tx.Query(ctx, sql, s.args...)
-		fingerprints, err = pgx.CollectRows(rows, pgx.RowTo[string])
-		return err
-	})
-	return fingerprints, err
 }

@@ -75,11 +75,19 @@ type Retirement struct {
 }
 
 // Retire closes the findings of a cluster that is gone as out of scope, takes its login's access
-// away and frees its name. The history stays. A later scan of the same UID brings it back.
-func (s *Store) Retire(ctx context.Context, cluster string) (r Retirement, err error) {
+// away and frees its name. The history stays. A later scan of the same UID brings it back, with
+// findings that have lost their age, so a cluster with a recent scan is refused unless force is set.
+func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retirement, err error) {
 	l := &Lease{store: s, Key: uuid.New()}
 	_, err = l.acquire(ctx, LeaseRequest{Wait: true}, func(ctx context.Context, tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, `SELECT id FROM assay.cluster WHERE name = $1 AND retired_at IS NULL`, storableName(cluster)).Scan(&l.clusterID)
+		var stale bool
+		var scannedAt time.Time
+		err := tx.QueryRow(ctx, `SELECT cluster_id, stale, scanned_at FROM assay_v1.clusters WHERE cluster = $1 AND retired_at IS NULL`,
+			storableName(cluster)).Scan(&l.clusterID, &stale, nullableTime{&scannedAt})
+		if err == nil && !stale && !force {
+			return badInput("cluster", "%q was scanned at %s and does not seem to be gone: stop its scanner, and give --force",
+				cluster, scannedAt.Format(time.RFC3339))
+		}
 		if err == nil {
 			_, err = tx.Exec(ctx, `INSERT INTO assay.lease (cluster_id) VALUES ($1) ON CONFLICT DO NOTHING`, l.clusterID)
 		}

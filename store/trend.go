@@ -112,12 +112,12 @@ func (q *question) trendTimes(options TrendOptions) (step time.Duration, times [
 	if !q.At.IsZero() && start.After(end) {
 		return 0, nil, q.period(start)
 	}
-	var firstScan, keptFrom time.Time
+	var firstScan time.Time
+	keptFrom := KeptSince(q.clusters, time.Time{})
 	for _, c := range q.clusters {
 		if !c.firstScannedAt.IsZero() && (firstScan.IsZero() || c.firstScannedAt.Before(firstScan)) {
 			firstScan = c.firstScannedAt
 		}
-		keptFrom = latest(keptFrom, c.KeptFrom)
 	}
 	step = cmp.Or(options.Step, fittingStep(end.Sub(latest(start, firstScan))))
 	if step < time.Second || step%time.Microsecond != 0 {

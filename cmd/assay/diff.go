@@ -1,0 +1,43 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/store"
+)
+
+func newDiffCommand() *cobra.Command {
+	var (
+		query  queryFlags
+		format history.Format
+		diff   history.Diff
+		since  string
+	)
+	cmd := &cobra.Command{
+		Use:   "diff --since TIME",
+		Short: "List what opened, closed and came back",
+		Example: `  assay diff --since 7d
+  assay diff --since 2027-06-01 --at 2027-06-30 --team checkout -o csv`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if diff.Since, err = parseSince(since); err != nil {
+				return err
+			} else if diff.Since.IsZero() {
+				return errors.New("say since when, as in --since 7d")
+			}
+			return query.askWithDoubts(cmd, func(reader store.Reader, f store.Filter, clusters []store.Cluster) error {
+				diff.Changes, diff.Fleet = reader.Changes(cmd.Context(), f, diff.Since), len(clusters) > 1
+				return diff.Write(cmd.OutOrStdout(), format)
+			})
+		},
+	}
+	query.register(cmd)
+	query.registerAt(cmd)
+	registerAnswerFormat(cmd, &format)
+	cmd.Flags().StringVar(&since, "since", "", "start at this "+timeForms)
+	cmd.Flags().BoolVar(&diff.All, "all", false, "list every change in the table, however many")
+	return cmd
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/store"
+)
+
+func newFindingsCommand() *cobra.Command {
+	var (
+		query                  queryFlags
+		output, search         string
+		rules                  []string
+		all, overdue, excepted bool
+	)
+	cmd := &cobra.Command{
+		Use:   "findings",
+		Short: "List what is open, or was open at a past moment",
+		Example: `  assay findings --team checkout --severity high+
+  assay findings --at 2027-06-30 -o csv > june.csv
+  assay findings --overdue`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			format, err := report.ParseFormat(output)
+			if err != nil {
+				return err
+			}
+			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
+				f.Rules, f.Search, f.Overdue = splitCommas(rules), search, overdue
+				if cmd.Flags().Changed("excepted") {
+					f.Excepted = &excepted
+				}
+				found, err := history.Findings(cmd.Context(), reader, f)
+				if err != nil {
+					return err
+				}
+				options := report.OptionsFor(cmd.OutOrStdout())
+				options.All, options.Version = all, cmd.Root().Version
+				return format.Write(cmd.OutOrStdout(), found, options)
+			})
+		},
+	}
+	query.register(cmd)
+	query.registerAt(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&output, "output", "o", "table", "`format`: "+strings.Join(report.FormatNames(), ", "))
+	flags.StringArrayVar(&rules, "rule", nil, "only this `rule` (repeatable)")
+	flags.StringVar(&search, "search", "", "only findings with all these `words` in their object, policy, rule or message")
+	flags.BoolVar(&overdue, "overdue", false, "only findings that are past their deadline and have no exception")
+	flags.BoolVar(&excepted, "excepted", false, "only findings with an exception; --excepted=false is only those without")
+	flags.BoolVar(&all, "all", false, "list every finding in the table, however many")
+	completeWith(cmd, "output", report.FormatNames())
+	return cmd
+}

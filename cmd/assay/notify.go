@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeassay/assay/report/notify"
+)
+
+// notifyFlags name the configuration of notifications.
+type notifyFlags struct{ path string }
+
+func (n *notifyFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&n.path, "notifications", "", "YAML `file` that says which Slack channels and webhooks hear of what")
+}
+
+// load returns nil if no file was named.
+func (n *notifyFlags) load() (*notify.Config, error) {
+	if n.path == "" {
+		return nil, nil
+	}
+	return notify.Load(n.path)
+}
+
+func newNotifyCommand() *cobra.Command {
+	var flags notifyFlags
+	test := &cobra.Command{
+		Use:   "test --notifications FILE [SINK...]",
+		Short: "Check a configuration of notifications, and send a test message to the sinks that are named",
+		RunE: func(cmd *cobra.Command, sinks []string) error {
+			config, err := flags.load()
+			if err != nil {
+				return err
+			} else if config == nil {
+				return errors.New("name the file with --notifications")
+			}
+			cmd.PrintErrln("The file is valid, and its secrets are in place.")
+			for _, sink := range sinks {
+				if err := config.Test(cmd.Context(), sink); err != nil {
+					return fmt.Errorf("sink %s: %w", sink, err)
+				}
+				cmd.PrintErrf("Sent a test message to %s.\n", sink)
+			}
+			return nil
+		},
+	}
+	flags.register(test)
+	return commandGroup("notify", "Try out notifications", test)
+}

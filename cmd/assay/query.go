@@ -1,0 +1,132 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+// timeForms completes the help of a flag that takes a time.
+const timeForms = "`time`: 2027-06-30, 2027-06-30T14:00:00Z, or 7d for seven days ago"
+
+// queryFlags are what the commands that ask about the history share.
+type queryFlags struct {
+	database                                          databaseFlags
+	clusters, namespaces, policies, severities, teams []string
+	at                                                string
+}
+
+// register adds the database and every filter.
+func (q *queryFlags) register(cmd *cobra.Command) {
+	q.registerClusters(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&q.namespaces, "namespace", "n", nil, "only this `namespace`; '' is cluster-scoped objects (repeatable)")
+	flags.StringArrayVar(&q.policies, "policy", nil, "only this `policy` (repeatable)")
+	flags.StringArrayVar(&q.severities, "severity", nil, "only this `severity`; high+ is high and worse (repeatable)")
+	flags.StringArrayVar(&q.teams, "team", nil, "only this `team`; '' is findings without one (repeatable)")
+	completeWith(cmd, "severity", finding.Severities())
+}
+
+// registerClusters adds the database and --cluster alone.
+func (q *queryFlags) registerClusters(cmd *cobra.Command) {
+	q.database.register(cmd)
+	cmd.Flags().StringArrayVar(&q.clusters, "cluster", nil, "only the cluster with this `name` (repeatable)")
+}
+
+func (q *queryFlags) registerAt(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&q.at, "at", "", "answer as of this past "+timeForms+"; a date means its end, in UTC")
+}
+
+func (q *queryFlags) filter() (f store.Filter, err error) {
+	f = store.Filter{Clusters: splitCommas(q.clusters), Namespaces: splitCommas(q.namespaces), Policies: splitCommas(q.policies), Teams: splitCommas(q.teams)}
+	for _, text := range splitCommas(q.severities) {
+		name, orWorse := strings.CutSuffix(text, "+")
+		named, err := finding.ParseSeverity(name)
+		if err != nil {
+			return f, fmt.Errorf("--severity: %w", err)
+		}
+		for _, severity := range finding.Severities() {
+			if severity == named || orWorse && severity.AtLeast(named) {
+				f.Severities = append(f.Severities, severity)
+			}
+		}
+	}
+	if f.At, err = store.ParseAt(q.at, time.Now()); err != nil {
+		return f, fmt.Errorf("--at: %w", err)
+	}
+	return f, nil
+}
+
+// splitCommas keeps an empty value, which pflag's own lists drop.
+func splitCommas(values []string) (split []string) {
+	for _, value := range values {
+		for part := range strings.SplitSeq(value, ",") {
+			split = append(split, strings.TrimSpace(part))
+		}
+	}
+	return split
+}
+
+// ask opens the database and runs work with the filter that the flags give.
+func (q *queryFlags) ask(cmd *cobra.Command, work func(store.Reader, store.Filter) error) error {
+	f, err := q.filter()
+	if err != nil {
+		return err
+	}
+	err = q.database.use(cmd.Context(), func(db *database) error { return work(db.Everything(), f) })
+	if wrong, ok := errors.AsType[*store.InputError](err); ok && cmd.Flags().Lookup(wrong.Field) != nil {
+		return fmt.Errorf("--%w", wrong)
+	}
+	return err
+}
+
+// askWithDoubts is ask for an answer that has no place for gaps. They follow it on stderr.
+func (q *queryFlags) askWithDoubts(cmd *cobra.Command, work func(store.Reader, store.Filter, []store.Cluster) error) error {
+	return q.ask(cmd, func(reader store.Reader, f store.Filter) error {
+		clusters, err := reader.Clusters(cmd.Context(), f)
+		if err == nil {
+			err = work(reader, f, clusters)
+		}
+		if doubts := history.Doubts(clusters); err == nil && len(doubts) > 0 {
+			cmd.PrintErrln("\nFindings may be missing; 'assay coverage' has the details:")
+			for _, doubt := range doubts {
+				cmd.PrintErrln("  " + report.Printable(doubt))
+			}
+		}
+		return err
+	})
+}
+
+func parseSince(text string) (time.Time, error) {
+	since, err := store.ParseSince(text, time.Now())
+	if err != nil {
+		return since, fmt.Errorf("--since: %w", err)
+	}
+	return since, nil
+}
+
+func registerAnswerFormat(cmd *cobra.Command, format *history.Format) {
+	cmd.Flags().VarP(format, "output", "o", "table, json or csv")
+	completeWith(cmd, "output", []history.Format{history.Table, history.JSON, history.CSV})
+}
+
+func registerDimension(cmd *cobra.Command, by *string) {
+	cmd.Flags().StringVar(by, "by", string(store.BySeverity), "`group` by severity, policy, namespace, team or cluster")
+	completeWith(cmd, "by", store.Dimensions())
+}
+
+func completeWith[Choice ~string](cmd *cobra.Command, flag string, choices []Choice) {
+	var names []string
+	for _, choice := range choices {
+		names = append(names, string(choice))
+	}
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/store"
+)
+
+func newTimeToFixCommand() *cobra.Command {
+	var (
+		query     queryFlags
+		format    history.Format
+		since, by string
+	)
+	cmd := &cobra.Command{
+		Use:     "time-to-fix",
+		Short:   "Show how long fixes take, how old the open findings are, and how many are overdue",
+		Example: `  assay time-to-fix --by team --severity critical`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			start, err := parseSince(since)
+			if err != nil {
+				return err
+			}
+			return query.askWithDoubts(cmd, func(reader store.Reader, f store.Filter, clusters []store.Cluster) error {
+				start = store.KeptSince(clusters, cmp.Or(start, cmp.Or(f.At, time.Now()).UTC().AddDate(0, 0, -90)))
+				times, err := reader.TimeToFix(cmd.Context(), f, start, store.Dimension(by))
+				if err != nil {
+					return err
+				}
+				return history.TimeToFix(times, store.Dimension(by), start).Write(cmd.OutOrStdout(), format)
+			})
+		},
+	}
+	query.register(cmd)
+	query.registerAt(cmd)
+	registerAnswerFormat(cmd, &format)
+	registerDimension(cmd, &by)
+	cmd.Flags().StringVar(&since, "since", "", "count the fixes after this "+timeForms+" (default 90 days before the end)")
+	return cmd
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/trend"
+	"github.com/kubeassay/assay/store"
+)
+
+func newTrendCommand() *cobra.Command {
+	var (
+		query           queryFlags
+		format          history.Format
+		since, step, by string
+		all             bool
+	)
+	cmd := &cobra.Command{
+		Use:   "trend",
+		Short: "Chart open, opened and closed findings over time",
+		Example: `  assay trend
+  assay trend --since 1y --step 1w --by team --severity high+`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			options := store.TrendOptions{By: store.Dimension(by)}
+			if options.Since, err = parseSince(since); err != nil {
+				return err
+			}
+			if step != "" {
+				if options.Step, err = store.ParseDuration(step); err != nil {
+					return fmt.Errorf("--step: %w", err)
+				}
+			}
+			return query.askWithDoubts(cmd, func(reader store.Reader, f store.Filter, _ []store.Cluster) error {
+				points, err := reader.Trend(cmd.Context(), f, options)
+				if err != nil {
+					return err
+				}
+				look := report.OptionsFor(cmd.OutOrStdout())
+				look.All = all
+				return trend.Answer(points, look).Write(cmd.OutOrStdout(), format)
+			})
+		},
+	}
+	query.register(cmd)
+	query.registerAt(cmd)
+	registerAnswerFormat(cmd, &format)
+	registerDimension(cmd, &by)
+	cmd.Flags().StringVar(&since, "since", "", "start at this "+timeForms+" (default 30 days before the end)")
+	cmd.Flags().StringVar(&step, "step", "", "`duration` between points, such as 1h or 1w (default 1d, and less for under a week of history)")
+	cmd.Flags().BoolVar(&all, "all", false, "give every group a row in the chart, however many")
+	return cmd
+}

@@ -1,0 +1,96 @@
+package history
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/kubeassay/assay/report"
+)
+
+// Format is table, json or csv. It is a flag's value, and the zero value is table.
+type Format string
+
+// The formats.
+const (
+	Table Format = "table"
+	JSON  Format = "json"
+	CSV   Format = "csv"
+)
+
+func (f *Format) String() string { return string(cmp.Or(*f, Table)) }
+
+// Type names the value in a flag's help.
+func (*Format) Type() string { return "format" }
+
+// Set reads a format's name.
+func (f *Format) Set(name string) error {
+	format := Format(strings.ToLower(name))
+	if !slices.Contains([]Format{Table, JSON, CSV}, format) {
+		return fmt.Errorf("%q is not a format: use table, json or csv", name)
+	}
+	*f = format
+	return nil
+}
+
+// Answer is one answer in all three formats.
+type Answer struct {
+	// Value is encoded as the JSON.
+	Value any
+	// Columns and Rows are the CSV. Rows calls add for each.
+	Columns []string
+	Rows    func(add func(cells ...string))
+	// Text is the table.
+	Text func(*Text)
+}
+
+// Write writes the answer in a format.
+func (a Answer) Write(w io.Writer, format Format) error {
+	out := bufio.NewWriter(w)
+	var err error
+	switch format {
+	case JSON:
+		encoder := json.NewEncoder(out)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(a.Value)
+	case CSV:
+		sheet := report.NewSheet(out, a.Columns...)
+		a.Rows(func(cells ...string) { _ = sheet.Row(cells...) }) // Flush reports the error
+		err = sheet.Flush()
+	default:
+		text := &Text{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+		a.Text(text)
+		err = text.out.Flush()
+	}
+	return cmp.Or(err, out.Flush())
+}
+
+// Text writes lines for a terminal. Whatever it is given stays text.
+type Text struct{ out *tabwriter.Writer }
+
+// Row writes cells that line up with those of the rows next to it. One cell is a plain line.
+func (t *Text) Row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = report.Printable(cell)
+	}
+	_, _ = io.WriteString(t.out, strings.Join(cells, "\t")+"\n") // Flush reports the error
+}
+
+// Linef writes a line.
+func (t *Text) Linef(format string, args ...any) { t.Row(fmt.Sprintf(format, args...)) }
+
+// Label names a group whose key may be empty.
+func Label(key string) string { return cmp.Or(key, "(none)") }
+
+func dashIf(absent bool, text string) string {
+	if absent {
+		return "-"
+	}
+	return text
+}

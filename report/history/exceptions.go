@@ -1,0 +1,54 @@
+package history
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/store"
+)
+
+// Exceptions lists exceptions, each with its standing at a moment: expired, unused (it matches
+// nothing), expiring or active. If toReview is set, it leaves the active ones out.
+func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) Answer {
+	type entry struct {
+		store.Exception
+		Standing string `json:"standing"`
+	}
+	entries := []entry{}
+	for _, e := range exceptions {
+		switch {
+		case e.ExpiredAt(at):
+			entries = append(entries, entry{e, "expired"})
+		case e.Matched == 0:
+			entries = append(entries, entry{e, "unused"})
+		case e.ExpiredAt(at.Add(store.ExpiryWarning)):
+			entries = append(entries, entry{e, "expiring"})
+		case !toReview:
+			entries = append(entries, entry{e, "active"})
+		}
+	}
+	return Answer{
+		Value:   map[string]any{"exceptions": entries},
+		Columns: []string{"cluster", "name", "standing", "expires", "matched", "owner", "reason", "source"},
+		Rows: func(add func(...string)) {
+			for _, e := range entries {
+				add(e.Cluster, e.Name, e.Standing, report.Timestamp(e.Expires), strconv.Itoa(e.Matched), e.Owner, e.Reason, e.Source)
+			}
+		},
+		Text: func(t *Text) {
+			if len(entries) == 0 {
+				t.Row("No such exceptions.")
+				return
+			}
+			t.Row("EXCEPTION", "CLUSTER", "STANDING", "EXPIRES", "MATCHES", "OWNER")
+			for _, e := range entries {
+				expires := "never"
+				if !e.Expires.IsZero() {
+					expires = report.Day(e.Expires)
+				}
+				t.Row(e.Name, e.Cluster, e.Standing, expires, report.Number(e.Matched), dashIf(e.Owner == "", e.Owner))
+			}
+		},
+	}
+}

@@ -1,0 +1,132 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+// Event is one step in a finding's life.
+type Event struct {
+	At time.Time `json:"at"`
+	// Event is "opened", "reopened", "changed" or "closed".
+	Event  string `json:"event"`
+	Detail string `json:"detail"`
+}
+
+// Events tells a finding's life, oldest first.
+func Events(life []store.State) (events []Event) {
+	for i, s := range life {
+		switch {
+		case s.Since.Equal(s.OpenedAt) && s.Reopened:
+			events = append(events, Event{s.Since, "reopened", describe(s.Finding)})
+		case s.Since.Equal(s.OpenedAt):
+			events = append(events, Event{s.Since, "opened", describe(s.Finding)})
+		case i > 0 && life[i-1].Until.Equal(s.Since):
+			events = append(events, Event{s.Since, "changed", differences(life[i-1].Finding, s.Finding, s.Since)})
+		default: // the state before is no longer kept, or is another team's
+			events = append(events, Event{s.Since, "changed", "open since " + report.Day(s.OpenedAt) + ", now " + describe(s.Finding)})
+		}
+		if !s.Until.IsZero() && s.Until.Equal(s.ClosedAt) {
+			reason := strings.ReplaceAll(string(s.CloseReason), "_", " ")
+			events = append(events, Event{s.Until, "closed", reason + ", after " + report.Age(s.ClosedAt.Sub(s.OpenedAt))})
+		}
+	}
+	return events
+}
+
+func describe(f *finding.Finding) string {
+	parts := []string{string(f.Severity)}
+	if f.Result == finding.Error {
+		parts = append(parts, "could not be evaluated")
+	}
+	if f.Team != "" {
+		parts = append(parts, "team "+f.Team)
+	}
+	if f.Exception != nil {
+		parts = append(parts, exceptedBy(f.Exception))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func exceptedBy(e *finding.Exception) string {
+	return fmt.Sprintf("excepted by %s (%s): %s", e.Name, report.Terms(e), e.Reason)
+}
+
+func differences(before, after *finding.Finding, at time.Time) string {
+	var parts []string
+	for _, field := range [][3]string{
+		{"severity", string(before.Severity), string(after.Severity)},
+		{"result", string(before.Result), string(after.Result)},
+		{"team", Label(before.Team), Label(after.Team)},
+	} {
+		if field[1] != field[2] {
+			parts = append(parts, fmt.Sprintf("%s from %s to %s", field[0], field[1], field[2]))
+		}
+	}
+	switch was, is := before.Exception, after.Exception; {
+	case is != nil && (was == nil || *was != *is):
+		parts = append(parts, exceptedBy(is))
+	case is == nil && was != nil && was.ExpiredAt(at):
+		parts = append(parts, "exception "+was.Name+" expired")
+	case is == nil && was != nil:
+		parts = append(parts, "exception "+was.Name+" no longer applies")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Timelines tells the lives of findings.
+func Timelines(lives [][]store.State, now time.Time) Answer {
+	type timeline struct {
+		*store.Record
+		Events []Event       `json:"events"`
+		States []store.State `json:"states"`
+	}
+	var timelines []timeline
+	for _, life := range lives {
+		timelines = append(timelines, timeline{life[len(life)-1].Record, Events(life), life})
+	}
+	return Answer{
+		Value:   map[string]any{"findings": timelines},
+		Columns: []string{"fingerprint", "cluster", "policy", "rule", "kind", "namespace", "name", "at", "event", "detail"},
+		Rows: func(add func(...string)) {
+			for _, f := range timelines {
+				for _, e := range f.Events {
+					add(f.Fingerprint, f.Cluster, f.Policy, f.Rule, f.Resource.Kind, f.Resource.Namespace, f.Resource.Name, report.Timestamp(e.At), e.Event, e.Detail)
+				}
+			}
+		},
+		Text: func(t *Text) {
+			for i, f := range timelines {
+				if i > 0 {
+					t.Row()
+				}
+				t.Linef("%s %s/%s: %s", strings.ToUpper(string(f.Severity)), f.Policy, f.Rule, present(f.Record, now))
+				t.Linef("  %s in %s (%s)", f.Resource, f.Cluster, f.Fingerprint[:8])
+				t.Row("  " + report.Problem(f.Finding))
+				for _, e := range f.Events {
+					t.Row("    "+report.Moment(e.At), e.Event, e.Detail)
+				}
+			}
+		},
+	}
+}
+
+func present(r *store.Record, now time.Time) string {
+	open := "open for " + report.Age(now.Sub(r.OpenedAt))
+	switch {
+	case !r.ClosedAt.IsZero():
+		return "closed"
+	case r.Exception != nil:
+		return open + ", excepted"
+	case r.OverdueAt(now):
+		return open + ", overdue since " + report.Day(r.DueAt)
+	case !r.DueAt.IsZero():
+		return open + ", due " + report.Day(r.DueAt)
+	}
+	return open
+}
