@@ -105,9 +105,9 @@ func (r Reader) Values(ctx context.Context) (v Values, err error) {
 			// Stepping from value to value reads a few index entries, and DISTINCT all of them.
 			sql := fmt.Sprintf(`
 				WITH RECURSIVE step (value) AS (
-					SELECT min(%[1]s) FROM assay_v1.open_findings
+					(SELECT %[1]s FROM assay_v1.open_findings ORDER BY 1 LIMIT 1)
 					UNION ALL
-					SELECT (SELECT min(%[1]s) FROM assay_v1.open_findings WHERE %[1]s > value) FROM step WHERE value IS NOT NULL)
+					SELECT (SELECT %[1]s FROM assay_v1.open_findings WHERE %[1]s > value ORDER BY 1 LIMIT 1) FROM step WHERE value IS NOT NULL)
 				SELECT value FROM step WHERE value IS NOT NULL`, column)
 			if q.limited {
 				sql = `SELECT ` + column + q.open(&s) + ` GROUP BY 1 ORDER BY 1`
