@@ -15,27 +15,27 @@ const ExpiresSoon = 14 * 24 * time.Hour
 // notChecked is the rule under which the formats that only know results report a gap.
 const notChecked = "not-checked"
 
-// gap is a finding.Gap that, among stored findings, names its cluster.
-type gap struct {
+// Gap is a finding.Gap that, among stored findings, names its cluster.
+type Gap struct {
 	Cluster string `json:"cluster,omitempty"`
 	finding.Gap
 }
 
-func (g gap) subject() string {
+func (g Gap) subject() string {
 	if g.Cluster == "" {
 		return g.Subject
 	}
 	return g.Cluster + ": " + g.Subject
 }
 
-func (g gap) String() string { return g.subject() + ": " + g.Reason }
+func (g Gap) String() string { return g.subject() + ": " + g.Reason }
 
-// gaps lists all that should have been checked and was not. A scan that is missing, failed or
+// Gaps lists all that should have been checked and was not. A scan that is missing, failed or
 // stale is a gap too, so that no format needs to know about these.
-func (r *Report) gaps() []gap {
-	gaps := []gap{}
+func (r *Report) Gaps() []Gap {
+	gaps := []Gap{}
 	if len(r.clusters) == 0 {
-		return append(gaps, gap{Gap: finding.Gap{Subject: "scan", Reason: "none is on record for this time and these clusters"}})
+		return append(gaps, Gap{Gap: finding.Gap{Subject: "scan", Reason: "none is on record for this time and these clusters"}})
 	}
 	for _, cluster := range r.clusters {
 		name := cluster.Name
@@ -43,10 +43,10 @@ func (r *Report) gaps() []gap {
 			name = ""
 		}
 		if reason := cluster.doubt(); reason != "" {
-			gaps = append(gaps, gap{name, finding.Gap{Subject: "scan", Reason: reason}})
+			gaps = append(gaps, Gap{name, finding.Gap{Subject: "scan", Reason: reason}})
 		}
 		for _, g := range cluster.Gaps {
-			gaps = append(gaps, gap{name, g})
+			gaps = append(gaps, Gap{name, g})
 		}
 	}
 	return gaps
@@ -94,7 +94,7 @@ func (r *Report) covered() string {
 
 // verdict says in a sentence whether the report is whole.
 func (r *Report) verdict() string {
-	if gaps := len(r.gaps()); gaps > 0 {
+	if gaps := len(r.Gaps()); gaps > 0 {
 		return fmt.Sprintf("Partial: %s. What was not checked may hide findings.", Count(gaps, "gap"))
 	}
 	return "Complete: no gaps."
@@ -203,7 +203,7 @@ func (r *Report) notes() []string {
 }
 
 // entry dresses a gap as a finding, for the formats whose readers show nothing else.
-func (g gap) entry() Entry {
+func (g Gap) entry() Entry {
 	f := &finding.Finding{
 		Policy: "assay", Rule: notChecked, Result: finding.Error, Severity: finding.High, Message: g.Reason,
 		Resource:    finding.Resource{Kind: "Gap", Name: g.Subject},

@@ -19,7 +19,7 @@ const csvColumns = "cluster,result,severity,policy,rule,message,api_version,kind
 func writeCSV(out *bufio.Writer, r *Report, _ Options) error {
 	columns := strings.Split(csvColumns, ",")
 	sheet := NewSheet(out, columns...)
-	for _, g := range r.gaps() {
+	for _, g := range r.Gaps() {
 		if err := sheet.Row(r.clusterOf(Entry{Cluster: g.Cluster}), "gap", "", "", notChecked, g.Subject+": "+g.Reason); err != nil {
 			return err
 		}

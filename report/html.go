@@ -34,7 +34,7 @@ func TemplateFuncs() template.FuncMap {
 type htmlPage struct {
 	*digest
 	Title, Covered, Verdict, Version, At string
-	Gaps                                 []gap
+	Gaps                                 []Gap
 	Remarks                              []remark
 }
 
@@ -49,7 +49,7 @@ func writeHTML(out *bufio.Writer, r *Report, options Options) error {
 	if err != nil {
 		return err
 	}
-	page := htmlPage{d, "Audit report", r.covered(), r.verdict(), options.Version, Moment(r.at), r.gaps(), r.remarks()}
+	page := htmlPage{d, "Audit report", r.covered(), r.verdict(), options.Version, Moment(r.at), r.Gaps(), r.remarks()}
 	if len(r.clusters) == 1 && r.clusters[0].Name != "" {
 		page.Title += ": " + Printable(r.clusters[0].Name)
 	}

@@ -40,8 +40,8 @@ func (r *Report) jsonHead() any {
 		At       time.Time      `json:"at"`
 		Status   finding.Status `json:"status"`
 		Clusters []Cluster      `json:"clusters"`
-		Gaps     []gap          `json:"gaps"`
-	}{r.at.UTC(), r.status(), append([]Cluster{}, r.clusters...), r.gaps()}
+		Gaps     []Gap          `json:"gaps"`
+	}{r.at.UTC(), r.Status(), append([]Cluster{}, r.clusters...), r.Gaps()}
 }
 
 // jsonMembers encodes a struct without its braces, so that a streamed member can join the others.

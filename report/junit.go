@@ -92,7 +92,7 @@ func (s *junitSuite) add(c junitCase) {
 // junitCoverage has an error for each gap, or else one passing case: readers reject a file with none.
 func (r *Report) junitCoverage() junitSuite {
 	suite := junitSuite{Name: "coverage", Output: strings.Join(r.notes(), "\n")}
-	for _, g := range r.gaps() {
+	for _, g := range r.Gaps() {
 		suite.add(junitCase{Name: Printable(g.subject()), Error: &junitOutcome{Message: Printable("Not checked: " + g.Reason), Type: notChecked}})
 	}
 	if suite.Tests == 0 {

@@ -23,7 +23,7 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 		return err
 	}
 	var gaps, rules, exceptions, remarks []string
-	for _, g := range r.gaps() {
+	for _, g := range r.Gaps() {
 		gaps = append(gaps, "- "+codeSpan(g.subject())+": "+prose(g.Reason)+"\n")
 	}
 	limit := share(d.Rules, markdownFindings)

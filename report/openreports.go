@@ -73,7 +73,7 @@ func writeOpenReports(out *bufio.Writer, r *Report, _ Options) error {
 	_, _ = out.WriteString(`{"apiVersion": "v1", "kind": "List", "items": [`)
 	// There is always a ClusterReport, so that applying a clean result replaces an earlier one.
 	w := &openReportsWriter{report: r, items: newJSONList(out), queues: map[string]*openReportQueue{"": {}}}
-	for _, g := range r.gaps() {
+	for _, g := range r.Gaps() {
 		entry := g.entry()
 		entry.Message, entry.Resource = "Not checked: "+g.String(), finding.Resource{}
 		if err := w.add(entry); err != nil {

@@ -81,9 +81,10 @@ func FromHistory(history History) *Report {
 
 // Partial reports whether something that should have been checked was not. For stored findings
 // that includes a last scan that failed or is stale, and there being no scan at all.
-func (r *Report) Partial() bool { return len(r.gaps()) > 0 }
+func (r *Report) Partial() bool { return len(r.Gaps()) > 0 }
 
-func (r *Report) status() finding.Status {
+// Status is partial or complete.
+func (r *Report) Status() finding.Status {
 	if r.Partial() {
 		return finding.Partial
 	}

@@ -115,7 +115,7 @@ func writeSARIF(out *bufio.Writer, r *Report, options Options) error {
 	_, _ = out.WriteString(`{"$schema": "` + sarifSchema + `", "version": "2.1.0", "runs": [{` + "\n  \"results\": [")
 
 	invocation := sarifInvocation{Successful: !r.Partial()}
-	for _, g := range r.gaps() {
+	for _, g := range r.Gaps() {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{"error", w.message("Not checked: " + g.String())})
 		// Most viewers show no notifications, so a gap is a result too.
 		if err := w.add(g.entry()); err != nil {

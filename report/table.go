@@ -126,7 +126,7 @@ func (t *table) ending(d *digest) {
 		t.line("")
 	}
 	verdict := good
-	if gaps := t.report.gaps(); len(gaps) > 0 {
+	if gaps := t.report.Gaps(); len(gaps) > 0 {
 		verdict = alarm
 		t.paragraph(0, 0, span{alarm, "NOT CHECKED"})
 		for _, g := range gaps {

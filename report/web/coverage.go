@@ -1,0 +1,33 @@
+package web
+
+import (
+	"context"
+
+	"github.com/kubeassay/assay/store"
+)
+
+const scansPerPage = 50
+
+func (v *visit) scans(ctx context.Context) error {
+	var p struct {
+		store.ScanPage
+		Values store.Values
+	}
+	return v.show(ctx, "scans", "Scans and gaps", &p,
+		func(ctx context.Context) (err error) {
+			p.ScanPage, err = v.reader.Scans(ctx, v.query.filter, store.Page{Limit: scansPerPage, Cursor: v.query.page.Cursor}, v.query.results()...)
+			return err
+		},
+		v.loadValues(&p.Values))
+}
+
+func (v *visit) clusters(ctx context.Context) error {
+	byName := map[string]store.Count{}
+	return v.show(ctx, "clusters", "Clusters", byName, func(ctx context.Context) error {
+		counts, err := v.reader.Counts(ctx, v.query.filter, store.ByCluster)
+		for _, count := range counts {
+			byName[count.Key] = count
+		}
+		return err
+	})
+}

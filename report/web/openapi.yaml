@@ -1,0 +1,508 @@
+openapi: 3.0.3
+info:
+  title: assay
+  version: "1"
+  description: >-
+    Reads the findings that assay has recorded. Fields may be added, and are never renamed or removed.
+    A parameter that an operation does not list is refused.
+  license: {name: Apache-2.0}
+servers:
+  - url: /api/v1
+security:
+  - token: []
+paths:
+  /findings:
+    get:
+      operationId: listFindings
+      summary: List the findings that are open, or were at a past moment
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/rule"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/exception"
+        - $ref: "#/components/parameters/openedSince"
+        - $ref: "#/components/parameters/sort"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FindingList"}
+        default: {$ref: "#/components/responses/Error"}
+  /findings/export:
+    get:
+      operationId: exportFindings
+      summary: Download every finding that matches, worst first
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/rule"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/exception"
+        - $ref: "#/components/parameters/openedSince"
+        - $ref: "#/components/parameters/sort"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: A file. The connection is broken if it cannot be finished.
+          content:
+            "*/*":
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/Error"}
+  /findings/{fingerprint}:
+    get:
+      operationId: getFinding
+      summary: Get a finding, open or closed, and its life
+      parameters:
+        - $ref: "#/components/parameters/fingerprint"
+      responses:
+        "200":
+          description: Its latest state, and its events from the oldest.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FindingLife"}
+        default: {$ref: "#/components/responses/Error"}
+  /trend:
+    get:
+      operationId: getTrend
+      summary: Count findings over time
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/step"
+        - $ref: "#/components/parameters/by"
+      responses:
+        "200":
+          description: A series for each group.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Trend"}
+        default: {$ref: "#/components/responses/Error"}
+  /scans:
+    get:
+      operationId: listScans
+      summary: List scans, newest first
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/status"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ScanList"}
+        default: {$ref: "#/components/responses/Error"}
+  /policies:
+    get:
+      operationId: listPolicies
+      summary: List the policies in force in each cluster
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PolicyList"}
+        default: {$ref: "#/components/responses/Error"}
+  /exceptions:
+    get:
+      operationId: listExceptions
+      summary: List the exceptions loaded in each cluster
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200":
+          description: All of them, the first to expire first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ExceptionList"}
+        default: {$ref: "#/components/responses/Error"}
+  /clusters:
+    get:
+      operationId: listClusters
+      summary: List clusters and how well they are covered
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ClusterList"}
+        default: {$ref: "#/components/responses/Error"}
+  /openapi.yaml:
+    get:
+      operationId: getDescription
+      summary: Get this description
+      responses:
+        "200":
+          description: This file.
+          content:
+            application/yaml:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: The server's ASSAY_TOKEN.}
+  responses:
+    Error:
+      description: 400 for a wrong parameter, 401 without a credential, 404, 405, or 503 when the database does not answer.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+  parameters:
+    cluster:
+      name: cluster
+      in: query
+      description: Names of clusters. An unknown one is refused.
+      schema: {type: array, items: {type: string}}
+    namespace:
+      name: namespace
+      in: query
+      description: Namespaces; "-" stands for cluster-scoped objects.
+      schema: {type: array, items: {type: string}}
+    policy:
+      name: policy
+      in: query
+      description: Names of policies.
+      schema: {type: array, items: {type: string}}
+    severity:
+      name: severity
+      in: query
+      description: Any of critical, high, medium, low and info; "high+" is high and worse.
+      schema: {type: array, items: {type: string}}
+    team:
+      name: team
+      in: query
+      description: Teams; "-" stands for findings without one.
+      schema: {type: array, items: {type: string}}
+    at:
+      name: at
+      in: query
+      description: A past moment, as 2027-06-30 (the end of that day in UTC), RFC 3339, or 7d for seven days ago.
+      schema: {type: string}
+    rule:
+      name: rule
+      in: query
+      description: Names of rules.
+      schema: {type: array, items: {type: string}}
+    search:
+      name: search
+      in: query
+      description: Words that must all occur in the object, policy, rule, message or fingerprint.
+      schema: {type: string}
+    state:
+      name: state
+      in: query
+      description: Active findings have no exception; overdue ones are active and past their deadline.
+      schema: {type: string, enum: [active, overdue, excepted]}
+    exception:
+      name: exception
+      in: query
+      description: Only the findings that this exception covers.
+      schema: {type: string}
+    openedSince:
+      name: since
+      in: query
+      description: Only the findings that opened after this moment. A date means its start.
+      schema: {type: string}
+    sort:
+      name: sort
+      in: query
+      description: The order of a list. Ties, and exports, are worst first.
+      schema: {type: string, enum: [severity, newest, oldest, policy, namespace, team], default: severity}
+    limit:
+      name: limit
+      in: query
+      description: The size of a page.
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+    cursor:
+      name: cursor
+      in: query
+      description: The "next" of the page before.
+      schema: {type: string}
+    format:
+      name: format
+      in: query
+      description: As for "assay findings -o".
+      schema: {type: string, enum: [table, json, csv, sarif, junit, markdown, html, openreports], default: json}
+    since:
+      name: since
+      in: query
+      description: The start of the period. A date means its start.
+      schema: {type: string, default: 30d}
+    step:
+      name: step
+      in: query
+      description: The time between points, such as 1h or 1d. The default suits the period.
+      schema: {type: string}
+    by:
+      name: by
+      in: query
+      description: What the series are.
+      schema: {type: string, enum: [severity, policy, namespace, team, cluster], default: severity}
+    status:
+      name: status
+      in: query
+      description: Only the scans that ended so.
+      schema: {type: array, items: {$ref: "#/components/schemas/ScanStatus"}}
+    fingerprint:
+      name: fingerprint
+      in: path
+      required: true
+      description: A fingerprint, or at least its first six digits.
+      schema: {type: string, pattern: "^[0-9a-f]{6,32}$"}
+  schemas:
+    Time: {type: string, format: date-time}
+    Strings: {type: array, items: {type: string}}
+    Severity: {type: string, enum: [critical, high, medium, low, info]}
+    ScanStatus: {type: string, enum: [complete, partial, failed]}
+    PolicyState: {type: string, enum: [evaluated, not-auditable, unsupported, invalid]}
+    Coverage:
+      type: string
+      enum: [complete, partial]
+      description: Partial if there are gaps. The answer may then lack findings.
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+        parameter: {type: string, description: "The parameter that is wrong."}
+    Gap:
+      type: object
+      required: [subject, reason]
+      properties:
+        cluster: {type: string}
+        subject: {type: string, description: "What was not checked."}
+        reason: {type: string}
+    Resource:
+      type: object
+      required: [apiVersion, kind, name]
+      properties:
+        apiVersion: {type: string}
+        kind: {type: string}
+        namespace: {type: string}
+        name: {type: string}
+    Operation:
+      type: object
+      required: [op, path]
+      properties:
+        op: {type: string, enum: [add, replace, remove]}
+        path: {type: string}
+        value: {nullable: true}
+    Location:
+      type: object
+      required: [file, line]
+      properties:
+        file: {type: string}
+        line: {type: integer}
+    Exception:
+      type: object
+      required: [name, reason]
+      properties:
+        name: {type: string}
+        reason: {type: string}
+        owner: {type: string}
+        expires: {$ref: "#/components/schemas/Time"}
+    Finding:
+      type: object
+      required: [fingerprint, cluster, policy, policyKind, rule, result, severity, message, resource, openedAt]
+      properties:
+        fingerprint: {type: string}
+        cluster: {type: string}
+        policy: {type: string}
+        policyKind: {type: string}
+        rule: {type: string}
+        result: {type: string, enum: [fail, error]}
+        severity: {$ref: "#/components/schemas/Severity"}
+        message: {type: string}
+        resource: {$ref: "#/components/schemas/Resource"}
+        team: {type: string}
+        pods: {type: integer, description: "The pods that were rolled up into the resource."}
+        field: {type: string}
+        patch: {type: array, items: {$ref: "#/components/schemas/Operation"}}
+        remediation: {type: string}
+        controls: {$ref: "#/components/schemas/Strings"}
+        location: {$ref: "#/components/schemas/Location"}
+        exception: {$ref: "#/components/schemas/Exception"}
+        openedAt: {$ref: "#/components/schemas/Time"}
+        reopened: {type: boolean}
+        dueAt: {$ref: "#/components/schemas/Time"}
+        closedAt: {$ref: "#/components/schemas/Time"}
+        closeReason: {type: string, enum: [fixed, deleted, policy_removed, out_of_scope]}
+        since: {$ref: "#/components/schemas/Time"}
+        until: {$ref: "#/components/schemas/Time"}
+    FindingList:
+      type: object
+      required: [at, status, gaps, findings]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        next: {type: string, description: "The cursor of the following page. The last page has none."}
+    Event:
+      type: object
+      required: [at, event, detail]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        event: {type: string, enum: [opened, reopened, changed, closed]}
+        detail: {type: string}
+    FindingLife:
+      type: object
+      required: [finding, events]
+      properties:
+        finding: {$ref: "#/components/schemas/Finding"}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+    Point:
+      type: object
+      required: [time, open, excepted, opened, closed]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        open: {type: integer, description: "Excepted findings included."}
+        excepted: {type: integer}
+        opened: {type: integer, description: "Since the point before."}
+        closed: {type: integer, description: "Since the point before."}
+    Series:
+      type: object
+      required: [key, points]
+      properties:
+        key: {type: string}
+        points: {type: array, items: {$ref: "#/components/schemas/Point"}}
+    Trend:
+      type: object
+      required: [at, status, gaps, by, step, series]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        by: {type: string}
+        step: {type: string}
+        series: {type: array, items: {$ref: "#/components/schemas/Series"}}
+    Scan:
+      type: object
+      required: [id, cluster, startedAt, finishedAt, status, objects, open, opened, closed, gaps]
+      properties:
+        id: {type: integer}
+        cluster: {type: string}
+        startedAt: {$ref: "#/components/schemas/Time"}
+        finishedAt: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/ScanStatus"}
+        error: {type: string}
+        objects: {type: integer}
+        open: {type: integer}
+        opened: {type: integer}
+        closed: {type: integer}
+        narrow: {type: boolean, description: "It left out policies or namespaces that are on record."}
+        namespaces: {$ref: "#/components/schemas/Strings"}
+        excluded: {$ref: "#/components/schemas/Strings"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+    ScanList:
+      type: object
+      required: [scans]
+      properties:
+        scans: {type: array, items: {$ref: "#/components/schemas/Scan"}}
+        next: {type: string, description: "The cursor of the following page. The last page has none."}
+    Rule:
+      type: object
+      required: [name, severity, state, judged]
+      properties:
+        name: {type: string}
+        severity: {type: string}
+        state: {$ref: "#/components/schemas/PolicyState"}
+        reason: {type: string}
+        description: {type: string}
+        remediation: {type: string}
+        caution: {type: string}
+        controls: {$ref: "#/components/schemas/Strings"}
+        judged: {type: integer}
+    Policy:
+      type: object
+      required: [cluster, name, kind, state, matched, failed, since, judgedAt]
+      properties:
+        cluster: {type: string}
+        name: {type: string}
+        kind: {type: string}
+        state: {$ref: "#/components/schemas/PolicyState"}
+        reason: {type: string}
+        source: {type: string}
+        matched: {type: integer}
+        failed: {type: integer}
+        partial: {type: boolean, description: "A gap or an excluded resource hid something from it."}
+        rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
+        namespaces: {$ref: "#/components/schemas/Strings"}
+        since: {$ref: "#/components/schemas/Time"}
+        judgedAt: {$ref: "#/components/schemas/Time"}
+    PolicyList:
+      type: object
+      required: [policies]
+      properties:
+        policies: {type: array, items: {$ref: "#/components/schemas/Policy"}}
+    LoadedException:
+      type: object
+      required: [cluster, name, reason, matched]
+      properties:
+        cluster: {type: string}
+        name: {type: string}
+        reason: {type: string}
+        owner: {type: string}
+        expires: {$ref: "#/components/schemas/Time"}
+        source: {type: string}
+        matched: {type: integer}
+    ExceptionList:
+      type: object
+      required: [exceptions]
+      properties:
+        exceptions: {type: array, items: {$ref: "#/components/schemas/LoadedException"}}
+    Cluster:
+      type: object
+      required: [name, uid, gaps, gapCount, stale]
+      properties:
+        name: {type: string}
+        uid: {type: string}
+        scanId: {type: integer, description: "The last scan that gave a result."}
+        scannedAt: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/ScanStatus"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        gapCount: {type: integer}
+        stale: {type: boolean}
+        lastCompleteAt: {$ref: "#/components/schemas/Time"}
+        failedAt: {$ref: "#/components/schemas/Time"}
+        error: {type: string, description: "Why a later scan failed."}
+        keptFrom: {$ref: "#/components/schemas/Time"}
+        retiredAt: {$ref: "#/components/schemas/Time"}
+    ClusterList:
+      type: object
+      required: [clusters]
+      properties:
+        clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}

@@ -1,0 +1,140 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+const (
+	week         = 7 * 24 * time.Hour
+	overviewRows = 6
+)
+
+type overviewPage struct {
+	Values store.Values
+	// Total sums up Teams.
+	Total           store.Count
+	Teams, Policies []store.Count
+	// LastWeek is nil where the history is shorter than a week.
+	LastWeek           map[finding.Severity]int
+	OpenChart, Changes *chart
+	Changed            store.Point
+	FixTimes           []store.FixTime
+	Deadlines          map[string]time.Duration
+	New, Overdue       []*store.Record
+	NewCount           int
+}
+
+func (v *visit) overview(ctx context.Context) error {
+	var p overviewPage
+	filter, since := v.query.filter, cmp.Or(v.query.since, v.query.now.AddDate(0, 0, -30))
+	recent, overdue := filter, filter
+	recent.OpenedSince, recent.Excepted, overdue.Overdue = v.query.now.Add(-week), new(false), true
+	worst := func(into *[]*store.Record, f store.Filter) func(context.Context) error {
+		return func(ctx context.Context) error {
+			page, err := v.reader.Findings(ctx, f, store.Worst, store.Page{Limit: overviewRows - 1})
+			*into = page.Findings
+			return err
+		}
+	}
+	return v.show(ctx, "overview", "Overview", &p,
+		func(ctx context.Context) (err error) {
+			p.FixTimes, err = v.reader.TimeToFix(ctx, filter, since, store.BySeverity)
+			return err
+		},
+		func(ctx context.Context) error {
+			trend, err := v.reader.Trend(ctx, filter, store.TrendOptions{Since: since, By: store.BySeverity})
+			if err == nil {
+				p.OpenChart = openChart(trend)
+				p.Changes, p.Changed = changeChart(trend)
+			}
+			return err
+		},
+		func(ctx context.Context) error {
+			teams, err := v.reader.Counts(ctx, filter, store.ByTeam)
+			p.Total, p.Teams = sum(teams), teams[:min(len(teams), overviewRows)]
+			return err
+		},
+		func(ctx context.Context) error {
+			policies, err := v.reader.Counts(ctx, filter, store.ByPolicy)
+			p.Policies = policies[:min(len(policies), overviewRows)]
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			p.LastWeek, err = v.activeAt(ctx, filter, recent.OpenedSince)
+			return err
+		},
+		func(ctx context.Context) error {
+			counts, err := v.reader.Counts(ctx, recent, store.Overall)
+			p.NewCount = sum(counts).Open
+			return err
+		},
+		func(ctx context.Context) error {
+			deadlines, err := v.reader.Deadlines(ctx)
+			p.Deadlines = map[string]time.Duration{}
+			for severity, within := range deadlines {
+				p.Deadlines[string(severity)] = within
+			}
+			return err
+		},
+		worst(&p.New, recent), worst(&p.Overdue, overdue), v.loadValues(&p.Values))
+}
+
+// activeAt counts the findings without an exception at a past moment, or gives nil where the
+// history does not reach. A trend of one point reads running totals, and not every finding.
+func (v *visit) activeAt(ctx context.Context, f store.Filter, at time.Time) (map[finding.Severity]int, error) {
+	f.At = at
+	trend, err := v.reader.Trend(ctx, f, store.TrendOptions{Since: at, Step: time.Second, By: store.BySeverity})
+	if _, unknown := errors.AsType[*store.InputError](err); unknown {
+		return nil, nil
+	}
+	if err != nil || len(trend.Times) == 0 {
+		return nil, err
+	}
+	counts := map[finding.Severity]int{finding.Critical: 0} // Not empty, so that a template takes it as present.
+	for _, series := range trend.Series {
+		last := series.Points[len(series.Points)-1]
+		counts[finding.Severity(series.Key)] = last.Open - last.Excepted
+	}
+	return counts, nil
+}
+
+func (v *visit) loadValues(into *store.Values) func(context.Context) error {
+	return func(ctx context.Context) (err error) {
+		*into, err = v.reader.Values(ctx)
+		return err
+	}
+}
+
+func sum(counts []store.Count) store.Count {
+	total := store.Count{BySeverity: map[finding.Severity]int{}}
+	for _, c := range counts {
+		total.Open, total.Excepted, total.Overdue = total.Open+c.Open, total.Excepted+c.Excepted, total.Overdue+c.Overdue
+		for severity, n := range c.BySeverity {
+			total.BySeverity[severity] += n
+		}
+	}
+	return total
+}
+
+// A template takes one argument. These two pair a table's rows with their frame.
+type (
+	recordRows struct {
+		*frame
+		Records []*store.Record
+	}
+	ranking struct {
+		*frame
+		By     string
+		Counts []store.Count
+	}
+)
+
+func (f *frame) Rows(records []*store.Record) recordRows { return recordRows{f, records} }
+
+func (f *frame) Ranking(by string, counts []store.Count) ranking { return ranking{f, by, counts} }

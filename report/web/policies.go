@@ -1,0 +1,95 @@
+package web
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+type policiesPage struct {
+	Values store.Values
+	// Idle policies, and the idle rules of the others, check nothing.
+	Evaluated []*policyRow
+	Idle      []*idleRow
+	Counts    map[string]store.Count
+}
+
+// policyRow is one policy across the clusters that evaluate it.
+type policyRow struct {
+	finding.Policy
+	Clusters []string
+}
+
+// idleRow is a policy or a rule that is not evaluated, for one reason.
+type idleRow struct {
+	idleness
+	Clusters []string
+}
+
+type idleness struct {
+	Name, Kind, Reason string
+	State              finding.State
+}
+
+func (v *visit) policies(ctx context.Context) error {
+	p := policiesPage{Counts: map[string]store.Count{}}
+	return v.show(ctx, "policies", "Policies", &p,
+		func(ctx context.Context) error {
+			policies, err := v.reader.Policies(ctx, v.query.filter)
+			p.Evaluated, p.Idle = evaluatedRows(policies), idleRows(policies)
+			return err
+		},
+		func(ctx context.Context) error {
+			counts, err := v.reader.Counts(ctx, v.query.filter, store.ByPolicy)
+			for _, count := range counts {
+				p.Counts[count.Key] = count
+			}
+			return err
+		},
+		v.loadValues(&p.Values))
+}
+
+// evaluatedRows merges policies that come in the order of their names and kinds.
+func evaluatedRows(policies []store.Policy) (rows []*policyRow) {
+	for _, p := range policies {
+		if p.State != finding.Evaluated {
+			continue
+		}
+		if len(rows) == 0 || rows[len(rows)-1].Name != p.Name || rows[len(rows)-1].Kind != p.Kind {
+			rows = append(rows, &policyRow{Policy: finding.Policy{Name: p.Name, Kind: p.Kind, Source: p.Source}})
+		}
+		row := rows[len(rows)-1]
+		row.Clusters, row.Matched, row.Partial = append(row.Clusters, p.Cluster), row.Matched+p.Matched, row.Partial || p.Partial
+		for _, rule := range p.Rules {
+			if rule.State == finding.Evaluated && !slices.ContainsFunc(row.Rules, func(r finding.Rule) bool { return r.Name == rule.Name }) {
+				row.Rules = append(row.Rules, rule)
+			}
+		}
+	}
+	return rows
+}
+
+func idleRows(policies []store.Policy) (rows []*idleRow) {
+	known := map[idleness]*idleRow{}
+	add := func(idle idleness, cluster string) {
+		if idle.State == finding.Evaluated {
+			return
+		}
+		if known[idle] == nil {
+			known[idle] = &idleRow{idleness: idle}
+			rows = append(rows, known[idle])
+		}
+		known[idle].Clusters = append(known[idle].Clusters, cluster)
+	}
+	for _, p := range policies {
+		add(idleness{p.Name, p.Kind, p.Reason, p.State}, p.Cluster)
+		for _, rule := range p.Rules {
+			if p.State == finding.Evaluated {
+				add(idleness{p.Name + "/" + rule.Name, p.Kind, rule.Reason, rule.State}, p.Cluster)
+			}
+		}
+	}
+	return rows
+}

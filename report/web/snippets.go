@@ -1,0 +1,103 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+const exceptionDays = 90
+
+// snippets are the texts that a finding's page offers for copying.
+type snippets struct {
+	// Inspect is empty for an object from a file. Patch is then the bare operations, and else a command.
+	Inspect, Patch string
+	Exception      string
+}
+
+func snippetsFor(f *finding.Finding, now time.Time) (s snippets, err error) {
+	var operations []string
+	for _, operation := range f.Patch {
+		encoded, err := json.Marshal(operation)
+		if err != nil {
+			return s, err
+		}
+		operations = append(operations, "  "+report.Printable(string(encoded)))
+	}
+	if operations != nil {
+		s.Patch = "[\n" + strings.Join(operations, ",\n") + "\n]"
+	}
+	if f.Location == nil {
+		target := shellWord(strings.TrimSuffix(strings.ToLower(f.Resource.Kind)+"."+f.Resource.Group(), ".") + "/" + report.Printable(f.Resource.Name))
+		if f.Resource.Namespace != "" {
+			target += " -n " + shellWord(report.Printable(f.Resource.Namespace))
+		}
+		s.Inspect = "kubectl describe " + target
+		if s.Patch != "" {
+			s.Patch = "kubectl patch " + target + " --type json -p " + shellWord(s.Patch)
+		}
+	}
+	s.Exception, err = exceptionFor(f, now)
+	return s, err
+}
+
+func shellWord(word string) string {
+	if regexp.MustCompile(`^[\w./:-]+$`).MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+type auditException struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string
+	Metadata   struct{ Name string }
+	Spec       struct {
+		Policies []string `yaml:",flow"`
+		Rules    []string `yaml:",flow"`
+		Match    struct {
+			Kinds [1]struct {
+				APIGroups []string `yaml:"apiGroups,flow"`
+				Kinds     []string `yaml:",flow"`
+			}
+			Name       struct{ Value string } `yaml:",flow"`
+			Namespaces struct {
+				Values []string
+			} `yaml:"includedNamespaces,flow,omitempty"`
+		}
+		Reason, Owner, Expires string
+	}
+}
+
+// exceptionFor writes the narrowest AuditException that covers a finding.
+func exceptionFor(f *finding.Finding, now time.Time) (string, error) {
+	e := auditException{APIVersion: "kubeassay.io/v1alpha1", Kind: "AuditException"}
+	words := regexp.MustCompile(`[a-z0-9]+`).FindAllString(strings.ToLower(f.Resource.Name+" "+f.Rule), -1)
+	name := strings.Join(words, "-")
+	e.Metadata.Name = strings.TrimPrefix(strings.TrimRight(name[:min(len(name), 56)], "-")+"-"+f.Fingerprint[:6], "-")
+	spec := &e.Spec
+	spec.Policies, spec.Rules, spec.Match.Name.Value = []string{f.Policy}, []string{f.Rule}, f.Resource.Name
+	// Groups are regular expressions.
+	spec.Match.Kinds[0].APIGroups, spec.Match.Kinds[0].Kinds = []string{regexp.QuoteMeta(f.Resource.Group())}, []string{f.Resource.Kind}
+	if f.Resource.Namespace != "" {
+		spec.Match.Namespaces.Values = []string{f.Resource.Namespace}
+	}
+	spec.Reason, spec.Owner = "TODO why this risk is accepted", cmp.Or(f.Team, "TODO")
+	spec.Expires = report.Day(now.AddDate(0, 0, exceptionDays))
+
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(e); err != nil {
+		return "", err
+	}
+	err := encoder.Close()
+	return text.String(), err
+}
