@@ -1,0 +1,405 @@
+# assay without Helm, rendered from the chart by 'make generate'. docs/install.md has the steps:
+# create the namespace assay and the Secret assay (keys password and token), and name your image.
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: assay
+      app.kubernetes.io/instance: "assay"
+      app.kubernetes.io/component: assay
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8080}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: assay-postgres
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: postgres
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: assay
+      app.kubernetes.io/instance: "assay"
+      app.kubernetes.io/component: postgres
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 5432}]
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: assay
+              app.kubernetes.io/instance: "assay"
+              app.kubernetes.io/component: assay
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: assay-postgres
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: postgres
+    app.kubernetes.io/version: "0.1.0"
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+    app.kubernetes.io/version: "0.1.0"
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+    app.kubernetes.io/version: "0.1.0"
+data:
+  {}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: assay:assay
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: ["configmaps","endpoints","limitranges","namespaces","nodes","persistentvolumeclaims","persistentvolumes","pods","podtemplates","replicationcontrollers","resourcequotas","serviceaccounts","services"]
+    verbs: [get, list, watch]
+  - apiGroups: ["admissionregistration.k8s.io"]
+    resources: ["mutatingadmissionpolicies","mutatingadmissionpolicybindings","mutatingwebhookconfigurations","validatingadmissionpolicies","validatingadmissionpolicybindings","validatingwebhookconfigurations"]
+    verbs: [get, list, watch]
+  - apiGroups: ["apiextensions.k8s.io"]
+    resources: ["customresourcedefinitions"]
+    verbs: [get, list, watch]
+  - apiGroups: ["apiregistration.k8s.io"]
+    resources: ["apiservices"]
+    verbs: [get, list, watch]
+  - apiGroups: ["apps"]
+    resources: ["controllerrevisions","daemonsets","deployments","replicasets","statefulsets"]
+    verbs: [get, list, watch]
+  - apiGroups: ["autoscaling"]
+    resources: ["horizontalpodautoscalers"]
+    verbs: [get, list, watch]
+  - apiGroups: ["batch"]
+    resources: ["cronjobs","jobs"]
+    verbs: [get, list, watch]
+  - apiGroups: ["certificates.k8s.io"]
+    resources: ["certificatesigningrequests","clustertrustbundles","podcertificaterequests"]
+    verbs: [get, list, watch]
+  - apiGroups: ["discovery.k8s.io"]
+    resources: ["endpointslices"]
+    verbs: [get, list, watch]
+  - apiGroups: ["flowcontrol.apiserver.k8s.io"]
+    resources: ["flowschemas","prioritylevelconfigurations"]
+    verbs: [get, list, watch]
+  - apiGroups: ["networking.k8s.io"]
+    resources: ["ingressclasses","ingresses","ipaddresses","networkpolicies","servicecidrs"]
+    verbs: [get, list, watch]
+  - apiGroups: ["node.k8s.io"]
+    resources: ["runtimeclasses"]
+    verbs: [get, list, watch]
+  - apiGroups: ["policy"]
+    resources: ["poddisruptionbudgets"]
+    verbs: [get, list, watch]
+  - apiGroups: ["rbac.authorization.k8s.io"]
+    resources: ["clusterrolebindings","clusterroles","rolebindings","roles"]
+    verbs: [get, list, watch]
+  - apiGroups: ["resource.k8s.io"]
+    resources: ["deviceclasses","devicetaintrules","resourceclaims","resourceclaimtemplates","resourceslices"]
+    verbs: [get, list, watch]
+  - apiGroups: ["scheduling.k8s.io"]
+    resources: ["priorityclasses"]
+    verbs: [get, list, watch]
+  - apiGroups: ["storage.k8s.io"]
+    resources: ["csidrivers","csinodes","csistoragecapacities","storageclasses","volumeattachments","volumeattributesclasses"]
+    verbs: [get, list, watch]
+  - apiGroups: ["storagemigration.k8s.io"]
+    resources: ["storageversionmigrations"]
+    verbs: [get, list, watch]
+  - apiGroups: ["cluster.x-k8s.io"]
+    resources: ["clusterclasses"]
+    verbs: [get, list, watch]
+  - apiGroups: ["kubeassay.io"]
+    resources: ["auditexceptions","auditpolicies"]
+    verbs: [get, list, watch]
+  - apiGroups: ["templates.gatekeeper.sh"]
+    resources: ["constrainttemplates"]
+    verbs: [get, list, watch]
+  - apiGroups: ["config.gatekeeper.sh"]
+    resources: ["configs"]
+    verbs: [get, list, watch]
+  - apiGroups: ["constraints.gatekeeper.sh"]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: ["policies.kyverno.io"]
+    resources: ["validatingpolicies","namespacedvalidatingpolicies","policyexceptions","mutatingpolicies","namespacedmutatingpolicies","generatingpolicies","namespacedgeneratingpolicies","deletingpolicies","namespaceddeletingpolicies","imagevalidatingpolicies","namespacedimagevalidatingpolicies"]
+    verbs: [get, list, watch]
+  - apiGroups: ["kyverno.io"]
+    resources: ["clusterpolicies","policies","policyexceptions","cleanuppolicies","clustercleanuppolicies"]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: assay:assay
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "assay:assay"}
+subjects:
+  - {kind: ServiceAccount, name: assay, namespace: "assay"}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+  ports:
+    - {name: http, port: 8080, targetPort: http}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: assay-postgres
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: postgres
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: postgres
+  ports:
+    - {name: postgres, port: 5432, targetPort: postgres}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: assay
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: assay
+      app.kubernetes.io/instance: "assay"
+      app.kubernetes.io/component: assay
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: assay
+        app.kubernetes.io/instance: assay
+        app.kubernetes.io/name: assay
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
+    spec:
+      serviceAccountName: assay
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 999
+        fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 999
+        runAsNonRoot: true
+        runAsUser: 999
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: assay
+          image: "localhost/assay:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --listen=:8080
+            - "--retention=400d"
+            - "--schedule=*/15 * * * *"
+            - --pod-security=namespace
+            - --builtin=all
+            - --cluster-policies
+            - --team-label=team
+          env:
+            - name: ASSAY_DATABASE_URL
+              value: postgres://assay@assay-postgres:5432/assay?sslmode=disable
+            - name: PGPASSWORD
+              valueFrom:
+                secretKeyRef: {name: "assay", key: password}
+            - name: ASSAY_TOKEN
+              valueFrom:
+                secretKeyRef: {name: "assay", key: token}
+            - name: GOMEMLIMIT
+              value: "966367641"
+          ports:
+            - {name: http, containerPort: 8080}
+          # /healthz asks neither the database nor the API server, so their outage restarts nothing.
+          startupProbe:
+            httpGet: {path: /healthz, port: http, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: HTTP}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http, scheme: HTTP}
+            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/assay, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: config
+          configMap: {name: assay}
+        - name: tmp
+          emptyDir: {}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: assay-postgres
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: postgres
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  serviceName: assay-postgres
+  replicas: 1
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: assay
+      app.kubernetes.io/instance: "assay"
+      app.kubernetes.io/component: postgres
+  template:
+    metadata:
+      # With no version among the labels, an upgrade of assay does not restart Postgres.
+      labels:
+        app.kubernetes.io/component: postgres
+        app.kubernetes.io/instance: assay
+        app.kubernetes.io/name: assay
+    spec:
+      serviceAccountName: assay-postgres
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 120
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 999
+        fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 999
+        runAsNonRoot: true
+        runAsUser: 999
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: postgres
+          image: "docker.io/library/postgres:17.6"
+          env:
+            - {name: POSTGRES_USER, value: assay}
+            - {name: POSTGRES_DB, value: assay}
+            - {name: POSTGRES_INITDB_ARGS, value: --data-checksums --encoding=UTF8 --locale=C}
+            # A folder below the mount, since Postgres must own it and a new volume may hold lost+found.
+            - {name: PGDATA, value: /data/postgres}
+            - name: POSTGRES_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: "assay", key: password}
+          ports:
+            - {name: postgres, containerPort: 5432}
+          readinessProbe:
+            exec: {command: [pg_isready, --quiet, --host=127.0.0.1, --username=assay]}
+            timeoutSeconds: 5
+          # The port is open during crash recovery too, so a long recovery is not cut short.
+          livenessProbe:
+            tcpSocket: {port: postgres}
+            initialDelaySeconds: 60
+            periodSeconds: 30
+            failureThreshold: 10
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: socket, mountPath: /var/run/postgresql}
+            - {name: tmp, mountPath: /tmp}
+            - {name: shm, mountPath: /dev/shm}
+      volumes:
+        - {name: socket, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        # Parallel queries need more shared memory than a container's 64 MiB.
+        - {name: shm, emptyDir: {medium: Memory}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: "10Gi"}

@@ -1,0 +1,37 @@
+# What the scanner may get, list and watch: the built-in kinds except Secrets, Events and Leases,
+# then ClusterClass and the policy kinds.
+- apiGroups: [""]
+  resources: [configmaps, endpoints, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates,
+    replicationcontrollers, resourcequotas, serviceaccounts, services]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations,
+    validatingadmissionpolicies, validatingadmissionpolicybindings, validatingwebhookconfigurations]
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
+- {apiGroups: [apps], resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
+- {apiGroups: [batch], resources: [cronjobs, jobs]}
+- {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests, clustertrustbundles, podcertificaterequests]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices]}
+- {apiGroups: [flowcontrol.apiserver.k8s.io], resources: [flowschemas, prioritylevelconfigurations]}
+- {apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses, ipaddresses, networkpolicies, servicecidrs]}
+- {apiGroups: [node.k8s.io], resources: [runtimeclasses]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings, clusterroles, rolebindings, roles]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]}
+- {apiGroups: [scheduling.k8s.io], resources: [priorityclasses]}
+- apiGroups: [storage.k8s.io]
+  resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments, volumeattributesclasses]
+- {apiGroups: [storagemigration.k8s.io], resources: [storageversionmigrations]}
+
+- {apiGroups: [cluster.x-k8s.io], resources: [clusterclasses]}
+- {apiGroups: [kubeassay.io], resources: [auditexceptions, auditpolicies]}
+- {apiGroups: [templates.gatekeeper.sh], resources: [constrainttemplates]}
+- {apiGroups: [config.gatekeeper.sh], resources: [configs]}
+# Each template makes a kind of its own in this group.
+- {apiGroups: [constraints.gatekeeper.sh], resources: ["*"]}
+- apiGroups: [policies.kyverno.io]
+  resources: [validatingpolicies, namespacedvalidatingpolicies, policyexceptions, mutatingpolicies, namespacedmutatingpolicies,
+    generatingpolicies, namespacedgeneratingpolicies, deletingpolicies, namespaceddeletingpolicies,
+    imagevalidatingpolicies, namespacedimagevalidatingpolicies]
+- {apiGroups: [kyverno.io], resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]}

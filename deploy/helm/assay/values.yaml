@@ -1,0 +1,168 @@
+# server:  scans this cluster on the schedule, and serves the pages.
+# scanner: scans into a fleet's database, and serves only health and metrics.
+# pages:   serves a fleet's database, and has no access to this cluster.
+# cronjob: runs `assay scan` on the schedule, with no daemon.
+mode: server
+
+# No image is published. Build one from deploy/Dockerfile; the default is its name in a local cluster.
+image:
+  repository: localhost/assay
+  # The default is the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The name that reports show. The default is the start of the kube-system namespace's UID.
+clusterName: ""
+schedule: "*/15 * * * *"
+# A name such as Europe/Berlin. The default is UTC.
+timeZone: ""
+# How long closed findings and scans are kept.
+retention: 400d
+# Replicas share a lease: one scans, and all serve.
+replicas: 1
+
+policies:
+  # baseline, restricted or namespace, with an optional :VERSION. Empty turns Pod Security off.
+  podSecurity: namespace
+  # The API server's PodSecurityConfiguration, as an object.
+  podSecurityConfig: {}
+  # workloads, rbac, network, clusterclass, or all.
+  builtin: [all]
+  # Whether to audit against the policies that are installed in the cluster.
+  cluster: true
+  # Policies, bindings and parameters of any supported kind, as whole objects.
+  extra: []
+
+# AuditExceptions by name, each with the content of its spec.
+exceptions: {}
+#  node-agents:
+#    policies: [pod-security]
+#    match: {includedNamespaces: {values: [monitoring]}}
+#    reason: The node agent needs host access.
+#    owner: platform
+#    expires: "2027-06-30"
+
+# Where Kyverno PolicyExceptions in the cluster count.
+exceptionNamespaces: []
+# The labels that name a team.
+teamLabels: [team]
+
+database:
+  # A Secret that holds the URL of an existing database. Setting it turns the bundled Postgres off.
+  existingSecret: ""
+  key: uri
+
+# The bundled Postgres. Its volume and its Secret outlive an uninstall.
+postgres:
+  # A Secret of yours with the key "password". Set it for GitOps and `helm template`.
+  existingSecret: ""
+  image: docker.io/library/postgres:17.6
+  storage: 10Gi
+  storageClassName: ""
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
+web:
+  # A Secret of yours with the key "token". Set it for GitOps and `helm template`.
+  existingSecret: ""
+  # The URL by which browsers reach the pages, with no path. The default is the Ingress's.
+  publicURL: ""
+  # A kubernetes.io/tls Secret, for the pod itself to serve HTTPS.
+  tlsSecret: ""
+  oidc:
+    # Setting this turns on sign-in through an OpenID Connect provider.
+    issuer: ""
+    clientID: ""
+    # A Secret of yours with the key "client-secret". Leave it empty for a public client.
+    existingSecret: ""
+    # The teams that each group sees; "*" is everything. Anyone else sees nothing.
+    groups: {}
+    #  security: ["*"]
+    #  checkout-developers: [checkout]
+    groupsClaim: groups
+    scopes: []
+
+notifications:
+  # A Secret of yours with the webhooks' URLs and signing keys. Each key is a file in /etc/notifications.
+  existingSecret: ""
+  # The sinks of assay's notifications file.
+  sinks: []
+  #  - name: security
+  #    type: slack
+  #    url: {file: /etc/notifications/slack-url}
+  #    minSeverity: high
+
+rbac:
+  create: true
+  # Custom resources that your policies read; `assay rbac` lists them. They get get, list and watch.
+  extraResources: []
+  #  - apiGroups: [cert-manager.io]
+  #    resources: [certificates]
+
+serviceAccount:
+  annotations: {}
+
+# GOMEMLIMIT follows the memory limit.
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 1Gi}
+
+# These apply to Postgres too. Where the platform assigns IDs, as OpenShift does, set each to null.
+podSecurityContext:
+  runAsUser: 999
+  runAsGroup: 999
+  fsGroup: 999
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+podAnnotations: {}
+podLabels: {}
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+service:
+  port: 8080
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # The Secret with the host's certificate. The default is RELEASE-tls.
+  tlsSecret: ""
+  annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Who may reach assay's port. Empty means anyone; the pages still ask for a credential.
+  from: []
+  # Who besides assay may reach the bundled Postgres, such as Grafana.
+  postgresFrom: []
+  # Egress rules for assay. Empty leaves egress open, since the API server's address varies.
+  egress: []
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 60s
+  # How Prometheus verifies web.tlsSecret's certificate.
+  tlsConfig: {}
+  labels: {}
+prometheusRule:
+  enabled: false
+  # Keep this at three times the schedule's interval, or more.
+  staleAfterSeconds: 3600
+  labels: {}
+
+# A ConfigMap for each Grafana dashboard, for Grafana's sidecar to load.
+dashboards:
+  enabled: false
+  namespace: ""
+  labels: {grafana_dashboard: "1"}
+  annotations: {}

@@ -1,0 +1,123 @@
+package deploy_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+)
+
+//go:generate go test -run TestPlainManifestIsCurrent -update
+
+var update = flag.Bool("update", false, "rewrite assay.yaml")
+
+func TestLint(t *testing.T) { run(t, "", "helm", "lint", "--strict", chart) }
+
+func TestAlerts(t *testing.T) { run(t, "", "promtool", "test", "rules", "prometheus/alerts_test.yaml") }
+
+func TestPlainManifestIsCurrent(t *testing.T) {
+	const header = `# assay without Helm, rendered from the chart by 'make generate'. docs/install.md has the steps:
+# create the namespace assay and the Secret assay (keys password and token), and name your image.
+`
+	text := run(t, "{postgres: {existingSecret: assay}, web: {existingSecret: assay}}", "helm", append(templateArgs("assay"), "--include-crds")...)
+	for _, object := range decode(t, text) {
+		if object.GetKind() == "Secret" {
+			t.Fatalf("the manifest would publish the Secret %s", object.GetName())
+		}
+	}
+	// Releases of Helm differ in the blank lines and comments that they leave.
+	want := header + regexp.MustCompile(`(?m)^(# Source: .*)?\n`).ReplaceAllString(text, "")
+	if *update {
+		if err := os.WriteFile("assay.yaml", []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if string(must(os.ReadFile("assay.yaml"))) != want {
+		t.Error("assay.yaml is out of date: run 'make generate'")
+	}
+}
+
+func TestBadValuesAreRefused(t *testing.T) {
+	for values, want := range map[string]string{
+		"{shedule: '@hourly'}":                                                    "shedule",
+		"{schedule: hourly}":                                                      "schedule",
+		"{mode: daemon}":                                                          "mode",
+		"{resources: {limits: {memory: 1GB}}}":                                    "memory",
+		"{mode: scanner}":                                                         "database.existingSecret",
+		"{ingress: {enabled: true}}":                                              "ingress.host",
+		"{mode: cronjob, ingress: {enabled: true, host: a}}":                      "serves no pages",
+		"{mode: cronjob, web: {tlsSecret: x}}":                                    "no daemon",
+		"{web: {oidc: {issuer: 'https://example.com'}}}":                          "web.oidc.clientID",
+		"{policies: {podSecurity: '', builtin: [], cluster: false}}":              "nothing to audit",
+		"{rbac: {extraResources: [{apiGroups: [''], resources: ['*']}]}}":         "Secrets",
+		"{rbac: {extraResources: [{apiGroups: [''], resources: [nodes/proxy]}]}}": "resources",
+	} {
+		if _, err := try(t, values, "helm", templateArgs("assay")...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: want an error about %q, got %v", values, want, err)
+		}
+	}
+}
+
+func TestGoMemoryLimitFollowsTheLimit(t *testing.T) {
+	variable := regexp.MustCompile(`GOMEMLIMIT\s+value: "(.*)"`)
+	for limit, want := range map[string]string{"1000Mi": "943718400", "2.5Gi": "2415919104", "2G": "1800000000", "2000000000": "1800000000", "null": ""} {
+		got := ""
+		if match := variable.FindStringSubmatch(render(t, "assay", "resources: {limits: {memory: "+limit+"}}")); match != nil {
+			got = match[1]
+		}
+		if got != want {
+			t.Errorf("a limit of %s gives GOMEMLIMIT=%q, want %q", limit, got, want)
+		}
+	}
+}
+
+func TestMonitoringObjects(t *testing.T) {
+	var dashboards []string
+	var rules string
+	values := "{prometheusRule: {enabled: true, staleAfterSeconds: 90000}, dashboards: {enabled: true}}"
+	for _, object := range decode(t, render(t, "audit", values)) {
+		if object.GetKind() == "PrometheusRule" {
+			rules = string(must(yaml.Marshal(object.Object["spec"])))
+		}
+		if object.GetLabels()["grafana_dashboard"] == "1" {
+			for _, text := range object.Object["data"].(map[string]any) {
+				dashboards = append(dashboards, text.(string))
+			}
+		}
+	}
+	files := must(filepath.Glob(chart + "/dashboards/*.json"))
+	if len(files) == 0 || len(dashboards) != len(files) {
+		t.Errorf("%d ConfigMaps for %d dashboards", len(dashboards), len(files))
+	}
+	for _, file := range files {
+		if !slices.Contains(dashboards, string(must(os.ReadFile(file)))) {
+			t.Errorf("no ConfigMap holds %s unchanged", file)
+		}
+	}
+	if all, scoped := strings.Count(rules, "job="), strings.Count(rules, `namespace="audit"`); all == 0 || scoped != all || !strings.Contains(rules, "90000") {
+		t.Errorf("the rules ignore the release's namespace or threshold:\n%s", rules)
+	}
+	path := filepath.Join(t.TempDir(), "rules.yaml")
+	if err := os.WriteFile(path, []byte(rules), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run(t, "", "promtool", "check", "rules", path)
+}
+
+func TestManualNamesEveryValue(t *testing.T) {
+	var values map[string]any
+	if err := yaml.Unmarshal(must(os.ReadFile(chart+"/values.yaml")), &values); err != nil {
+		t.Fatal(err)
+	}
+	manual := string(must(os.ReadFile("../docs/install.md")))
+	for name := range values {
+		if !strings.Contains(manual, "`"+name) {
+			t.Errorf("docs/install.md does not mention the value %s", name)
+		}
+	}
+}
