@@ -399,7 +399,7 @@ CREATE FUNCTION assay_v1.trend_slice("from" timestamptz, "to" timestamptz, step 
   clusters text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, policies text[] DEFAULT NULL,
   severities text[] DEFAULT NULL, teams text[] DEFAULT NULL)
 RETURNS TABLE ("time" timestamptz, key text, open bigint, opened bigint, closed bigint, excepted bigint)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' SET timezone = 'UTC' AS $$
 DECLARE
   points CONSTANT timestamptz[] := assay.points("from", "to", step);
   -- A change at the very moment of a point belongs to that point.
@@ -408,6 +408,8 @@ DECLARE
   first_kept CONSTANT timestamptz := (SELECT min(points[i + 1]) FROM generate_subscripts(points, 1) i
     WHERE points[i] >= ALL (SELECT kept_from FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters)));
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
+  -- Rounding millions of times down to their period is far cheaper than looking each one up.
+  bin CONSTANT text := CASE WHEN date_trunc('month', step) = '0' THEN 'date_bin($6, greatest(%s, $3), $7)' ELSE '%s' END;
 BEGIN
   IF coalesce(namespaces, policies, teams) IS NULL AND coalesce("by", 'cluster') IN ('cluster', 'severity') THEN
     RETURN QUERY
@@ -421,28 +423,27 @@ BEGIN
   -- Each state adds one in the period where it begins, and takes one away where it ends.
   RETURN QUERY EXECUTE format($query$
     WITH change AS MATERIALIZED (
-      SELECT k, n, sum(open)::bigint AS open, sum(excepted)::bigint AS excepted,
-        sum(opened)::bigint AS opened, sum(closed)::bigint AS closed
+      SELECT %1$s AS k, %4$s AS at, count(*) AS open, count(*) FILTER (WHERE excepted) AS excepted,
+        count(*) FILTER (WHERE since = opened_at) AS opened, 0::bigint AS closed
+      FROM assay.open_span WHERE since <= $4 AND %3$s GROUP BY 2, 1
+      UNION ALL
+      SELECT %1$s, %4$s, count(*), count(*) FILTER (WHERE excepted), count(*) FILTER (WHERE since = opened_at), 0::bigint
+      FROM assay.past_state WHERE until > $3 AND since <= $4 AND %3$s GROUP BY 2, 1
+      UNION ALL
+      SELECT %1$s, %5$s, -count(*), -count(*) FILTER (WHERE excepted), 0::bigint, count(close_reason)
+      FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1),
+    period AS (
+      SELECT k, n, sum(open::int)::int AS open, sum(excepted::int)::int AS excepted, sum(opened::int) AS opened, sum(closed::int) AS closed
       FROM (
-        SELECT %1$s AS k, width_bucket(since, $2) AS n, count(*) AS open, count(*) FILTER (WHERE excepted) AS excepted,
-          count(*) FILTER (WHERE since = opened_at) AS opened, 0 AS closed
-        FROM assay.open_span WHERE since <= $4 AND %3$s GROUP BY 1, 2
+        SELECT k, width_bucket(at, $2) AS n, open, excepted, opened, closed FROM change
         UNION ALL
-        SELECT %1$s, width_bucket(since, $2), count(*), count(*) FILTER (WHERE excepted),
-          count(*) FILTER (WHERE since = opened_at), 0
-        FROM assay.past_state WHERE until > $3 AND since <= $4 AND %3$s GROUP BY 1, 2
-        UNION ALL
-        SELECT %1$s, width_bucket(until, $2), -count(*), -count(*) FILTER (WHERE excepted), 0, count(close_reason)
-        FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 1, 2) parts
-      GROUP BY 1, 2)
+        SELECT k, generate_series(0, cardinality($1) - 1), 0, 0, 0, 0 FROM change GROUP BY k) filled
+      GROUP BY k, n)
     SELECT * FROM (
-      SELECT $1[n + 1] AS at, label, (sum(coalesce(open, 0)::int) OVER running), coalesce(opened, 0), coalesce(closed, 0),
-        (sum(coalesce(excepted, 0)::int) OVER running)
-      FROM (SELECT k, %2$s AS label FROM change GROUP BY k) keys CROSS JOIN generate_series(0, cardinality($1) - 1) n
-      LEFT JOIN change USING (k, n)
-      WINDOW running AS (PARTITION BY k ORDER BY n ROWS UNBOUNDED PRECEDING)) series
-    WHERE at >= $5 $query$, slice.grouping_key, slice.label, slice.filter)
-  USING points, edges, points[1], "to", first_kept;
+      SELECT $1[n + 1] AS at, %2$s, sum(open) OVER running, opened, closed, sum(excepted) OVER running
+      FROM period WINDOW running AS (PARTITION BY k ORDER BY n ROWS UNBOUNDED PRECEDING)) series
+    WHERE at >= $5 $query$, slice.grouping_key, slice.label, slice.filter, format(bin, 'since'), format(bin, 'until'))
+  USING points, edges, points[1], "to", first_kept, step, edges[1] - step;
 END $$;
 
 CREATE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"iter"
-	"regexp"
 	"strings"
 	"time"
 
@@ -98,7 +97,7 @@ func (r Reader) Lives(ctx context.Context, f Filter, subject string) (lives [][]
 
 func (q *question) life(ctx context.Context, fingerprint string) (life []State, err error) {
 	fingerprint = strings.ToLower(strings.TrimSpace(fingerprint))
-	if !regexp.MustCompile(`^[0-9a-f]{6,32}$`).MatchString(fingerprint) {
+	if !isFingerprint(fingerprint) {
 		return nil, badInput("fingerprint", "%q is not 6 to 32 hexadecimal digits", fingerprint)
 	}
 	var s statement
@@ -120,4 +119,9 @@ func (q *question) life(ctx context.Context, fingerprint string) (life []State, 
 		}
 	}
 	return life, err
+}
+
+// isFingerprint reports whether text is a fingerprint, or enough of its start.
+func isFingerprint(text string) bool {
+	return len(text) >= 6 && len(text) <= 32 && strings.Trim(text, "0123456789abcdef") == ""
 }

@@ -90,31 +90,34 @@ func (l *Lease) acquire(ctx context.Context, request LeaseRequest, identify func
 	}
 }
 
+// heldByAnother is a condition on assay.lease, where $2 is this holder and $3 a lease's duration.
+// A lease that ends too far ahead counts as over, or a clock that steps back would stop all scans.
+const heldByAnother = `holder IS DISTINCT FROM $2 AND until BETWEEN clock_timestamp() AND clock_timestamp() + 2 * $3::interval`
+
 func (l *Lease) take(ctx context.Context, tx pgx.Tx, backdate time.Time) error {
-	// A tick before the last one is skipped only just after a scan, and a lease that ends too far
-	// ahead counts as over: otherwise a clock that steps back would stop all scans for that long.
-	var recorded, held, abandoned bool
-	err := tx.QueryRow(ctx, `
-		SELECT coalesce(last_tick = $2 OR last_tick > $2 AND last_at BETWEEN clock_timestamp() - interval '1m' AND clock_timestamp(), false),
-			holder IS DISTINCT FROM $3 AND until BETWEEN clock_timestamp() AND clock_timestamp() + 2 * $4::interval,
-			holder IS NOT NULL
-		FROM assay.lease WHERE cluster_id = $1 FOR NO KEY UPDATE`,
-		l.clusterID, orNull(l.tick), l.store.holder, leaseDuration).Scan(&recorded, &held, &abandoned)
-	switch {
-	case err != nil:
+	// A holder that froze in mid-commit, past the end of its lease, still has its locks.
+	_, err := tx.Exec(ctx, `
+		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+		WHERE application_name = $4 AND datname = current_database() AND usename = current_user
+			AND NOT EXISTS (SELECT FROM assay.lease WHERE cluster_id = $1 AND `+heldByAnother+`)`,
+		l.clusterID, l.store.holder, leaseDuration, l.commitLabel())
+	if err != nil {
 		return err
+	}
+	// A tick before the last one is skipped only just after a scan, again for the sake of clocks.
+	var recorded, held bool
+	err = tx.QueryRow(ctx, `
+		SELECT coalesce(last_tick = $4 OR last_tick > $4 AND last_at BETWEEN clock_timestamp() - interval '1m' AND clock_timestamp(), false),
+			`+heldByAnother+`
+		FROM assay.lease WHERE cluster_id = $1 FOR NO KEY UPDATE`,
+		l.clusterID, l.store.holder, leaseDuration, orNull(l.tick)).Scan(&recorded, &held)
+	switch {
 	case recorded:
 		return ErrTickRecorded
 	case held:
 		return ErrHeld
-	case abandoned:
-		// A holder that froze in mid-commit can no longer succeed, but it still has its locks.
-		_, err := tx.Exec(ctx, `
-			SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-			WHERE application_name = $1 AND datname = current_database() AND usename = current_user`, l.commitLabel())
-		if err != nil {
-			return err
-		}
+	case err != nil:
+		return err
 	}
 	return tx.QueryRow(ctx, `
 		UPDATE assay.lease SET holder = $2, epoch = epoch + 1, until = clock_timestamp() + $3 WHERE cluster_id = $1

@@ -248,8 +248,12 @@ func (q *question) conditions(s *statement) string {
 	}
 	words := strings.Fields(storableText(q.Search))
 	for _, word := range words[:min(len(words), longestSearch)] {
-		all = append(all, `strpos(lower(fingerprint || ' ' || kind || ' ' || namespace || '/' || name || ' ' || policy || '/' || rule || ' ' || message), lower(`+
-			s.arg(word)+` COLLATE "C")) > 0`)
+		pattern := s.arg("%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(word) + "%")
+		text := `kind || ' ' || namespace || '/' || name || ' ' || policy || '/' || rule || ' ' || message`
+		if isFingerprint(word) {
+			text += ` || ' ' || fingerprint`
+		}
+		all = append(all, `lower(`+text+`) LIKE lower(`+pattern+` COLLATE "C")`)
 	}
 	return strings.Join(all, " AND ")
 }

@@ -131,6 +131,7 @@ func (s *Store) write(ctx context.Context, work func(pgx.Tx) error) error {
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work)
 	if hasCode(err, codeReadOnly) {
 		s.pool.Reset() // after a failover, new connections may lead to the new primary
+		err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work)
 	}
 	return err
 }

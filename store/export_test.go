@@ -1,0 +1,6 @@
+package store
+
+import "time"
+
+// SetLeaseDuration shortens the leases that a store takes, so that tests need not wait for one to end.
+func (s *Store) SetLeaseDuration(d time.Duration) { s.leaseDuration = d }

@@ -1,0 +1,147 @@
+package store_test
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+// model is the store written the slow and obvious way: a list of spans, each with its states.
+type model struct{ spans []*modelSpan }
+
+type modelSpan struct {
+	cluster        string
+	opened, closed time.Time
+	reason         finding.CloseReason
+	reopened       bool
+	states         []modelState
+}
+
+type modelState struct {
+	since time.Time
+	finding.Finding
+}
+
+func (s *modelSpan) last() *modelState { return &s.states[len(s.states)-1] }
+
+// stateAt is nil if the span was not open then.
+func (s *modelSpan) stateAt(t time.Time) (state *modelState) {
+	for i := range s.states {
+		if !s.states[i].since.After(t) && (s.closed.IsZero() || s.closed.After(t)) {
+			state = &s.states[i]
+		}
+	}
+	return state
+}
+
+func (m *model) commit(cluster string, at time.Time, result *finding.Result, prune bool) {
+	listed := func(e *finding.Exception) *finding.Exception {
+		for _, use := range result.Exceptions {
+			if use.Name == e.Name {
+				return &use.Exception
+			}
+		}
+		return nil
+	}
+	survives := func(e *finding.Exception) bool {
+		return e != nil && listed(e) == nil && (!prune || result.ExceptionsUnread)
+	}
+	live := func(e *finding.Exception) *finding.Exception {
+		if e != nil && e.ExpiredAt(at) {
+			return nil
+		}
+		return e
+	}
+	open, seen := map[string]bool{}, map[string]bool{}
+	for _, span := range m.spans {
+		before := span.last().Finding
+		if seen[before.Fingerprint] = true; span.cluster != cluster || !span.closed.IsZero() {
+			continue
+		}
+		open[before.Fingerprint] = true
+		now := before
+		if i := slices.IndexFunc(result.Findings, func(f *finding.Finding) bool { return f.Fingerprint == before.Fingerprint }); i >= 0 {
+			if now = *result.Findings[i]; live(now.Exception) == nil && survives(before.Exception) {
+				now.Exception = before.Exception
+			}
+		} else if reason := result.Proof(before.Key()); reason == finding.Fixed || reason == finding.Deleted || prune && reason != finding.Unproved {
+			span.closed, span.reason = at, reason
+			continue
+		} else if now.Exception != nil && !survives(now.Exception) {
+			now.Exception = listed(now.Exception)
+		}
+		if now.Exception = live(now.Exception); standingOf(&now) == standingOf(&before) {
+			span.last().Finding = now
+		} else {
+			span.states = append(span.states, modelState{at, now})
+		}
+	}
+	for _, f := range result.Findings {
+		if !open[f.Fingerprint] {
+			state := modelState{at, *f}
+			state.Exception = live(f.Exception)
+			m.spans = append(m.spans, &modelSpan{cluster: cluster, opened: at, reopened: seen[f.Fingerprint], states: []modelState{state}})
+		}
+	}
+}
+
+// standing is what makes a state.
+type standing struct {
+	severity  finding.Severity
+	result    finding.Outcome
+	team      string
+	exception finding.Exception
+}
+
+func standingOf(f *finding.Finding) standing {
+	s := standing{severity: f.Severity, result: f.Result, team: f.Team}
+	if f.Exception != nil {
+		s.exception = *f.Exception
+	}
+	return s
+}
+
+// view is a model as one reader sees it through one filter.
+type view struct {
+	*model
+	filter store.Filter
+	// allowed is nil for a reader without a limit.
+	allowed []string
+}
+
+func (v view) shows(cluster string, f *modelState) bool {
+	among := func(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
+	return f != nil && among(v.filter.Clusters, cluster) && among(v.filter.Namespaces, f.Resource.Namespace) &&
+		among(v.filter.Policies, f.Policy) && among(v.filter.Teams, f.Team) && among(v.allowed, f.Team) &&
+		(len(v.filter.Severities) == 0 || slices.Contains(v.filter.Severities, f.Severity))
+}
+
+// openAt visits the findings that were open at a moment.
+func (v view) openAt(t time.Time, visit func(*modelSpan, *modelState)) {
+	for _, span := range v.spans {
+		if state := span.stateAt(t); v.shows(span.cluster, state) {
+			visit(span, state)
+		}
+	}
+}
+
+// changes visits the openings and closings in (from, to].
+func (v view) changes(from, to time.Time, visit func(change string, at time.Time, span *modelSpan, state *modelState)) {
+	for _, span := range v.spans {
+		if span.opened.After(from) && !span.opened.After(to) && v.shows(span.cluster, &span.states[0]) {
+			visit(map[bool]string{false: "opened", true: "reopened"}[span.reopened], span.opened, span, &span.states[0])
+		}
+		if span.closed.After(from) && !span.closed.After(to) && v.shows(span.cluster, span.last()) {
+			visit("closed", span.closed, span, span.last())
+		}
+	}
+}
+
+func keyOf(by store.Dimension, span *modelSpan, f *modelState) string {
+	return map[store.Dimension]string{
+		store.Overall: "all", store.BySeverity: string(f.Severity), store.ByPolicy: f.Policy,
+		store.ByNamespace: f.Resource.Namespace, store.ByTeam: f.Team, store.ByCluster: span.cluster,
+	}[by]
+}

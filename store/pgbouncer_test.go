@@ -1,0 +1,72 @@
+package store_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kubeassay/assay/internal/testdb"
+)
+
+func TestFleetThroughPgBouncerInTransactionMode(t *testing.T) {
+	t.Parallel()
+	url := startPgBouncer(t, testdb.URL(t))
+	migrateAtOnce(t, url)
+	replicasRecordEachTickOnce(t, url)
+	db := testdb.Open(t, url)
+	if receipt := recordNow(t, db, "large", manyFindings("large", 0, 6000)...); receipt.Opened != 6000 {
+		t.Fatalf("opened %d findings, want 6000", receipt.Opened)
+	}
+	if delivery := must(db.Claim(t.Context(), "security", time.Minute)); delivery != nil {
+		t.Fatalf("claimed another cluster's digest: %+v", delivery)
+	}
+}
+
+// startPgBouncer gives all clients two server connections to share, taken in turn, so that
+// anything kept in a session goes astray.
+func startPgBouncer(t *testing.T, databaseURL string) string {
+	t.Helper()
+	program, err := exec.LookPath("pgbouncer")
+	if err != nil {
+		if program, err = exec.LookPath("/usr/sbin/pgbouncer"); err != nil {
+			t.Fatal("this test needs the package pgbouncer")
+		}
+	}
+	// PgBouncer refuses root, and as another user it can reach Postgres only over TCP.
+	server := must(pgx.ParseConfig(newProxy(t, databaseURL).url))
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	address := free.Addr().(*net.TCPAddr)
+	must(0, free.Close())
+	settings := filepath.Join(t.TempDir(), "pgbouncer.ini")
+	must(0, os.WriteFile(settings, fmt.Appendf(nil, `[databases]
+assay = host=127.0.0.1 port=%d dbname=%s user=%s
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = %d
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+default_pool_size = 2
+server_round_robin = 1
+`, server.Port, server.Database, server.User, address.Port), 0o600))
+	cmd := exec.Command(program, settings)
+	if os.Geteuid() == 0 {
+		cmd.Args = []string{program, "-u", "nobody", settings}
+	}
+	must(0, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", address.String()); err == nil {
+			must(0, conn.Close())
+			return fmt.Sprintf("postgres://assay@%s/assay?sslmode=disable", address)
+		} else if time.Now().After(deadline) {
+			t.Fatalf("PgBouncer did not start: %v", err)
+		}
+	}
+}
