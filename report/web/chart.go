@@ -45,7 +45,7 @@ func (c *chart) scale(highest int) func(int) float64 {
 
 func roundUp(n int) int {
 	for power := 1; ; power *= 10 {
-		for _, tenths := range []int{10, 15, 20, 25, 30, 40, 50, 60, 80} {
+		for _, tenths := range []int{10, 12, 15, 20, 25, 30, 40, 50, 60, 80} {
 			if round := power * tenths / 10; round >= n {
 				return round
 			}

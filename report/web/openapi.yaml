@@ -53,7 +53,6 @@ paths:
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/exception"
         - $ref: "#/components/parameters/openedSince"
-        - $ref: "#/components/parameters/sort"
         - $ref: "#/components/parameters/format"
       responses:
         "200":
@@ -239,7 +238,7 @@ components:
     sort:
       name: sort
       in: query
-      description: The order of a list. Ties, and exports, are worst first.
+      description: The order of a list. Ties are worst first.
       schema: {type: string, enum: [severity, newest, oldest, policy, namespace, team], default: severity}
     limit:
       name: limit

@@ -88,8 +88,8 @@ func (v *visit) overview(ctx context.Context) error {
 // activeAt counts the findings without an exception at a past moment, or gives nil where the
 // history does not reach. A trend of one point reads running totals, and not every finding.
 func (v *visit) activeAt(ctx context.Context, f store.Filter, at time.Time) (map[finding.Severity]int, error) {
-	f.At = at
-	trend, err := v.reader.Trend(ctx, f, store.TrendOptions{Since: at, Step: time.Second, By: store.BySeverity})
+	f.At = at.Truncate(time.Second)
+	trend, err := v.reader.Trend(ctx, f, store.TrendOptions{Since: f.At, Step: time.Second, By: store.BySeverity})
 	if _, unknown := errors.AsType[*store.InputError](err); unknown {
 		return nil, nil
 	}

@@ -185,7 +185,7 @@ func (q *query) To(path string, pairs ...string) string {
 
 // Export is the address of this list of findings as a file.
 func (q *query) Export(format string) string {
-	return q.link("/findings/export", slices.Collect(maps.Keys(q.values)), []string{"format", format})
+	return q.link("/findings/export", slices.Collect(maps.Keys(q.values)), []string{"format", format, "sort", ""})
 }
 
 func (q *query) link(path string, keep, pairs []string) string {

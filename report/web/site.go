@@ -51,20 +51,20 @@ type route struct {
 
 const (
 	sliceParameters   = "cluster namespace policy severity team at "
-	findingParameters = sliceParameters + "rule search state exception since sort "
+	findingParameters = sliceParameters + "rule search state exception since "
 )
 
 func routes() []route {
 	return []route{
 		{"/{$}", "cluster namespace team since", (*visit).overview},
-		{"/findings", findingParameters + "cursor", (*visit).findings},
+		{"/findings", findingParameters + "sort cursor", (*visit).findings},
 		{"/findings/export", findingParameters + "format", (*visit).export},
 		{"/findings/{fingerprint}", "", (*visit).finding},
 		{"/policies", "cluster at", (*visit).policies},
 		{"/exceptions", "cluster at", (*visit).exceptions},
 		{"/scans", "cluster at status cursor", (*visit).scans},
 		{"/clusters", "at", (*visit).clusters},
-		{"/api/v1/findings", findingParameters + "limit cursor", (*visit).apiFindings},
+		{"/api/v1/findings", findingParameters + "sort limit cursor", (*visit).apiFindings},
 		{"/api/v1/findings/export", findingParameters + "format", (*visit).export},
 		{"/api/v1/findings/{fingerprint}", "", (*visit).apiFinding},
 		{"/api/v1/trend", sliceParameters + "since step by", (*visit).apiTrend},
