@@ -259,12 +259,6 @@ FROM assay_v1.finding_states WHERE since = opened_at
 UNION ALL
 SELECT 'closed', until, * FROM assay_v1.finding_states WHERE until = closed_at;
 
--- A plain SQL function, so that the caller's conditions reach the indexes.
-CREATE FUNCTION assay_v1.findings_at(at timestamptz) RETURNS SETOF assay_v1.finding_states
-LANGUAGE sql STABLE PARALLEL SAFE AS $$
-  SELECT * FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
-$$;
-
 CREATE VIEW assay_v1.scans AS
 SELECT s.id, c.name AS cluster, s.started_at, s.finished_at, s.status, s.objects, s.open, s.opened, s.closed,
   s.error, s.namespaces, s.excluded, s.narrow, s.cluster_id
@@ -278,7 +272,7 @@ CREATE FUNCTION assay_v1.clusters_at(at timestamptz)
 RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamptz,
   last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
   kept_from timestamptz, retired_at timestamptz, cluster_id int)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
   SELECT c.name, c.uid, s.status,
     coalesce(c.retired_at > $1, true) AND coalesce(s.stale_at < CASE WHEN isfinite($1) THEN $1 ELSE now() END, true),
     s.id, s.started_at,
@@ -290,12 +284,20 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 
     nullif(c.kept_from, '-infinity'), CASE WHEN c.retired_at <= $1 THEN c.retired_at END, c.id
   FROM assay.cluster c
   LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND leading_scan
-    ORDER BY started_at DESC LIMIT 1) s ON true
+    AND c.kept_from <= $1 ORDER BY started_at DESC LIMIT 1) s ON true
   LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND status = 'failed'
     AND started_at <= $1 AND started_at > coalesce(s.started_at, '-infinity')
     ORDER BY started_at DESC LIMIT 1) f ON true
 $$;
 CREATE VIEW assay_v1.clusters AS SELECT * FROM assay_v1.clusters_at('infinity');
+
+-- A plain SQL function, so that the caller's conditions reach the indexes. Where retention has
+-- passed the moment, it gives none of a cluster's findings, and not just those that are left.
+CREATE FUNCTION assay_v1.findings_at(at timestamptz) RETURNS SETOF assay_v1.finding_states
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+  SELECT * FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
+    AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.clusters WHERE kept_from > $1))
+$$;
 
 CREATE FUNCTION assay_v1.policies_at(at timestamptz)
 RETURNS TABLE (cluster text, policy_kind text, policy text, state text, reason text, source text, partial boolean,
@@ -307,7 +309,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
     FROM assay.cluster c,
       LATERAL (SELECT max(started_at) AS at FROM assay.scan
         WHERE cluster_id = c.id AND started_at <= $1 AND status <> 'failed') s,
-      jsonb_each((SELECT counts FROM assay.census k WHERE k.cluster_id = c.id AND k.at <= $1 ORDER BY k.at DESC LIMIT 1)) n)
+      jsonb_each((SELECT counts FROM assay.census k WHERE k.cluster_id = c.id AND k.at <= $1 ORDER BY k.at DESC LIMIT 1)) n
+    WHERE c.kept_from <= $1)
   SELECT l.name, p.kind, p.name, p.definition ->> 'state', coalesce(p.definition ->> 'reason', ''),
     coalesce(p.definition ->> 'source', ''), p.definition ? 'partial',
     ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (l.n -> 0)::int, (l.n -> 1)::int,
@@ -336,7 +339,7 @@ RETURNS TABLE (cluster text, name text, reason text, owner text, expires_at time
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
   SELECT c.name, e.name, e.reason, e.owner, e.expires_at, e.source, e.matched, c.id
   FROM assay.cluster c JOIN assay.exception e ON e.cluster_id = c.id
-  WHERE e.since <= $1 AND (e.until IS NULL OR e.until > $1)
+  WHERE c.kept_from <= $1 AND e.since <= $1 AND (e.until IS NULL OR e.until > $1)
 $$;
 CREATE VIEW assay_v1.exceptions AS SELECT * FROM assay_v1.exceptions_at('infinity');
 
@@ -374,7 +377,7 @@ $$;
 -- The SQL that groups and filters assay.open_span or assay.past_state. Values are quoted here,
 -- and spelled out so that the planner can weigh them.
 CREATE FUNCTION assay.slice("by" text, clusters text[], namespaces text[], policies text[], severities text[], teams text[],
-  OUT grouping_key text, OUT label text, OUT filter text)
+  OUT grouping_key text, OUT label text, OUT filter text, OUT kept_from timestamptz)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
   IF "by" NOT IN ('severity', 'cluster', 'namespace', 'policy', 'team') THEN
@@ -393,6 +396,8 @@ BEGIN
     'namespace = ANY (' || quote_literal(namespaces) || ')',
     'policy = ANY (' || quote_literal(policies) || ')',
     'team = ANY (' || quote_literal(teams) || ')');
+  -- A sum over clusters is true only where all of them still have their history.
+  SELECT coalesce(max(c.kept_from), '-infinity') INTO kept_from FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters);
 END $$;
 
 CREATE FUNCTION assay_v1.trend_slice("from" timestamptz, "to" timestamptz, step interval, "by" text DEFAULT NULL,
@@ -404,10 +409,8 @@ DECLARE
   points CONSTANT timestamptz[] := assay.points("from", "to", step);
   -- A change at the very moment of a point belongs to that point.
   edges CONSTANT timestamptz[] := ARRAY(SELECT p + interval '1 microsecond' FROM unnest(points) p);
-  -- A sum over clusters is true only where all of them still have their history.
-  first_kept CONSTANT timestamptz := (SELECT min(points[i + 1]) FROM generate_subscripts(points, 1) i
-    WHERE points[i] >= ALL (SELECT kept_from FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters)));
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
+  first_kept CONSTANT timestamptz := (SELECT min(points[i + 1]) FROM generate_subscripts(points, 1) i WHERE points[i] >= slice.kept_from);
   -- Rounding millions of times down to their period is far cheaper than looking each one up.
   bin CONSTANT text := CASE WHEN date_trunc('month', step) = '0' THEN 'date_bin($6, greatest(%s, $3), $7)' ELSE '%s' END;
 BEGIN
@@ -468,8 +471,8 @@ BEGIN
       SELECT %1$s AS k, count(*) AS n, count(*) FILTER (WHERE opened_at < $3[severity]) AS overdue,
         percentile_cont('{0.5,0.9}'::float8[]) WITHIN GROUP (ORDER BY date_part('epoch', $2 - opened_at)) AS p
       FROM assay.state WHERE since <= $2 AND (until IS NULL OR until > $2) AND NOT excepted AND %3$s GROUP BY 1) o
-    USING (k) $query$, slice.grouping_key, slice.label, slice.filter)
-  USING "from", "to", due;
+    USING (k) WHERE $1 <= $2 $query$, slice.grouping_key, slice.label, slice.filter)
+  USING greatest("from", slice.kept_from), "to", due;
 END $$;
 
 ------------------------------------------------------------------------------------------------

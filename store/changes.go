@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -110,6 +111,12 @@ func (q *question) life(ctx context.Context, fingerprint string) (life []State, 
 		life = append(life, state)
 		return true
 	})
+	// A fingerprint hashes its cluster's UID. In any other cluster it was planted by that one's login.
+	if slices.ContainsFunc(life, func(s State) bool { return s.clusterID != life[0].clusterID }) {
+		life = slices.DeleteFunc(life, func(s State) bool {
+			return !slices.ContainsFunc(q.clusters, func(c Cluster) bool { return c.id == s.clusterID && s.Key().Fingerprint(c.UID) == s.Fingerprint })
+		})
+	}
 	if err == nil && len(life) == 0 {
 		return nil, ErrNotFound
 	}

@@ -228,6 +228,14 @@ func TestRetentionWorksInBatchesAndKeepsWhatIsOpen(t *testing.T) {
 		must(db.Everything().Clusters(t.Context(), month))[0].Status != finding.Complete {
 		t.Fatalf("%d spans are left, or the first day kept has lost its finding, policy or scan", spans)
 	}
+	var partAnswers int
+	must(0, testdb.Connect(t, url).QueryRow(t.Context(), `
+		SELECT (SELECT count(*) FROM assay_v1.findings_at($1)) + (SELECT count(status) FROM assay_v1.clusters_at($1))
+			+ (SELECT count(*) FROM assay_v1.time_to_fix('-infinity', $1)) + (SELECT count(*) FROM assay_v1.trend($1, $1, '1d'))`,
+		time.Now().Add(-35*day)).Scan(&partAnswers))
+	if partAnswers != 0 {
+		t.Errorf("SQL gives %d rows about a time that is no longer kept", partAnswers)
+	}
 	if _, err := db.Everything().Counts(t.Context(), store.Filter{At: time.Now().Add(-45 * day)}, store.Overall); fieldOf(err) != "at" {
 		t.Fatalf("asking about a time that is no longer kept: %v", err)
 	}

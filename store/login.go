@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"regexp"
 
@@ -46,8 +45,6 @@ func (s *Store) CreateScannerLogin(ctx context.Context, login Login, cluster str
 				coalesce((SELECT name FROM assay.cluster WHERE login = rolname AND name <> $2), '')
 			FROM pg_roles WHERE rolname = $1`, login.Name, cluster).Scan(&unbounded, &other)
 		switch {
-		case errors.Is(err, pgx.ErrNoRows):
-			return badInput("name", "there is no role %s", login.Name)
 		case err != nil:
 			return err
 		case unbounded:
@@ -73,7 +70,11 @@ func (s *Store) createLogin(ctx context.Context, login Login, grant func(tx pgx.
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtext('assay migration'))`); err != nil {
 			return err
 		}
-		if !login.Existing {
+		if login.Existing {
+			if tag, err := tx.Exec(ctx, `SELECT FROM pg_roles WHERE rolname = $1`, login.Name); err == nil && tag.RowsAffected() == 0 {
+				return badInput("name", "there is no role %s", login.Name)
+			}
+		} else {
 			password = rand.Text()
 			verifier, err := scramVerifier(password)
 			if err == nil {

@@ -40,6 +40,11 @@ func TestScannerLoginIsLimitedToItsOwnCluster(t *testing.T) {
 		t.Error("retention removed nothing")
 	}
 
+	theirs := found("calm", "stays")
+	record(t, limited, "edge", time.Time{}, resultOf(theirs), store.CommitOptions{})
+	if life := must(tr.db.Everything().Life(t.Context(), theirs.Fingerprint)); len(life) != 1 || life[0].Cluster != "calm" {
+		t.Errorf("it added to the life of another cluster's finding: %+v", life)
+	}
 	for what, err := range map[string]error{
 		"lease another cluster": errorOf(limited.Acquire(t.Context(), tickRequest("calm"))),
 		"add a cluster":         errorOf(limited.Acquire(t.Context(), tickRequest("new"))),

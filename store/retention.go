@@ -28,7 +28,7 @@ func (s *Store) Retain(ctx context.Context, cluster string, keep time.Duration) 
 	var now time.Time
 	var id int32
 	if err := s.pool.QueryRow(ctx, `SELECT id, now() FROM assay.cluster WHERE name = $1`, storableName(cluster)).Scan(&id, &now); err != nil {
-		return 0, orUnknownCluster(err, cluster)
+		return 0, needsOwner(orUnknownCluster(err, cluster))
 	}
 	// One day more, since a trend's first point sums up the day before it.
 	horizon := now.Add(-keep - day).Truncate(day)

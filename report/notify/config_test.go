@@ -1,6 +1,7 @@
 package notify_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -92,5 +93,30 @@ func TestBadConfigurationIsExplainedWithoutItsSecrets(t *testing.T) {
 		if _, err := load(t, config, "https://hook.invalid/", plain); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.200q: %v, want an error that says %q", config, err, says)
 		}
+	}
+}
+
+func TestExamplesInTheManualAreTrue(t *testing.T) {
+	t.Setenv("SECURITY_SLACK_URL", "https://chat.invalid/")
+	manual, err := os.ReadFile("../../docs/notifications.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := func(language string) string {
+		_, rest, _ := strings.Cut(string(manual), "```"+language+"\n")
+		text, _, _ := strings.Cut(rest, "```")
+		return text
+	}
+	if config, err := load(t, strings.ReplaceAll(example("yaml"), "secrets/tickets-", ""), "https://hook.invalid/", plain); len(config.Sinks()) != 2 {
+		t.Errorf("the configuration: %v", err)
+	}
+	var payload struct {
+		store.Digest
+		URL string
+	}
+	decoder := json.NewDecoder(strings.NewReader(example("json")))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&payload); err != nil {
+		t.Errorf("the webhook's body: %v", err)
 	}
 }

@@ -21,13 +21,17 @@ const largestLog = 8 << 20
 // ensureRunning returns once the server accepts connections. The caller holds the control lock.
 func (s *Server) ensureRunning(ctx context.Context) error {
 	for started := false; ; {
-		if s.pidFile().ready && s.listening() {
+		listening := s.listening()
+		if listening && s.pidFile().ready {
 			return nil
 		}
 		// While the lock is taken a server is starting, or the remains of one are exiting.
-		vacant, err := s.tryLock(serverLock, syscall.LOCK_EX)
-		if err != nil {
-			return err
+		var vacant *os.File
+		var err error
+		if !listening {
+			if vacant, err = s.tryLock(serverLock, syscall.LOCK_EX); err != nil {
+				return err
+			}
 		}
 		if vacant != nil {
 			if started {
@@ -76,7 +80,7 @@ func (s *Server) start(ctx context.Context, alive *os.File) error {
 	// No process of a server that we started is alive, yet Postgres would trust its lock files
 	// if their process ID were a zombie's or had been reused, as after a container's restart.
 	sockets := s.seenByServer(s.sockets)
-	if left := s.pidFile(); left.sockets == sockets || left.sockets == "" {
+	if left := s.pidFile(); left.sockets == sockets || left.pid == 0 {
 		_ = os.Remove(filepath.Join(s.home, "data", "postmaster.pid"))
 		_ = os.Remove(filepath.Join(s.sockets, socketName+".lock"))
 	}

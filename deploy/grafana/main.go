@@ -1,0 +1,63 @@
+// Command grafana writes assay's Grafana dashboards into the Helm chart, which holds their only copy.
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+)
+
+//go:generate go run .
+
+const outputDir = "../helm/assay/dashboards"
+
+func main() {
+	if err := write(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func write() error {
+	files, err := render()
+	if err != nil {
+		return err
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(outputDir, name), content, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// render returns the JSON of each dashboard by the name of its file.
+func render() (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, builder := range []*dashboard.DashboardBuilder{overview(), findings(), coverage()} {
+		board, err := builder.Build()
+		if err != nil {
+			return nil, err
+		}
+		for i, panel := range board.Panels {
+			panel.Panel.Id = new(uint32(i + 1))
+		}
+		var content bytes.Buffer
+		encoder := json.NewEncoder(&content)
+		encoder.SetIndent("", "  ")
+		if err := encoder.Encode(board); err != nil {
+			return nil, err
+		}
+		// The SDK's own encoders escape these, which makes SQL hard to read.
+		text := content.Bytes()
+		for escaped, plain := range map[string]string{`\u003c`: "<", `\u003e`: ">", `\u0026`: "&"} {
+			text = bytes.ReplaceAll(text, []byte(escaped), []byte(plain))
+		}
+		files[*board.Uid+".json"] = text
+	}
+	return files, nil
+}
