@@ -150,3 +150,24 @@ func manyFindings(cluster string, first, n int) []*finding.Finding {
 	}
 	return findings
 }
+
+// BenchmarkNewCluster changes every finding of a cluster that the planner's statistics know nothing of.
+func BenchmarkNewCluster(b *testing.B) {
+	url, _ := testdb.Dedicated(b, "autovacuum=off")
+	db := testdb.Open(b, url)
+	recordNow(b, db, "known", manyFindings("known", 0, 20_000)...)
+	recordNow(b, db, "known", manyFindings("known", 10_000, 20_000)...)
+	testdb.Exec(b, url, `ANALYZE`)
+	for i := 0; b.Loop(); i++ {
+		cluster := fmt.Sprint("new-", i)
+		findings := manyFindings(cluster, 0, 20_000)
+		record(b, db, cluster, time.Time{}, resultOf(findings...), busyOptions())
+		for i, f := range findings {
+			findings[i] = new(*f)
+			findings[i].Severity, findings[i].Message = finding.Critical, "other words"
+		}
+		for _, result := range []*finding.Result{resultOf(findings...), resultOf(), resultOf(findings...)} {
+			record(b, db, cluster, time.Time{}, result, busyOptions())
+		}
+	}
+}

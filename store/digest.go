@@ -149,8 +149,9 @@ func (c *commit) findingNews(ctx context.Context, tx pgx.Tx, since time.Time) ([
 					AND opened_at >= $3::timestamptz - d.within AND opened_at < $4::timestamptz - d.within OFFSET 0) s
 			UNION ALL
 			SELECT CASE WHEN was.excepted THEN 'unexcepted' ELSE 'escalated' END, ` + columns + `
-			FROM assay.past_state was JOIN assay.open_span s USING (cluster_id, fingerprint, opened_at)
-			WHERE cluster_id = $1 AND was.until > $3 AND was.since <= $3 AND NOT s.excepted AND (was.excepted OR s.severity < was.severity)`
+			FROM assay.past_state was, LATERAL (SELECT * FROM assay.open_span WHERE cluster_id = $1 AND fingerprint = was.fingerprint OFFSET 0) s
+			WHERE was.cluster_id = $1 AND was.until > $3 AND was.since <= $3 AND was.close_reason IS NULL
+				AND s.opened_at = was.opened_at AND NOT s.excepted AND (was.excepted OR s.severity < was.severity)`
 	}
 	var (
 		items          []newsItem

@@ -96,6 +96,12 @@ func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32) (*ledger, error
 const pastColumns = `opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace, team, rule, kind, name,
 	fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason, exception_owner, exception_expires, detail`
 
+// oneByOne ends a statement on "assay.open_span s" with a list "new" of fingerprints. It leaves the
+// planner no choice but a look-up for each. A plain join would take minutes in a cluster that is
+// newer than the table's statistics, which the planner takes for empty.
+const oneByOne = `, LATERAL (SELECT ctid FROM assay.open_span WHERE cluster_id = $1 AND fingerprint = new.fingerprint OFFSET 0) found
+	WHERE s.ctid = found.ctid`
+
 func (l *Lease) writeSpans(ctx context.Context, tx pgx.Tx, c *changes) error {
 	if err := inChunks(ctx, tx, c.opened, l.openSpans); err != nil {
 		return err
@@ -160,8 +166,8 @@ func (l *Lease) openSpans(spans []described) (string, []any) {
 func (l *Lease) closeSpans(spans []closing) (string, []any) {
 	return `
 		WITH closed AS (
-			DELETE FROM assay.open_span s USING unnest($3::text[], $4::text[]) AS proof (of, reason)
-			WHERE s.cluster_id = $1 AND s.fingerprint = proof.of RETURNING s.*, proof.reason)
+			DELETE FROM assay.open_span s USING unnest($3::text[], $4::text[]) AS new (fingerprint, reason)` + oneByOne + `
+			RETURNING s.*, new.reason)
 		INSERT INTO assay.past_state (until, close_reason, ` + pastColumns + `) SELECT $2, reason, ` + pastColumns + ` FROM closed`,
 		[]any{
 			l.clusterID, l.At,
@@ -178,16 +184,14 @@ func (l *Lease) restateSpans(spans []restatement) (string, []any) {
 		UPDATE assay.open_span s SET since = $2, severity = new.severity, result = new.result, team = new.team,
 			excepted = new.name IS NOT NULL, exception_name = new.name, exception_reason = new.reason,
 			exception_owner = new.owner, exception_expires = new.expires
-		FROM unnest(` + stateArrays + `) AS new (fingerprint, severity, result, team, name, reason, owner, expires)
-		WHERE s.cluster_id = $1 AND s.fingerprint = new.fingerprint`,
+		FROM unnest(` + stateArrays + `) AS new (fingerprint, severity, result, team, name, reason, owner, expires)` + oneByOne,
 		append([]any{l.clusterID, l.At}, stateArguments(mapped(spans, func(r restatement) *finding.Finding { return r.after }))...)
 }
 
 func (l *Lease) rewordSpans(spans []described) (string, []any) {
 	return `
 		UPDATE assay.open_span s SET message = new.message, detail = new.detail, digest = new.digest
-		FROM unnest($2::text[], $3::text[], $4::jsonb[], $5::bigint[]) AS new (fingerprint, message, detail, digest)
-		WHERE s.cluster_id = $1 AND s.fingerprint = new.fingerprint`,
+		FROM unnest($2::text[], $3::text[], $4::jsonb[], $5::bigint[]) AS new (fingerprint, message, detail, digest)` + oneByOne,
 		append([]any{l.clusterID, mapped(spans, func(s described) string { return s.Fingerprint })}, wordingArguments(spans)...)
 }
 

@@ -5,7 +5,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 )
 
-func coverage() *dashboard.DashboardBuilder {
+func coverage() *board {
 	return newDashboard("Coverage", "How far the findings can be relied on, at the end of the time range.", "cluster").
 		WithPanel(doubtfulClusters(12)).
 		WithPanel(panel{"Oldest last scan", "The age of the last result of the cluster that has waited longest.", 12, 4, `

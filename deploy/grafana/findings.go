@@ -6,7 +6,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 )
 
-func findings() *dashboard.DashboardBuilder {
+func findings() *board {
 	textBox := func(name, label string) *dashboard.TextBoxVariableBuilder {
 		return dashboard.NewTextBoxVariableBuilder(name).Label(label).DefaultValue(dashboard.StringOrMap{String: new("")}).Current(option("", ""))
 	}

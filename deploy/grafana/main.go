@@ -15,6 +15,8 @@ import (
 
 const outputDir = "../helm/assay/dashboards"
 
+type board = dashboard.DashboardBuilder //nolint:staticcheck // Grafana before version 12 reads no newer format.
+
 func main() {
 	if err := write(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -38,18 +40,18 @@ func write() error {
 // render returns the JSON of each dashboard by the name of its file.
 func render() (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, builder := range []*dashboard.DashboardBuilder{overview(), findings(), coverage()} {
-		board, err := builder.Build()
+	for _, builder := range []*board{overview(), findings(), coverage()} {
+		built, err := builder.Build()
 		if err != nil {
 			return nil, err
 		}
-		for i, panel := range board.Panels {
+		for i, panel := range built.Panels {
 			panel.Panel.Id = new(uint32(i + 1))
 		}
 		var content bytes.Buffer
 		encoder := json.NewEncoder(&content)
 		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(board); err != nil {
+		if err := encoder.Encode(built); err != nil {
 			return nil, err
 		}
 		// The SDK's own encoders escape these, which makes SQL hard to read.
@@ -57,7 +59,7 @@ func render() (map[string][]byte, error) {
 		for escaped, plain := range map[string]string{`\u003c`: "<", `\u003e`: ">", `\u0026`: "&"} {
 			text = bytes.ReplaceAll(text, []byte(escaped), []byte(plain))
 		}
-		files[*board.Uid+".json"] = text
+		files[*built.Uid+".json"] = text
 	}
 	return files, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 )
 
-func overview() *dashboard.DashboardBuilder {
+func overview() *board {
 	return newDashboard("Overview", "What is open, how that is changing, and whose it is.", filters()...).
 		WithPanel(doubtfulClusters(4)).WithPanel(openBySeverity()).WithPanel(overdue()).
 		WithPanel(openOverTime()).WithPanel(openedAndClosed()).WithPanel(timeToFix()).

@@ -58,9 +58,9 @@ func clustersInUse() string {
 }
 
 // newDashboard has every filter, so that links carry them along, and shows those that apply.
-func newDashboard(name, description string, shown ...string) *dashboard.DashboardBuilder {
+func newDashboard(name, description string, shown ...string) *board {
 	//nolint:staticcheck // Grafana before version 12 reads no newer format.
-	board := dashboard.NewDashboardBuilder("assay: "+name).Uid("assay-"+strings.ToLower(name)).Description(description).
+	builder := dashboard.NewDashboardBuilder("assay: "+name).Uid("assay-"+strings.ToLower(name)).Description(description).
 		Tags([]string{"assay"}).Time("now-30d", "now").Refresh("15m").Timezone("utc").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Link(dashboard.NewDashboardLinkBuilder("assay").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"assay"}).IncludeVars(true).KeepTime(true)).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type(plugin).Current(option("assay", "assay")))
@@ -69,11 +69,11 @@ func newDashboard(name, description string, shown ...string) *dashboard.Dashboar
 		if slices.Contains(shown, variable) {
 			hide = dashboard.VariableHideDontHide
 		}
-		board.WithVariable(dashboard.NewQueryVariableBuilder(variable).Label(strings.ToUpper(variable[:1]) + variable[1:]).Hide(hide).
+		builder.WithVariable(dashboard.NewQueryVariableBuilder(variable).Label(strings.ToUpper(variable[:1]) + variable[1:]).Hide(hide).
 			Datasource(datasource()).Query(dashboard.StringOrMap{String: new(choices(variable))}).Refresh(dashboard.VariableRefreshOnDashboardLoad).
 			Multi(true).IncludeAll(true).AllValue("NULL").Current(option("All", "$__all")))
 	}
-	return board
+	return builder
 }
 
 func choices(variable string) string {
