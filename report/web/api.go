@@ -44,7 +44,7 @@ func (v *visit) coverage(ctx context.Context) (coverage, error) {
 }
 
 func (v *visit) apiFindings(ctx context.Context) error {
-	page, err := v.reader.Findings(ctx, v.query.findingFilter(), v.query.sort(), v.query.page)
+	page, err := v.listFindings(ctx, v.query.page)
 	if err != nil {
 		return err
 	}

@@ -131,10 +131,13 @@ func TestPagingGivesWhatAnExportGives(t *testing.T) {
 		}
 		return fingerprints, page.Next
 	}
-	const filter = "?severity=medium%2B&state=active"
-	want, _ := read("/api/v1/findings/export" + filter)
-	slices.Sort(want)
-	for _, sort := range store.Sorts() {
+	for i, sort := range append(store.Sorts(), store.Sorts()...) {
+		filter := "?severity=medium%2B&state=active"
+		if i < len(store.Sorts()) {
+			filter = "?search=Pod-Security"
+		}
+		want, _ := read("/api/v1/findings/export" + filter)
+		slices.Sort(want)
 		got, cursor := []string{}, ""
 		for more := true; more; more = cursor != "" {
 			var page []string

@@ -28,6 +28,7 @@ func BenchmarkFleet(b *testing.B) {
 		{"findings-overdue", "/findings?state=overdue", everyone},
 		{"findings-by-policy", "/findings?sort=policy", everyone},
 		{"findings-search", "/findings?search=gateway+latest", everyone},
+		{"findings-search-common", "/findings?search=container", everyone},
 		{"findings-search-no-match", "/findings?search=zebra", everyone},
 		{"findings-as-of", "/findings?at=180d", everyone},
 		{"finding", finding, everyone},

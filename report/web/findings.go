@@ -11,9 +11,10 @@ import (
 const findingsPerPage = 50
 
 type findingsPage struct {
-	store.FindingPage
+	store.Matches
 	Values store.Values
-	Total  store.Count
+	// Total is left empty by a search, which has its own count.
+	Total store.Count
 	// Gaps says, of an empty list, what the scans did not cover.
 	Gaps []report.Gap
 }
@@ -23,7 +24,7 @@ func (v *visit) findings(ctx context.Context) error {
 	filter := v.query.findingFilter()
 	return v.show(ctx, "findings", "Findings", &p,
 		func(ctx context.Context) (err error) {
-			p.FindingPage, err = v.reader.Findings(ctx, filter, v.query.sort(), store.Page{Limit: findingsPerPage, Cursor: v.query.page.Cursor})
+			p.Matches, err = v.listFindings(ctx, store.Page{Limit: findingsPerPage, Cursor: v.query.page.Cursor})
 			if err != nil || len(p.Findings) > 0 {
 				return err
 			}
@@ -32,11 +33,23 @@ func (v *visit) findings(ctx context.Context) error {
 			return err
 		},
 		func(ctx context.Context) error {
+			if filter.Search != "" {
+				return nil
+			}
 			counts, err := v.reader.Counts(ctx, filter, store.Overall)
 			p.Total = sum(counts)
 			return err
 		},
 		v.loadValues(&p.Values))
+}
+
+func (v *visit) listFindings(ctx context.Context, page store.Page) (found store.Matches, err error) {
+	filter := v.query.findingFilter()
+	if filter.Search != "" {
+		return v.reader.Search(ctx, filter, v.query.sort(), page)
+	}
+	found.FindingPage, err = v.reader.Findings(ctx, filter, v.query.sort(), page)
+	return found, err
 }
 
 // heading is the head of a column that the list can be sorted by.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -32,7 +31,7 @@ type overviewPage struct {
 
 func (v *visit) overview(ctx context.Context) error {
 	var p overviewPage
-	filter, since := v.query.filter, cmp.Or(v.query.since, v.query.now.AddDate(0, 0, -30))
+	filter := v.query.filter
 	recent, overdue := filter, filter
 	recent.OpenedSince, recent.Excepted, overdue.Overdue = v.query.now.Add(-week), new(false), true
 	worst := func(into *[]*store.Record, f store.Filter) func(context.Context) error {
@@ -44,11 +43,11 @@ func (v *visit) overview(ctx context.Context) error {
 	}
 	return v.show(ctx, "overview", "Overview", &p,
 		func(ctx context.Context) (err error) {
-			p.FixTimes, err = v.reader.TimeToFix(ctx, filter, since, store.BySeverity)
+			p.FixTimes, err = v.reader.TimeToFix(ctx, filter, v.query.now.AddDate(0, 0, -30), store.BySeverity)
 			return err
 		},
 		func(ctx context.Context) error {
-			trend, err := v.reader.Trend(ctx, filter, store.TrendOptions{Since: since, By: store.BySeverity})
+			trend, err := v.reader.Trend(ctx, filter, store.TrendOptions{Since: v.query.since, By: store.BySeverity})
 			if err == nil {
 				p.OpenChart = openChart(trend)
 				p.Changes, p.Changed = changeChart(trend)
