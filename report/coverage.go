@@ -71,6 +71,9 @@ func (c Cluster) doubt() string {
 func (r *Report) covered() string {
 	if r.scan == nil {
 		sentence := "Open at " + Moment(r.at)
+		if r.Filter != "" {
+			sentence = "Only " + r.Filter + ". " + sentence
+		}
 		if len(r.clusters) == 1 && r.clusters[0].Status != "" {
 			return fmt.Sprintf("%s in %s, last scanned %s.", sentence, r.clusters[0].Name, Moment(r.clusters[0].ScannedAt))
 		}

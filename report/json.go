@@ -38,10 +38,11 @@ func (r *Report) jsonHead() any {
 	}
 	return struct {
 		At       time.Time      `json:"at"`
+		Filter   string         `json:"filter,omitempty"`
 		Status   finding.Status `json:"status"`
 		Clusters []Cluster      `json:"clusters"`
 		Gaps     []Gap          `json:"gaps"`
-	}{r.at.UTC(), r.Status(), append([]Cluster{}, r.clusters...), r.Gaps()}
+	}{r.at.UTC(), r.Filter, r.Status(), append([]Cluster{}, r.clusters...), r.Gaps()}
 }
 
 // jsonMembers encodes a struct without its braces, so that a streamed member can join the others.

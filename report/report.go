@@ -12,6 +12,9 @@ import (
 
 // Report is what a format writes: one scan, or the findings of a store at one moment.
 type Report struct {
+	// Filter says which stored findings were asked for, so that a part does not read as the whole.
+	Filter string
+
 	// at is the moment that the report speaks of.
 	at time.Time
 	// scan is nil for stored findings.

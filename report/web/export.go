@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/kubeassay/assay/report"
@@ -31,12 +32,26 @@ func (v *visit) export(waiting context.Context) error {
 	if err != nil {
 		return err
 	}
+	found.Filter = v.describeFilter()
 	file := &download{w: v.w, mediaType: format.MediaType, name: fmt.Sprintf("assay-findings-%s.%s", report.Day(v.query.Moment()), format.Extension)}
 	if err = format.Write(file, found, report.Options{All: true}); err != nil && file.started {
 		v.log.Warn("an export was cut short", "error", err)
 		panic(http.ErrAbortHandler) // Breaking the connection is the only way left to say so.
 	}
 	return err
+}
+
+func (v *visit) describeFilter() string {
+	var parts []string
+	for _, name := range strings.Fields(findingParameters) {
+		if value := v.query.Get(name); value != "" && name != "at" && name != "cluster" {
+			parts = append(parts, name+" "+value)
+		}
+	}
+	if !v.viewer.Everything {
+		parts = append(parts, "the findings of "+strings.Join(v.viewer.Teams, ", "))
+	}
+	return strings.Join(parts, "; ")
 }
 
 // download sends its headers with its first bytes, so that an early error can still be a page.

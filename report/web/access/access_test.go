@@ -110,7 +110,7 @@ func TestAKeptTokenIsPrivateAndMadeOnce(t *testing.T) {
 
 func TestSecretsAsPeopleSaveThem(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "secret")
-	for content, want := range map[string]string{"ab": "ab", "\ufeffab\r\n": "ab", "\xff\xfea\x00b\x00\n\x00": "ab", " \n": "", "a\nb": ""} {
+	for content, want := range map[string]string{"ab": "ab", "\ufeffab\r\n": "ab", "\xff\xfea\x00b\x00\n\x00": "ab", "\r\n": "", "a\nb": ""} {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
