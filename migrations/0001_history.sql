@@ -1,6 +1,6 @@
 -- Schema assay is private. Schema assay_v1 is the public interface: see docs/sql.md.
 -- Every name is qualified, because a connection pooler does not keep a search_path.
-CREATE SCHEMA assay;
+CREATE SCHEMA IF NOT EXISTS assay; -- administrators often make a schema named after the login
 CREATE SCHEMA assay_v1;
 
 CREATE TABLE assay.migration (
@@ -242,7 +242,7 @@ DECLARE
   ending CONSTANT text := $ending$
     CASE WHEN s.until IS NULL OR s.close_reason IS NOT NULL THEN s.%1$I ELSE (
       SELECT e.%1$I FROM assay.past_state e
-      WHERE (e.cluster_id, e.fingerprint, e.opened_at) = (s.cluster_id, s.fingerprint, s.opened_at)
+      WHERE e.cluster_id = s.cluster_id AND e.fingerprint = s.fingerprint AND e.opened_at = s.opened_at
         AND e.close_reason IS NOT NULL LIMIT 1) END $ending$;
 BEGIN
   EXECUTE format(shape, 'open_findings', 'NULL::timestamptz', 'NULL::text COLLATE "C"', '', 'open_span', '');

@@ -85,7 +85,26 @@ type FindingPage struct {
 }
 
 // Findings returns a page of the findings that are open, or were at f.At.
-func (r Reader) Findings(ctx context.Context, f Filter, sort Sort, page Page) (found FindingPage, err error) {
+func (r Reader) Findings(ctx context.Context, f Filter, sort Sort, page Page) (FindingPage, error) {
+	found, err := r.page(ctx, f, sort, page, 0)
+	return found.FindingPage, err
+}
+
+// Matches is a page of the findings that a search found.
+type Matches struct {
+	FindingPage
+	// Count counts from the start of this page, and stops at LargestLimit. More says that it did.
+	Count int
+	More  bool
+}
+
+// Search is Findings, and counts the matches on the way. No index can find words, so counting
+// them apart would read all findings a second time.
+func (r Reader) Search(ctx context.Context, f Filter, sort Sort, page Page) (Matches, error) {
+	return r.page(ctx, f, sort, page, LargestLimit)
+}
+
+func (r Reader) page(ctx context.Context, f Filter, sort Sort, page Page, countTo int) (found Matches, err error) {
 	order, err := sort.order()
 	if err != nil {
 		return found, err
@@ -98,18 +117,24 @@ func (r Reader) Findings(ctx context.Context, f Filter, sort Sort, page Page) (f
 	if after != nil && !after.valid(order) {
 		return found, errCursor()
 	}
-	found.Findings = []*Record{}
+	records := []*Record{}
 	err = r.ask(ctx, f, func(q *question) error {
+		if q.Search != "" {
+			// Postgres expects many matches, and walks an index in order. With few, that takes three times as long.
+			if _, err := q.tx.Exec(ctx, `SET LOCAL enable_indexscan = off`); err != nil {
+				return err
+			}
+		}
 		var s statement
-		sql := `SELECT ` + recordColumns + q.open(&s) + order.after(&s, after) + order.clause() + ` LIMIT ` + s.arg(limit+1)
+		sql := `SELECT ` + recordColumns + q.open(&s) + order.after(&s, after) + order.clause() + ` LIMIT ` + s.arg(max(limit, countTo)+1)
 		return q.eachRecord(ctx, sql, s.args, nil, func(record *Record) bool {
-			found.Findings = append(found.Findings, record)
+			records = append(records, record)
 			return true
 		})
 	})
-	if len(found.Findings) > limit {
-		found.Findings = found.Findings[:limit]
-		found.Next = cursorOf(order.positionOf(found.Findings[limit-1]))
+	found.Findings, found.Count, found.More = records[:min(len(records), limit)], min(len(records), countTo), len(records) > countTo
+	if len(records) > limit {
+		found.Next = cursorOf(order.positionOf(records[limit-1]))
 	}
 	return found, err
 }

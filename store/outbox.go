@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -90,7 +92,7 @@ func (s *Store) Backlog(ctx context.Context, sinks []Sink) (b Backlog, err error
 
 // NoticeSilences queues a digest for each cluster of the fleet whose scans have stopped. However
 // many servers look, a destination hears of each silence once: destination is any text that is
-// the same where the receiver is, and only its hash is stored.
+// the same where the receiver is, and only its hash reaches the database.
 func (s *Store) NoticeSilences(ctx context.Context, sink, destination string) error {
 	return s.write(ctx, func(tx pgx.Tx) error {
 		var (
@@ -103,7 +105,7 @@ func (s *Store) NoticeSilences(ctx context.Context, sink, destination string) er
 		err := forEach(ctx, tx, `
 			SELECT cluster, scanned_at, coalesce(error, ''), now(), coalesce(assay.own_cluster(), ($2::int[])[1])
 			FROM assay.claim_silences($1)`,
-			[]any{destination, s.ownClusters()}, []any{&cluster, &silence.LastScanAt, &silence.Error, &now, &sender},
+			[]any{fmt.Sprintf("%x", sha256.Sum256([]byte(destination))), s.ownClusters()}, []any{&cluster, &silence.LastScanAt, &silence.Error, &now, &sender},
 			func() {
 				digests = append(digests, Digest{Key: uuid.NewString(), Cluster: cluster, At: now, Silence: new(silence)})
 			})
