@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -113,10 +112,10 @@ func (in *Input) Namespace() (*snapshot.Object, error) {
 	return nil, err
 }
 
-// Converter returns what merges objects of the given kind by their schema.
-func (in *Input) Converter(kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+// Schema describes a kind.
+func (in *Input) Schema(kind schema.GroupVersionKind) (*snapshot.Schema, error) {
 	answer, err := in.ask(Question{schemaOf: kind})
-	return answer.converter, err
+	return answer.schema, err
 }
 
 // Now is the time of the scan. A verdict that reads it is never carried over to the next.
@@ -130,6 +129,9 @@ func (in *Input) Unknown(subject, reason string) error {
 	in.basis.Gap = &finding.Gap{Subject: subject, Reason: reason}
 	return ErrUnread
 }
+
+// Settled notes that the verdict holds whatever the missing answers would have been.
+func (in *Input) Settled() { in.basis.Gap = nil }
 
 // TakeBasis returns what was asked since the last call.
 func (in *Input) TakeBasis() Basis {

@@ -113,6 +113,8 @@ type Exception interface {
 	Describe() finding.ExceptionUse
 	// Names reports whether the exception is for this rule of this policy.
 	Names(policy, rule string) bool
+	// Reads is what Covers reads of the content.
+	Reads() *fields.Set
 	// Covers reports whether it is for the object that a finding is reported on.
 	Covers(in *Input) bool
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot"
@@ -44,11 +43,11 @@ type Question struct {
 
 // Answer is the reply to a Question.
 type Answer struct {
-	question  Question
-	objects   []*snapshot.Object
-	converter managedfields.TypeConverter
-	catalog   *snapshot.Catalog
-	gap       *finding.Gap
+	question Question
+	objects  []*snapshot.Object
+	schema   *snapshot.Schema
+	catalog  *snapshot.Catalog
+	gap      *finding.Gap
 	// checked holds the last scan that asked again, negated where the reply had changed.
 	checked atomic.Int64
 }
@@ -69,7 +68,7 @@ func (w *World) answer(q Question) *Answer {
 	case q.clock:
 	case q.schemaOf.Kind != "":
 		subject = "schema of " + q.schemaOf.GroupKind().String()
-		answer.converter, err = w.Source.Converter(w.Context, q.schemaOf)
+		answer.schema, err = w.Source.Schema(w.Context, q.schemaOf)
 	default:
 		answer.objects, subject, err = w.objects(q)
 	}
@@ -128,7 +127,7 @@ func (w *World) Confirms(answers []*Answer) bool {
 		if checked != w.Scan && checked != -w.Scan {
 			checked = -w.Scan
 			if now := w.ask(old.question); !old.question.clock && now.gap == nil && old.gap == nil &&
-				now.catalog == old.catalog && now.converter == old.converter && slices.Equal(now.objects, old.objects) {
+				now.catalog == old.catalog && now.schema == old.schema && slices.Equal(now.objects, old.objects) {
 				checked = w.Scan
 			}
 			old.checked.Store(checked)

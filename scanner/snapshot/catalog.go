@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Type is one kind of object, in all the versions that it is served in.
@@ -12,6 +13,8 @@ type Type struct {
 	schema.GroupResource
 	Kind       string
 	Namespaced bool
+	// ShortNames are those that kubectl accepts.
+	ShortNames []string
 	// Versions has the preferred version first.
 	Versions []string
 	// SameInAllVersions is set where converting only changes apiVersion.
@@ -20,6 +23,12 @@ type Type struct {
 
 // GroupKind names the type by its kind.
 func (t *Type) GroupKind() schema.GroupKind { return schema.GroupKind{Group: t.Group, Kind: t.Kind} }
+
+// AnswersTo reports whether a person could mean the type by a name, as they would with kubectl.
+func (t *Type) AnswersTo(name string) bool {
+	name, group, hasGroup := strings.Cut(strings.ToLower(name), ".")
+	return (!hasGroup || group == t.Group) && (name == t.Resource || name == strings.ToLower(t.Kind) || slices.Contains(t.ShortNames, name))
+}
 
 // IsNamespace reports whether this is the core Namespace type.
 func (t *Type) IsNamespace() bool { return t.Group == "" && t.Kind == "Namespace" }
@@ -61,3 +70,12 @@ func (c *Catalog) Kind(group, kind string) *Type {
 
 // Resource returns the type with that plural name, or nil where it is not served.
 func (c *Catalog) Resource(name schema.GroupResource) *Type { return c.byResource[name] }
+
+// LibraryMinor is the Kubernetes release that our API types come from. A newer server may send
+// fields that they would drop. A test ties this to go.mod.
+const LibraryMinor = 37
+
+// HasStruct reports whether objects of a version of the type fit our API types whole.
+func (c *Catalog) HasStruct(t *Type, version string) bool {
+	return c.Minor <= LibraryMinor && scheme.Scheme.Recognizes(t.GroupKind().WithVersion(version))
+}

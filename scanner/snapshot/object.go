@@ -35,6 +35,8 @@ type Object struct {
 	Idle bool
 	// Scheduled is set for a Pod whose spec.nodeName came from a scheduler and not from its author.
 	Scheduled bool
+	// Unread is set for an owner that is known only from a reference to it.
+	Unread bool
 	// Origin is set for an object from a file.
 	Origin *Origin
 

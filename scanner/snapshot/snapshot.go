@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
@@ -20,9 +21,16 @@ type Source interface {
 	Discover(ctx context.Context) (*Snapshot, error)
 	// Read adds a current table for each need. What cannot be read is a table with an error.
 	Read(ctx context.Context, into *Snapshot, needs []Need)
-	// Converter returns what merges objects of a group version by their schema. It returns the
-	// same value while the schema is the same.
-	Converter(ctx context.Context, kind schema.GroupVersionKind) (managedfields.TypeConverter, error)
+	// Schema describes a kind. It returns the same pointer while the schema is the same.
+	Schema(ctx context.Context, kind schema.GroupVersionKind) (*Schema, error)
+}
+
+// Schema is what it takes to change an object as the API server would.
+type Schema struct {
+	// Converter merges by the schema. It is nil where files do not hold the kind's CRD.
+	Converter managedfields.TypeConverter
+	// Custom has the defaults of a custom resource, and is nil for other kinds.
+	Custom *structuralschema.Structural
 }
 
 // Need asks for the objects of one resource.

@@ -1,0 +1,148 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Stdin is the file name of standard input.
+const Stdin = "<stdin>"
+
+// File is the text of one file, in UTF-8.
+type File struct {
+	Name string
+	Text []byte
+	Err  error
+	// Found is set for a file that was met in a folder, and need not be a manifest.
+	Found bool
+}
+
+// Load reads files, folders and "-". It fails only where a path that was named is missing.
+func Load(paths []string, stdin io.Reader) ([]File, error) {
+	w := walker{seen: map[string]bool{}}
+	for _, path := range paths {
+		if path == "-" {
+			text, err := Text(stdin)
+			w.files = append(w.files, File{Name: Stdin, Text: text, Err: err})
+			continue
+		}
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+		}
+		w.visit(path, false)
+	}
+	parallel.For(len(w.files), func(i int) {
+		if file := &w.files[i]; file.Name != Stdin && file.Err == nil {
+			file.Text, file.Err = ReadFile(file.Name)
+		}
+	})
+	return w.files, nil
+}
+
+// Read is Load and Parse.
+func Read(paths []string, stdin io.Reader) (Batch, error) {
+	files, err := Load(paths, stdin)
+	return Parse(files...), err
+}
+
+// ReadFile returns the text of a file in UTF-8.
+func ReadFile(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
+		return nil, errFileTooLarge()
+	}
+	return Text(file)
+}
+
+// Text reads UTF-8, or what a byte-order mark announces.
+func Text(r io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	if len(text) > MaxFileBytes {
+		return nil, errFileTooLarge()
+	}
+	return text, err
+}
+
+func errFileTooLarge() error {
+	return fmt.Errorf("it is larger than the limit of %d GiB; split it", MaxFileBytes>>30)
+}
+
+type walker struct {
+	files []File
+	seen  map[string]bool // real paths, so that links neither loop nor repeat a file
+}
+
+func (w *walker) visit(path string, found bool) {
+	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+	info, err := os.Stat(path)
+	if err != nil {
+		if isManifest || errors.Is(err, fs.ErrPermission) {
+			w.files = append(w.files, File{Name: path, Err: err})
+		}
+		return
+	}
+	if found && !info.IsDir() && (!isManifest || !info.Mode().IsRegular()) || !w.first(path) {
+		return
+	}
+	if !info.IsDir() {
+		w.files = append(w.files, File{Name: path, Found: found})
+		return
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		w.files = append(w.files, File{Name: path, Err: err})
+	}
+	for _, entry := range entries {
+		// A mounted ConfigMap keeps its real files in folders that start with two dots.
+		if name := entry.Name(); name != ".git" && !strings.HasPrefix(name, "..") {
+			w.visit(filepath.Join(path, name), true)
+		}
+	}
+}
+
+func (w *walker) first(path string) bool {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil { // A pipe has no real path.
+		path = resolved
+	}
+	path, _ = filepath.Abs(path)
+	first := !w.seen[path]
+	w.seen[path] = true
+	return first
+}
+
+// Parse reads the objects in files, on all cores.
+func Parse(files ...File) Batch {
+	var batch Batch
+	var pieces []piece
+	for _, file := range files {
+		switch {
+		case file.Err != nil:
+			batch.Problems = append(batch.Problems, Problem{finding.Location{File: file.Name}, file.Err})
+		case file.Found && !bytes.Contains(file.Text, []byte("kind")):
+			batch.Skipped++
+		default:
+			pieces = append(pieces, split(file)...)
+		}
+	}
+	for _, parsed := range parallel.Map(pieces, piece.parse) {
+		batch.add(parsed)
+	}
+	return batch
+}

@@ -1,0 +1,178 @@
+package scanner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// row is one object with the judgement of each slot of its batch. It never changes once judged,
+// so an equal pointer means equal verdicts.
+type row struct {
+	object     *snapshot.Object
+	batch      *batch
+	judgements []*judgement
+}
+
+// judgement is a verdict and what it rests on. Objects that look alike to a policy share one.
+type judgement struct {
+	policy.Verdict
+	policy.Basis
+	// cures holds, for each violation, whether its patch was seen to clear it.
+	cures []atomic.Pointer[bool]
+}
+
+// objectsOf returns the objects of a need that can be judged: none where the view is not current.
+func objectsOf(snap *snapshot.Snapshot, t *snapshot.Type, need snapshot.Need) []*snapshot.Object {
+	table := snap.Table(need)
+	switch {
+	case table == nil || table.Err != nil:
+		return nil
+	case !t.IsNamespace() || need.Namespace == "":
+		return table.In(need.Namespace)
+	}
+	if namespace := table.Get("", need.Namespace); namespace != nil {
+		return []*snapshot.Object{namespace}
+	}
+	return nil
+}
+
+// judge fills in the rows, taking over from the last scan all that still stands.
+func (s *scan) judge(last *scan) {
+	s.rows = map[schema.GroupVersionResource][]*row{}
+	for _, b := range s.plan.batches {
+		var rows []*row
+		earlier := last.rows[b.resource]
+		for _, need := range b.needs {
+			for _, object := range objectsOf(s.snap, b.typ, need) {
+				if object.Idle && s.owners.isOwned(object) {
+					continue
+				}
+				// Both lists are sorted, so the object's earlier row is at the head if it has one.
+				for len(earlier) > 0 && snapshot.Compare(earlier[0].object, object) < 0 {
+					earlier = earlier[1:]
+				}
+				if len(earlier) > 0 && earlier[0].object == object {
+					rows = append(rows, earlier[0])
+				} else {
+					rows = append(rows, &row{object: object})
+				}
+			}
+		}
+		verdicts := newMemo(len(b.slots))
+		parallel.For(len(rows), func(i int) { rows[i] = s.refresh(rows[i], b, verdicts) })
+		s.rows[b.resource] = rows
+	}
+}
+
+// stands reports whether a judgement holds in this scan too.
+func (s *scan) stands(j *judgement) bool {
+	return j != nil && j.Gap == nil && (len(j.Answers) == 0 || s.world.Confirms(j.Answers))
+}
+
+// refresh returns the row itself where all of it stands, and else a new one.
+func (s *scan) refresh(old *row, b *batch, verdicts *memo) *row {
+	if old.batch == b && !slices.ContainsFunc(old.judgements, func(j *judgement) bool { return !s.stands(j) }) || s.world.Context.Err() != nil {
+		return old
+	}
+	fresh := &row{object: old.object, batch: b, judgements: make([]*judgement, len(b.slots))}
+	var in *policy.Input
+	var err error
+	for i := range b.slots {
+		slot := &b.slots[i]
+		if j := old.judgementOf(slot.member.Policy, i); s.stands(j) {
+			fresh.judgements[i] = j
+			continue
+		}
+		if in == nil && err == nil {
+			in, err = s.input(old.object, b)
+		}
+		if err != nil {
+			fresh.judgements[i] = &judgement{Verdict: policy.Failed(fmt.Errorf("the object cannot be decoded: %w", err))}
+		} else {
+			fresh.judgements[i] = verdicts.judge(i, slot, in)
+		}
+	}
+	return fresh
+}
+
+func (s *scan) input(object *snapshot.Object, b *batch) (*policy.Input, error) {
+	if object.Request() != nil { // What a policy reads was worked out for objects at rest.
+		return policy.NewInput(s.world, object, fields.Everything())
+	}
+	return policy.NewInput(s.world, object, b.reads)
+}
+
+// judgementOf finds a policy's judgement in a row, trying the likely slot first.
+func (r *row) judgementOf(p policy.Policy, likely int) *judgement {
+	if r.batch == nil {
+		return nil
+	}
+	slots := r.batch.slots
+	if likely < len(slots) && slots[likely].member.Policy == p {
+		return r.judgements[likely]
+	}
+	if i := slices.IndexFunc(slots, func(s slot) bool { return s.member.Policy == p }); i >= 0 {
+		return r.judgements[i]
+	}
+	return nil
+}
+
+// evaluate runs one policy on one object. A panic harms only this verdict.
+func (s *slot) evaluate(in *policy.Input) (j *judgement) {
+	j = &judgement{}
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.Verdict = policy.Failed(fmt.Errorf("the policy crashed: %v", cause))
+		}
+		j.Basis = in.TakeBasis()
+		s.finish(j, in.Object)
+	}()
+	j.Verdict = s.member.Judge(in)
+	return j
+}
+
+func (s *slot) finish(j *judgement, object *snapshot.Object) {
+	if j.Gap != nil && s.member.Tenant {
+		j.Verdict, j.Gap = policy.Failed(fmt.Errorf("%s: %s", j.Gap.Subject, j.Gap.Reason)), nil
+	}
+	if j.Gap != nil {
+		j.Verdict = policy.Miss(j.Gap.Subject + " could not be read")
+	}
+	if object.Type.IsSecret() || j.SawSecret {
+		s.withholdSecrets(j)
+	}
+	if slices.ContainsFunc(j.Violations, func(v policy.Violation) bool { return len(v.Patch) > 0 }) {
+		j.cures = make([]atomic.Pointer[bool], len(j.Violations))
+	}
+}
+
+// withholdSecrets drops all text that may have been computed from a Secret's values. A policy can
+// disguise a value in any way, so searching the text for it would not do.
+func (s *slot) withholdSecrets(j *judgement) {
+	reads := new(fields.Set).Add(s.target.Decides, s.target.Words)
+	readsValues := s.target.Decides == nil || reads.Reaches("data") || reads.Reaches("stringData") ||
+		reads.Reaches("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	if !readsValues && !j.SawSecret {
+		return
+	}
+	for i := range j.Violations {
+		v := &j.Violations[i]
+		if v.Result == finding.Error {
+			v.Message = "the rule could not be evaluated; the cause is withheld, as it may quote a Secret"
+		} else {
+			v.Message = cmp.Or(s.rule(v.Rule).Description, "the rule is broken; its message is withheld, as it may quote a Secret")
+		}
+		v.Patch, v.Field = nil, ""
+	}
+}

@@ -1,0 +1,123 @@
+package scanner
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/patch"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// patcher turns the fixes that policies propose for one group into patches on its owner. It offers
+// a patch only after applying it to a copy and seeing the violation gone.
+type patcher struct {
+	scan  *scan
+	group *group
+	given map[*snapshot.Object]map[string]any
+}
+
+func (p *patcher) proved(e *evidence) []finding.Operation {
+	slot, j, v := e.speaker()
+	object := e.row.object
+	if len(v.Patch) == 0 {
+		return nil
+	}
+	if keyOf(object) != p.group.key {
+		return p.throughTemplate(slot, v, object)
+	}
+	fitted, patched, err := patch.Fit(p.contentOf(object), v.Patch)
+	if err != nil {
+		return nil
+	}
+	// Objects share a judgement only where the policy cannot tell them apart, patched or not.
+	cures := j.cures[e.violation].Load()
+	if cures == nil {
+		cures = new(p.clears(slot, v, object, patched))
+		j.cures[e.violation].Store(cures)
+	}
+	if !*cures {
+		return nil
+	}
+	return fitted
+}
+
+// throughTemplate serves a policy that judged only the owner's pods: it judges the pod that the
+// template describes, and aims that pod's fix at the template.
+func (p *patcher) throughTemplate(slot *slot, v *policy.Violation, pod *snapshot.Object) []finding.Operation {
+	owner := p.group.object
+	if owner == nil || !pod.Type.IsPod() || !owner.Type.IsWorkload() {
+		return nil
+	}
+	path, _ := owner.Type.PodPath()
+	podOf := func(content map[string]any) map[string]any {
+		metadata := map[string]any{"name": pod.Name, "namespace": pod.Namespace}
+		maps.Copy(metadata, fields.At[map[string]any](content, append(slices.Clip(path), "metadata")...))
+		return map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": fields.At[any](content, append(slices.Clip(path), "spec")...)}
+	}
+	given := p.contentOf(owner)
+	before := p.judge(slot, pod, podOf(given))
+	i := slices.IndexFunc(before.Violations, func(other policy.Violation) bool { return other.Rule == v.Rule && other.Instance == v.Instance })
+	if i < 0 {
+		return nil // The template is right already, or something else changes its pods.
+	}
+	fitted, patched, err := patch.Fit(given, patch.Under(patch.Pointer(path...), before.Violations[i].Patch))
+	if err != nil || !p.clears(slot, v, pod, podOf(patched)) {
+		return nil
+	}
+	return fitted
+}
+
+// contentOf gives an object as its user wrote it, or as the server holds it. It is nil on failure.
+func (p *patcher) contentOf(object *snapshot.Object) map[string]any {
+	if p.given == nil {
+		p.given = map[*snapshot.Object]map[string]any{}
+	}
+	content, known := p.given[object]
+	if !known {
+		if object.Origin != nil {
+			_ = utiljson.Unmarshal(object.Origin.JSON, &content) // It has been decoded before.
+		} else {
+			content, _ = object.Content()
+		}
+		p.given[object] = content
+	}
+	return content
+}
+
+func (p *patcher) clears(slot *slot, v *policy.Violation, object *snapshot.Object, patched map[string]any) bool {
+	after := p.judge(slot, object, patched)
+	return after.Judged(v.Rule) && !slices.ContainsFunc(after.Violations, func(other policy.Violation) bool {
+		return other.Rule == v.Rule && (other.Instance == v.Instance || other.Result == finding.Error)
+	})
+}
+
+// judge runs a policy on other content for an object, as its source would hold that content.
+func (p *patcher) judge(slot *slot, object *snapshot.Object, content map[string]any) *judgement {
+	world := p.scan.world
+	changed := *object
+	changed.Labels = fields.Texts(content, "metadata", "labels")
+	if _, placed := fields.At[map[string]any](content, "metadata")["namespace"]; !placed && object.Namespace != "" {
+		_, content, _ = patch.Fit(content, []finding.Operation{patch.Set("/metadata/namespace", strconv.Quote(object.Namespace))})
+	}
+	decoded, err := world.Restore(&changed, content)
+	if err != nil {
+		return &judgement{Verdict: policy.Failed(err)}
+	}
+	reads := new(fields.Set).Add(slot.target.Decides, slot.target.Words)
+	if object.Request() != nil {
+		reads.Whole()
+	}
+	in, err := policy.NewDecodedInput(world, &changed, decoded, reads)
+	if err != nil {
+		return &judgement{Verdict: policy.Failed(err)}
+	}
+	j := slot.evaluate(in)
+	p.group.answers = append(p.group.answers, j.Answers...)
+	return j
+}

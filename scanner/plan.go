@@ -1,0 +1,170 @@
+package scanner
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// plan is a policy set laid out over a catalog: who judges what, and what has to be read.
+type plan struct {
+	set      *policy.Set
+	catalog  *snapshot.Catalog
+	policies []*planned
+	byName   map[[2]string]*planned // by kind and name
+	batches  []*batch
+	needs    []snapshot.Need
+	// exceptionReads is what the exceptions read of a reported object.
+	exceptionReads *fields.Set
+}
+
+// planned is one policy in a plan.
+type planned struct {
+	policy.Plan
+	member policy.Member
+	index  int
+	rules  map[string]int // the index in Rules of each name
+}
+
+// batch is one resource and the policies that judge it.
+type batch struct {
+	typ      *snapshot.Type
+	resource schema.GroupVersionResource
+	slots    []slot
+	// reads is all that any of the policies reads.
+	reads *fields.Set
+	needs []snapshot.Need
+}
+
+// slot is one policy's place in a batch, and in each of the batch's rows.
+type slot struct {
+	*planned
+	target policy.Target
+	// keyed are the reads that decide a verdict, and worded those that also give its messages.
+	keyed, worded *keyReads
+}
+
+func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan {
+	p := &plan{set: set, catalog: catalog, byName: map[[2]string]*planned{}, exceptionReads: &fields.Set{}}
+	for _, exception := range set.Exceptions {
+		p.exceptionReads.Add(exception.Reads())
+	}
+	p.policies = parallel.Map(set.Policies, func(member policy.Member) *planned {
+		entry := &planned{Plan: member.Plan(catalog), member: member, rules: map[string]int{}}
+		entry.Source = member.Source
+		for i, rule := range entry.Rules {
+			entry.rules[rule.Name] = i
+		}
+		return entry
+	})
+	slices.SortStableFunc(p.policies, func(a, b *planned) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
+	batches := map[schema.GroupVersionResource]*batch{}
+	for i, entry := range p.policies {
+		entry.index, p.byName[[2]string{entry.Kind, entry.Name}] = i, entry
+		for _, target := range entry.Targets {
+			resource := target.Type.WithVersion(target.Version)
+			if catalog.Files { // Files hold each object in the one version that it is written in.
+				resource.Version = target.Type.Versions[0]
+			}
+			if batches[resource] == nil {
+				batches[resource] = &batch{typ: target.Type, resource: resource, reads: &fields.Set{}, needs: inScope(target.Type, resource.Version, options)}
+				p.batches = append(p.batches, batches[resource])
+			}
+			batches[resource].add(entry, target, options.NoReuse)
+		}
+	}
+	p.listNeeds(options)
+	return p
+}
+
+func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
+	s := slot{planned: entry, target: target}
+	b.reads.Add(target.Decides, target.Words)
+	if noReuse {
+		b.reads.Whole()
+	} else if target.Decides != nil {
+		s.keyed = newKeyReads(target.Decides)
+		if worded := new(fields.Set).Add(target.Decides, target.Words); worded.String() != target.Decides.String() {
+			s.worded = newKeyReads(worded)
+		}
+	}
+	b.slots = append(b.slots, s)
+}
+
+// inScope gives the needs that cover a type within the scanned namespaces. A scan of some
+// namespaces covers those Namespaces themselves, and no other cluster-scoped object.
+func inScope(t *snapshot.Type, version string, options *Options) []snapshot.Need {
+	if len(options.Namespaces) == 0 {
+		return []snapshot.Need{t.Need(version, "")}
+	}
+	var needs []snapshot.Need
+	for _, namespace := range options.Namespaces {
+		if t.Namespaced || t.IsNamespace() {
+			needs = append(needs, t.Need(version, namespace))
+		}
+	}
+	return needs
+}
+
+func (p *plan) listNeeds(options *Options) {
+	var needs []snapshot.Need
+	for _, b := range p.batches {
+		needs = append(needs, b.needs...)
+	}
+	for _, entry := range p.policies {
+		for _, lookup := range entry.Lookups {
+			if lookup.Local && (lookup.Type.Namespaced || lookup.Type.IsNamespace()) {
+				needs = append(needs, inScope(lookup.Type, lookup.Version, options)...)
+			} else {
+				needs = append(needs, lookup.Type.Need(lookup.Version, lookup.Namespace))
+			}
+		}
+	}
+	// Owners and teams are read where they can be, and are no gap where they cannot.
+	rollsUp := !options.NoRollup && slices.ContainsFunc(p.batches, func(b *batch) bool { return isUsuallyOwned(b.typ) })
+	for _, t := range p.catalog.Types {
+		if t.IsNamespace() && len(p.batches) > 0 || rollsUp && len(dependents(t.GroupKind())) > 0 && t.IsWorkload() {
+			needs = append(needs, inScope(t, t.Versions[0], options)...)
+		}
+	}
+	// Pods go first: they take longest, and an owner read after its pod is sure to be seen.
+	slices.SortStableFunc(needs, func(a, b snapshot.Need) int { return cmp.Compare(readOrder(a), readOrder(b)) })
+	for _, need := range needs {
+		everywhere := snapshot.Need{GroupVersionResource: need.GroupVersionResource}
+		if !slices.Contains(p.needs, need) && (need == everywhere || !slices.Contains(needs, everywhere)) {
+			p.needs = append(p.needs, need)
+		}
+	}
+}
+
+func readOrder(need snapshot.Need) int {
+	if need.GroupResource().String() == "pods" {
+		return 0
+	}
+	return 1
+}
+
+// rule describes a rule, or the policy as a whole for an error that hit all of them.
+func (p *planned) rule(name string) finding.Rule {
+	if i, found := p.rules[name]; found {
+		return p.Rules[i]
+	}
+	whole := finding.Rule{Name: name, Severity: finding.Info, Remediation: "Mend the policy or the object, so that the policy can be evaluated."}
+	for _, rule := range p.Rules {
+		if rule.Severity.AtLeast(whole.Severity) {
+			whole.Severity = rule.Severity
+		}
+	}
+	return whole
+}
+
+func (p *planned) targets(kind schema.GroupKind) bool {
+	return slices.ContainsFunc(p.Targets, func(t policy.Target) bool { return t.Type.GroupKind() == kind })
+}

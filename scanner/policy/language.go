@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Language turns the documents of one policy language into policies.
+type Language interface {
+	// Kinds lists what the language's documents can be. The kind "*" is every kind of a group.
+	Kinds() []Kind
+	Assemble(Bundle) Assembly
+}
+
+// Kind is a kind of document that a language reads.
+type Kind struct {
+	schema.GroupKind
+	Resource string
+	// Exception is set for a kind that accepts findings and makes none.
+	Exception bool
+}
+
+// Bundle is what a language assembles its policies from.
+type Bundle struct {
+	// Documents are of the language's own kinds. Those from a cluster have no file.
+	Documents []*document.Document
+	// Others are the documents in policy files that belong to no language, such as parameters.
+	Others []*document.Document
+	Now    time.Time
+	// ExceptionNamespaces are where namespaced exceptions in a cluster count.
+	ExceptionNamespaces []string
+}
+
+// Of returns the documents of one kind.
+func (b Bundle) Of(kind string) []*document.Document {
+	return slices.DeleteFunc(slices.Clone(b.Documents), func(d *document.Document) bool { return d.Kind != kind })
+}
+
+// Assembly is a language's documents, sorted out.
+type Assembly struct {
+	Units      []Unit
+	Exceptions []Exception
+	// Listed are exceptions that the language's own policies apply.
+	Listed []finding.ExceptionUse
+	// Ignored counts exceptions outside the trusted namespaces.
+	Ignored int
+	// Faults are in documents that are no policies themselves.
+	Faults   []Fault
+	Warnings []string
+}
+
+// Fault is a document that is not valid.
+type Fault struct {
+	Document *document.Document
+	Err      error
+}
+
+// Unit is one policy before it is compiled.
+type Unit struct {
+	Kind, Name string
+	// Documents are all that the policy is made of, its own first. It is compiled again only when
+	// one of them changes.
+	Documents []*document.Document
+	// Tenant is set for a policy of one namespace, whose faults leave the cluster's scan complete.
+	Tenant  bool
+	Compile func() (Policy, error)
+}
+
+// Listing is the unit of a policy that is named in reports but cannot be run.
+func Listing(d *document.Document, state finding.State, reason string) Unit {
+	listed := finding.Policy{Kind: d.Kind, Name: NameOf(d), State: state, Reason: reason}
+	return Unit{Kind: listed.Kind, Name: listed.Name, Documents: []*document.Document{d}, Compile: func() (Policy, error) { return &Inert{listed}, nil }}
+}
+
+// NameOf gives a policy's name in reports: "namespace/name" for a namespaced one.
+func NameOf(d *document.Document) string { return strings.TrimPrefix(d.Namespace+"/"+d.Name, "/") }
+
+// SourceOf gives "file:line", or "cluster".
+func SourceOf(d *document.Document) string {
+	if d.File == "" {
+		return "cluster"
+	}
+	return document.Where(d.Location)
+}
+
+// Set is all the policies and exceptions of one scan. A loader returns the same pointer while
+// nothing in it changes.
+type Set struct {
+	Policies   []Member
+	Exceptions []Exception
+	Listed     []finding.ExceptionUse
+	Ignored    int
+	Gaps       []finding.Gap
+	Warnings   []string
+	// Unread is set where a source of policies lay in a gap, so that a policy or binding which is
+	// missing may still exist. ExceptionsUnread says the same of exceptions.
+	Unread, ExceptionsUnread bool
+}
+
+// Member is a policy and where it came from.
+type Member struct {
+	Policy
+	Source string
+	Tenant bool
+}

@@ -1,0 +1,230 @@
+// Package podsecurity judges pods and pod templates by the Pod Security Standards, with the API
+// server's own checks.
+package podsecurity
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/pod-security-admission/admission"
+	"k8s.io/pod-security-admission/api"
+	checks "k8s.io/pod-security-admission/policy"
+
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/patch"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// The policy's name and kind in reports.
+const (
+	Name = "pod-security"
+	Kind = "PodSecurity"
+)
+
+// Policy is Pod Security at one level, or at each namespace's own.
+type Policy struct {
+	// level is empty where namespaces' labels decide.
+	level   api.Level
+	version api.Version
+	// pinned is set where the user named the version.
+	pinned bool
+	config Config
+	rules  []rule
+
+	evaluator checks.Evaluator
+	standards sync.Map // api.LevelVersion to *standard
+}
+
+// standard is the rules in force at one level and version, in the evaluator's order.
+type standard struct {
+	rules   []*rule
+	skipped []string
+}
+
+// New reads LEVEL[:VERSION], where the level is baseline, restricted or namespace.
+func New(setting string, config Config) (*Policy, error) {
+	level, version, pinned := strings.Cut(setting, ":")
+	p := &Policy{level: api.Level(level), version: api.LatestVersion(), pinned: pinned, config: config, rules: rules()}
+	switch level {
+	case "namespace":
+		p.level = ""
+	case "baseline", "restricted":
+	default:
+		return nil, fmt.Errorf("%q is no Pod Security level: use baseline, restricted or namespace", level)
+	}
+	var err error
+	if pinned {
+		if strings.HasPrefix(version, "1.") {
+			version = "v" + version
+		}
+		if p.version, err = api.ParseVersion(version); err != nil {
+			return nil, fmt.Errorf("%q is no Pod Security version: use latest, or one like v1.34", version)
+		}
+	}
+	p.evaluator, err = checks.NewEvaluator(labelledChecks(), nil)
+	return p, err
+}
+
+// labelledChecks makes each check name itself in the one field that a passing result leaves free.
+func labelledChecks() []checks.Check {
+	all := checks.DefaultChecks()
+	for _, check := range all {
+		for i, versioned := range check.Versions {
+			check.Versions[i].CheckPod = func(metadata *metav1.ObjectMeta, spec *corev1.PodSpec) checks.CheckResult {
+				result := versioned.CheckPod(metadata, spec)
+				if result.Allowed {
+					result.ForbiddenReason = string(check.ID)
+				}
+				return result
+			}
+		}
+	}
+	return all
+}
+
+// standardAt learns which checks run at a level from a pod that passes all of them.
+func (p *Policy) standardAt(level api.LevelVersion) *standard {
+	if known, found := p.standards.Load(level); found {
+		return known.(*standard)
+	}
+	s := &standard{}
+	for _, result := range p.evaluator.EvaluatePod(level, &metav1.ObjectMeta{}, &corev1.PodSpec{}) {
+		s.rules = append(s.rules, &p.rules[slices.IndexFunc(p.rules, func(r rule) bool { return r.Name == result.ForbiddenReason })])
+	}
+	for i := range p.rules {
+		if !slices.Contains(s.rules, &p.rules[i]) {
+			s.skipped = append(s.skipped, p.rules[i].Name)
+		}
+	}
+	p.standards.Store(level, s)
+	return s
+}
+
+// Plan targets pods and every kind that holds a pod template.
+func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
+	plan := policy.Plan{
+		Policy:   finding.Policy{Name: Name, Kind: Kind, State: finding.Evaluated},
+		Concerns: func(group string) bool { return group == "" || group == "apps" || group == "batch" },
+	}
+	if p.level == "" {
+		plan.Lookups = policy.NamespaceLookup(catalog)
+	} else {
+		plan.Dormant = p.standardAt(capped(api.LevelVersion{Level: p.level, Version: p.version}, catalog)).skipped
+	}
+	for _, r := range p.rules {
+		if !slices.Contains(plan.Dormant, r.Name) {
+			plan.Rules = append(plan.Rules, r.Rule)
+		}
+	}
+	for _, t := range catalog.Types {
+		if t.IsWorkload() {
+			plan.Targets = append(plan.Targets, policy.Target{Type: t, Version: t.Versions[0]})
+		}
+	}
+	return plan
+}
+
+// capped makes "latest", and any version past the server's, mean what it means on that server.
+func capped(level api.LevelVersion, catalog *snapshot.Catalog) api.LevelVersion {
+	minor := snapshot.LibraryMinor
+	if catalog.Minor > 0 {
+		minor = min(minor, catalog.Minor)
+	}
+	if newest := api.MajorMinorVersion(1, minor); newest.Older(level.Version) {
+		level.Version = newest
+	}
+	return level
+}
+
+// Judge gives a violation for each check that the pod or template fails.
+func (p *Policy) Judge(in *policy.Input) policy.Verdict {
+	path, isWorkload := in.Object.Type.PodPath()
+	if !isWorkload {
+		return policy.Miss("kind: it describes no pods")
+	}
+	metadata, spec, err := podOf(in, path)
+	if err != nil {
+		return policy.Failed(err)
+	}
+	if spec == nil {
+		return policy.Miss("it has no pod template")
+	}
+	level, verdict := p.levelFor(in)
+	if level.Level == api.LevelPrivileged {
+		return verdict
+	}
+	level = capped(level, in.Catalog())
+	standard := p.standardAt(level)
+	if p.level == "" {
+		verdict.Skipped = standard.skipped
+	}
+	for i, result := range p.evaluator.EvaluatePod(level, metadata, spec) {
+		if result.Allowed {
+			continue
+		}
+		r := standard.rules[i]
+		violation := policy.Violation{Rule: r.Name, Result: finding.Fail, Message: message(r, result), Exception: p.config.exemption(in, spec)}
+		// A pod that has a controller is fixed in the controller's template.
+		if r.fix != nil && (in.Object.Controller == nil || !in.Object.Type.IsPod() || in.Catalog().Files) {
+			violation.Patch = patch.Under(patch.Pointer(path...), r.fix(pod{metadata, spec}))
+		}
+		verdict.Violations = append(verdict.Violations, violation)
+	}
+	return verdict
+}
+
+func message(r *rule, result checks.CheckResult) string {
+	if r.detailSuffices || result.ForbiddenDetail == "" {
+		return result.ForbiddenDetail
+	}
+	return result.ForbiddenReason + ": " + result.ForbiddenDetail
+}
+
+// podOf returns the pod or template. The spec is nil where a ReplicationController has none.
+func podOf(in *policy.Input, path []string) (*metav1.ObjectMeta, *corev1.PodSpec, error) {
+	if in.Object.Version == "v1" {
+		typed, err := in.Typed()
+		if err != nil {
+			return nil, nil, err
+		}
+		return admission.DefaultPodSpecExtractor{}.ExtractPodSpec(typed)
+	}
+	// The library knows only today's versions, and old manifests hold the same template.
+	content, err := snapshot.ContentOf(in.Decoded(), fields.Everything())
+	if err != nil {
+		return nil, nil, err
+	}
+	var template corev1.PodTemplateSpec
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields.At[map[string]any](content, path...), &template)
+	return &template.ObjectMeta, &template.Spec, err
+}
+
+// levelFor returns the level that holds for the object. Where that is privileged, the verdict says why.
+func (p *Policy) levelFor(in *policy.Input) (api.LevelVersion, policy.Verdict) {
+	if p.level != "" {
+		return api.LevelVersion{Level: p.level, Version: p.version}, policy.Verdict{}
+	}
+	namespace, err := in.Namespace()
+	if err != nil {
+		return api.LevelVersion{Level: api.LevelPrivileged}, policy.Failed(err)
+	}
+	var labels map[string]string
+	if namespace != nil {
+		labels = namespace.Labels
+	}
+	level := p.config.strictest(labels)
+	if p.pinned {
+		level.Version = p.version
+	}
+	if level.Level == api.LevelPrivileged {
+		return level, policy.Miss("the namespace's Pod Security level is privileged")
+	}
+	return level, policy.Verdict{}
+}

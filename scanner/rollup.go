@@ -1,0 +1,183 @@
+package scanner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// maxMessageBytes keeps one policy's message from swamping reports and the store.
+const maxMessageBytes = 4096
+
+// group is a top owner, the rows that roll up into it, and the findings that they give.
+type group struct {
+	owner
+	namespace *snapshot.Object
+	members   []*row
+
+	findings []*finding.Finding
+	// excepting names an exception each time that it matches one of the findings.
+	excepting []string
+	// answers are what the findings rest on besides the members.
+	answers []*policy.Answer
+	// exceptionGap is what kept an exception from being matched.
+	exceptionGap *finding.Gap
+}
+
+// rollUp groups the rows, and makes findings for each group that is not as it was in the last scan.
+func (s *scan) rollUp(last *scan) {
+	s.groups = make(map[objectKey]*group, len(last.groups))
+	var groups []*group
+	for _, b := range s.plan.batches {
+		var g *group
+		var before *snapshot.Object
+		for _, r := range s.rows[b.resource] {
+			if !siblings(before, r.object) || s.options.NoRollup || g.key == keyOf(before) {
+				top := s.owners.top(r.object)
+				if g = s.groups[top.key]; g == nil {
+					g = &group{owner: top, namespace: s.owners.find(objectKey{kind: "Namespace", name: top.key.namespace})}
+					s.groups[top.key], groups = g, append(groups, g)
+				}
+			}
+			g.members, before = append(g.members, r), r.object
+		}
+	}
+	parallel.For(len(groups), func(i int) {
+		g := groups[i]
+		old := last.groups[g.key]
+		if old != nil && last.plan == s.plan && last.cluster.UID == s.cluster.UID && old.owner == g.owner &&
+			old.namespace == g.namespace && slices.Equal(old.members, g.members) && old.exceptionGap == nil && s.world.Confirms(old.answers) {
+			g.findings, g.excepting, g.answers = old.findings, old.excepting, old.answers
+		} else if s.world.Context.Err() == nil {
+			s.report(g)
+		}
+	})
+}
+
+// siblings reports whether two objects have the same controller, and so the same top owner.
+func siblings(a, b *snapshot.Object) bool {
+	return a != nil && a.Controller != nil && b.Controller != nil && a.Controller.UID == b.Controller.UID &&
+		a.Controller.Name == b.Controller.Name && a.Controller.Kind == b.Controller.Kind &&
+		a.Controller.APIVersion == b.Controller.APIVersion && a.Namespace == b.Namespace && b.Request() == nil
+}
+
+// evidence is the violations in a group that make up one finding.
+type evidence struct {
+	// The violation that speaks for the rest.
+	row       *row
+	slot      int
+	violation int
+
+	severity finding.Severity
+	pods     int
+	lastPod  *row
+	// accountable is set once a violation is not exempt by its own language.
+	accountable bool
+}
+
+func (e *evidence) speaker() (*slot, *judgement, *policy.Violation) {
+	j := e.row.judgements[e.slot]
+	return &e.row.batch.slots[e.slot], j, &j.Violations[e.violation]
+}
+
+// report merges a group's violations into findings.
+func (s *scan) report(g *group) {
+	type findingKey struct {
+		policy         *planned
+		rule, instance string
+	}
+	merged := map[findingKey]*evidence{}
+	var ordered []*evidence
+	for _, r := range g.members {
+		for i, j := range r.judgements {
+			for k := range j.Violations {
+				v, entry := &j.Violations[k], r.batch.slots[i].planned
+				key := findingKey{entry, v.Rule, v.Instance}
+				e := merged[key]
+				if e == nil {
+					e = &evidence{row: r, slot: i, violation: k}
+					merged[key], ordered = e, append(ordered, e)
+				} else if _, _, speaker := e.speaker(); g.weight(r, v) > g.weight(e.row, speaker) {
+					e.row, e.slot, e.violation = r, i, k
+				}
+				e.add(g, r, v, entry)
+			}
+		}
+	}
+	patches, exceptions := &patcher{scan: s, group: g}, &exceptionMatcher{scan: s, group: g}
+	for _, e := range ordered {
+		f := s.finding(g, e)
+		f.Patch = patches.proved(e)
+		exceptions.apply(f, e)
+		g.findings = append(g.findings, f)
+	}
+}
+
+func (e *evidence) add(g *group, r *row, v *policy.Violation, entry *planned) {
+	severity := v.Severity
+	if severity == "" {
+		severity = entry.rule(v.Rule).Severity
+	}
+	if severity.AtLeast(e.severity) {
+		e.severity = severity
+	}
+	if r.object.Type.IsPod() && keyOf(r.object) != g.key && r != e.lastPod {
+		e.pods, e.lastPod = e.pods+1, r
+	}
+	e.accountable = e.accountable || v.Exception == nil
+}
+
+// weight prefers a violation that counts, then a failure to an error, then the owner's own words.
+func (g *group) weight(r *row, v *policy.Violation) int {
+	weight := 0
+	for _, preferred := range []bool{v.Exception == nil, v.Result == finding.Fail, keyOf(r.object) == g.key} {
+		if weight *= 2; preferred {
+			weight++
+		}
+	}
+	return weight
+}
+
+func (s *scan) finding(g *group, e *evidence) *finding.Finding {
+	slot, _, v := e.speaker()
+	rule := slot.rule(v.Rule)
+	f := &finding.Finding{
+		Policy: slot.Name, PolicyKind: slot.Kind, Rule: v.Rule, Result: v.Result, Severity: e.severity, Message: v.Message,
+		Resource: g.resource(), Team: s.team(g), Pods: e.pods, Field: v.Field, Remediation: rule.Remediation, Controls: rule.Controls,
+	}
+	if v.Instance != "" {
+		f.Rule += ":" + v.Instance
+	}
+	speaker := e.row.object
+	if keyOf(speaker) != g.key { // A pod's name would change the message at every rollout.
+		f.Message = strings.ReplaceAll(f.Message, speaker.Name, g.key.name)
+		if g.object != nil {
+			speaker = g.object
+		}
+	}
+	if len(f.Message) > maxMessageBytes {
+		f.Message = strings.ToValidUTF8(f.Message[:maxMessageBytes], "") + "…"
+	}
+	if speaker.Origin != nil {
+		f.Location = &speaker.Origin.Location
+	}
+	f.Fingerprint = f.Key().Fingerprint(s.cluster.UID)
+	return f
+}
+
+// team reads the owner's labels, or its first member's where it was not read, then the namespace's.
+func (s *scan) team(g *group) string {
+	for _, object := range []*snapshot.Object{cmp.Or(g.object, g.members[0].object), g.namespace} {
+		for _, label := range s.options.TeamLabels {
+			if object != nil && object.Labels[label] != "" {
+				return object.Labels[label]
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,142 @@
+// Package scanner runs one audit: snapshot, judge, roll up, apply exceptions.
+package scanner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// Policies gives each scan its policy set. It may read policies from the source into the snapshot.
+type Policies interface {
+	Load(ctx context.Context, source snapshot.Source, snap *snapshot.Snapshot, now time.Time) (*policy.Set, error)
+}
+
+// Options say what to scan and how to report it.
+type Options struct {
+	// Namespaces are the only ones to scan; empty is all.
+	Namespaces []string
+	// NoRollup reports each object itself and not its top owner.
+	NoRollup bool
+	// TeamLabels are tried in order on the object, and then on its namespace.
+	TeamLabels []string
+	// NoReuse judges every object afresh and whole. It changes no answer, and tests hold it to that.
+	NoReuse bool
+	// Now defaults to time.Now.
+	Now func() time.Time
+	// Progress hears of each stage as it starts.
+	Progress func(stage string)
+}
+
+// Cluster names what is scanned. The UID goes into every fingerprint.
+type Cluster struct{ UID, Name string }
+
+// Scanner audits one source, again and again. It keeps the last scan's verdicts, and judges anew
+// only what changed or rests on something that did. It runs one scan at a time.
+type Scanner struct {
+	source   snapshot.Source
+	policies Policies
+	options  Options
+	last     *scan
+	scans    int64
+}
+
+// scan is one run, and what the next may take over from it.
+type scan struct {
+	options *Options
+	cluster Cluster
+	world   *policy.World
+	snap    *snapshot.Snapshot
+	plan    *plan
+	owners  *owners
+	rows    map[schema.GroupVersionResource][]*row
+	groups  map[objectKey]*group
+}
+
+// New makes a scanner.
+func New(source snapshot.Source, policies Policies, options Options) *Scanner {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
+	options.Namespaces = slices.Compact(slices.Sorted(slices.Values(options.Namespaces)))
+	return &Scanner{source: source, policies: policies, options: options, last: &scan{}}
+}
+
+// Scan audits the source as it is now. It fails only where there is no result at all.
+func (s *Scanner) Scan(ctx context.Context, cluster Cluster) (*finding.Result, error) {
+	run, err := s.prepare(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	return s.complete(ctx, run)
+}
+
+// prepare finds out what there is to do, and reads nothing but policies.
+func (s *Scanner) prepare(ctx context.Context, cluster Cluster) (*scan, error) {
+	now := s.options.Now()
+	s.options.Progress("Loading policies")
+	snap, err := s.source.Discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	set, err := s.policies.Load(ctx, s.source, snap, now)
+	if err != nil {
+		return nil, err
+	}
+	s.scans++
+	run := &scan{options: &s.options, cluster: cluster, snap: snap, plan: s.last.plan}
+	run.world = &policy.World{Context: ctx, Source: s.source, Snapshot: snap, Now: now, Scan: s.scans}
+	if run.plan == nil || run.plan.set != set || run.plan.catalog != snap.Catalog {
+		run.plan = newPlan(set, snap.Catalog, &s.options)
+	}
+	return run, nil
+}
+
+func (s *Scanner) complete(ctx context.Context, run *scan) (*finding.Result, error) {
+	s.options.Progress("Reading objects")
+	s.source.Read(ctx, run.snap, run.plan.needs)
+	run.owners = newOwners(run.snap, s.options.NoRollup)
+	s.options.Progress("Judging objects")
+	run.judge(s.last)
+	run.rollUp(s.last)
+	if err := context.Cause(ctx); err != nil {
+		return nil, err // Verdicts that were cut short must not be kept.
+	}
+	result := run.result()
+	result.FinishedAt = s.options.Now().UTC()
+	if !s.options.NoReuse {
+		s.last = &scan{cluster: run.cluster, plan: run.plan, rows: run.rows, groups: run.groups}
+	}
+	return result, nil
+}
+
+// Survey is the policy set as it applies to a source, with nothing judged.
+type Survey struct {
+	Policies []finding.Policy
+	Gaps     []finding.Gap
+	Warnings []string
+	// Needs is all that a scan would read, policies aside.
+	Needs []snapshot.Need
+}
+
+// Survey loads and plans the policies.
+func (s *Scanner) Survey(ctx context.Context) (*Survey, error) {
+	run, err := s.prepare(ctx, Cluster{})
+	if err != nil {
+		return nil, err
+	}
+	survey := &Survey{Policies: []finding.Policy{}, Gaps: run.plan.set.Gaps, Warnings: run.plan.set.Warnings, Needs: run.plan.needs}
+	for _, p := range run.plan.policies {
+		survey.Policies = append(survey.Policies, p.Policy)
+	}
+	return survey, nil
+}

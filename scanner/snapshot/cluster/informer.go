@@ -1,0 +1,204 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// informer keeps one need's objects, and knows whether they are current. client-go's reflector
+// feeds it. A shared informer would not do: it goes on reporting itself synced over a dead watch.
+type informer struct {
+	client  *client
+	watch   bool
+	silence time.Duration
+	running *sync.WaitGroup
+	cancel  context.CancelFunc
+
+	mutex   sync.Mutex
+	objects map[types.NamespacedName]*snapshot.Object
+	last    *snapshot.Table // nil once an object has changed
+	feed    *feed           // nil while nothing keeps the objects current
+	heard   time.Time
+}
+
+// table returns the objects, after listing them anew unless a live watch vouches for them.
+func (i *informer) table(ctx context.Context) *snapshot.Table {
+	var err error
+	if !i.current() {
+		err = i.relist(ctx)
+	}
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	if i.last == nil {
+		i.last = snapshot.NewTable(slices.Collect(maps.Values(i.objects)), nil)
+	}
+	if err != nil {
+		return &snapshot.Table{Objects: i.last.Objects, Err: explain(i.client, err)}
+	}
+	return i.last
+}
+
+func (i *informer) current() bool {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	// The wall clock also runs while a machine sleeps, and the monotonic one cannot be set back.
+	return i.feed != nil && max(time.Since(i.heard), time.Since(i.heard.Round(0))) < i.silence
+}
+
+func (i *informer) relist(ctx context.Context) error {
+	i.stop()
+	listed, version, err := i.client.list(ctx, i.encode)
+	if apierrors.IsResourceExpired(err) { // The pages outlasted a compaction.
+		listed, version, err = i.client.list(ctx, i.encode)
+	}
+	if err != nil {
+		return err
+	}
+	objects := make(map[types.NamespacedName]*snapshot.Object, len(listed))
+	for _, object := range listed {
+		objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}] = object
+	}
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	if i.objects == nil || !maps.Equal(objects, i.objects) {
+		i.objects, i.last = objects, nil
+	}
+	if i.watch {
+		i.start(context.WithoutCancel(ctx), version)
+	}
+	return nil
+}
+
+// encode keeps the object that is already held where it has not changed, and so its verdicts.
+func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
+	metadata, err := meta.Accessor(decoded)
+	if err != nil {
+		return nil, err
+	}
+	old := i.objects[types.NamespacedName{Namespace: metadata.GetNamespace(), Name: metadata.GetName()}]
+	if old != nil && old.UID == metadata.GetUID() && old.ResourceVersion == metadata.GetResourceVersion() && old.ResourceVersion != "" {
+		return old, nil
+	}
+	if generic, ok := decoded.(*unstructured.Unstructured); ok {
+		generic.SetGroupVersionKind(i.client.typ.GroupKind().WithVersion(i.client.need.Version))
+	}
+	return snapshot.NewObject(i.client.typ, i.client.need.Version, decoded)
+}
+
+// start watches from a list's version until anything goes wrong. The next scan then lists again
+// at once, with no back-off to wait out, and has the list's error to report.
+func (i *informer) start(ctx context.Context, version string) {
+	f := &feed{informer: i, version: version}
+	i.feed, i.heard = f, time.Now()
+	ctx, i.cancel = context.WithCancel(logr.NewContext(ctx, logr.Discard()))
+	reflector := cache.NewReflectorWithOptions(f, nil, f, cache.ReflectorOptions{Name: i.client.need.String()})
+	i.running.Go(func() {
+		_ = reflector.ListAndWatchWithContext(ctx) // Whatever ended it, the view is no longer current.
+		f.end()
+	})
+}
+
+func (i *informer) stop() {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	i.halt()
+}
+
+func (i *informer) halt() {
+	if i.feed != nil {
+		i.cancel()
+		i.feed = nil
+	}
+}
+
+// feed is one run of a reflector: both what it watches and the store that it writes to.
+type feed struct {
+	*informer
+	version string
+}
+
+// hear applies news from the watch, unless this feed has been replaced.
+func (f *feed) hear(change func() error) error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.feed != f {
+		return nil
+	}
+	f.heard = time.Now()
+	err := change()
+	if err != nil {
+		f.halt()
+	}
+	return err
+}
+
+func (f *feed) end() { _ = f.hear(func() error { return context.Canceled }) }
+
+// List hands over only the version to watch from: the informer has just listed.
+func (f *feed) List(metav1.ListOptions) (runtime.Object, error) {
+	return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: f.version}}, nil
+}
+
+func (f *feed) ListWithContext(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	return f.List(options)
+}
+
+func (f *feed) Watch(options metav1.ListOptions) (watch.Interface, error) {
+	return f.WatchWithContext(context.Background(), options)
+}
+
+func (f *feed) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	events, err := f.client.watch(ctx, options)
+	_ = f.hear(func() error { return err })
+	if err != nil {
+		return nil, err
+	}
+	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
+		if event.Type == watch.Error { // The reflector would sit some of these out.
+			f.end()
+		}
+		return event, event.Type != watch.Error
+	}), nil
+}
+
+func (f *feed) IsWatchListSemanticsUnSupported() bool { return true }
+
+func (f *feed) Add(object any) error { return f.Update(object) }
+
+func (f *feed) Update(decoded any) error {
+	return f.hear(func() error {
+		object, err := f.encode(decoded.(runtime.Object))
+		if err == nil {
+			f.objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}], f.last = object, nil
+		}
+		return err
+	})
+}
+
+func (f *feed) Delete(decoded any) error {
+	return f.hear(func() error {
+		name, err := cache.ObjectToName(decoded)
+		delete(f.objects, name.AsNamespacedName())
+		f.last = nil
+		return err
+	})
+}
+
+func (f *feed) Bookmark(string) error       { return f.hear(func() error { return nil }) }
+func (f *feed) Replace([]any, string) error { return nil }
+func (f *feed) Resync() error               { return nil }

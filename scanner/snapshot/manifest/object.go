@@ -1,0 +1,138 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	sigsjson "sigs.k8s.io/json"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/snapshot"
+	"github.com/kubeassay/assay/scanner/snapshot/defaults"
+)
+
+// entry is a document to be judged, and the request that it came in, if any.
+type entry struct {
+	*document.Document
+	request *admissionv1.AdmissionRequest
+}
+
+// entries unwraps AdmissionReviews, and passes over tools' configuration files, which have a kind
+// but no name.
+func (s *Source) entries(documents []*document.Document) []entry {
+	entries := make([]entry, 0, len(documents))
+	for _, d := range documents {
+		switch {
+		case d.Group == admissionv1.GroupName && d.Kind == "AdmissionReview":
+			if e, err := reviewed(d); err != nil {
+				s.gap(d.Location, err)
+			} else {
+				entries = append(entries, e)
+			}
+		case d.Name != "":
+			entries = append(entries, entry{Document: d})
+		case s.types[d.GroupKind()] != nil:
+			s.gap(d.Location, fmt.Errorf("the %s has no metadata.name", d.Kind))
+		default:
+			s.prototype.Skipped++
+		}
+	}
+	return entries
+}
+
+// reviewed gives the object of a request: the old one where it is being deleted.
+func reviewed(d *document.Document) (entry, error) {
+	var review admissionv1.AdmissionReview
+	if err := d.Decode(&review); err != nil {
+		return entry{}, fmt.Errorf("AdmissionReview: %w", err)
+	}
+	request := review.Request
+	if request == nil || request.Object.Raw == nil && request.OldObject.Raw == nil {
+		return entry{}, errors.New("the AdmissionReview has no request with an object")
+	}
+	inner := &document.Document{Location: d.Location, JSON: request.Object.Raw}
+	if inner.JSON == nil {
+		inner.JSON = request.OldObject.Raw
+	}
+	var head metav1.PartialObjectMetadata
+	if err := inner.Decode(&head); err != nil {
+		return entry{}, fmt.Errorf("AdmissionReview: %w", err)
+	}
+	inner.GroupVersionKind = cmp.Or(head.GroupVersionKind(), schema.GroupVersionKind(request.Kind))
+	if inner.Kind == "" {
+		return entry{}, errors.New("the AdmissionReview names no kind")
+	}
+	inner.Namespace, inner.Name = cmp.Or(head.Namespace, request.Namespace), cmp.Or(head.Name, request.Name, head.GenerateName)
+	request.Operation = cmp.Or(request.Operation, admissionv1.Create)
+	return entry{inner, request}, nil
+}
+
+type madeObject struct {
+	object   *snapshot.Object
+	warnings []string
+	err      error
+}
+
+func (s *Source) object(e entry) madeObject {
+	t := s.types[e.GroupKind()]
+	decoded, unknown, err := s.decode(e.Document)
+	if err != nil {
+		if t.IsSecret() {
+			err = errors.New("a field has the wrong type, or data is not base64") // The cause may quote a value.
+		}
+		return madeObject{err: err}
+	}
+	var made madeObject
+	for _, field := range unknown {
+		made.warnings = append(made.warnings, fmt.Sprintf("%s %s: %v", e.Kind, e.Name, field))
+	}
+	namespace := ""
+	if t.Namespaced {
+		namespace = cmp.Or(e.Namespace, metav1.NamespaceDefault)
+	}
+	if metadata, err := meta.Accessor(decoded); err == nil && (t.Namespaced || !s.options.AsWritten) {
+		metadata.SetNamespace(namespace)
+	}
+	if made.object, made.err = snapshot.NewObject(t, e.Version, decoded); made.err == nil {
+		made.object.Namespace, made.object.Name = namespace, e.Name
+		made.object.Scheduled = made.object.Scheduled && !s.options.AsWritten && e.request == nil
+		made.object.Origin = &snapshot.Origin{Location: e.Location, JSON: e.JSON, Request: e.request}
+	}
+	return made
+}
+
+// decode also returns the fields that the kind does not have.
+func (s *Source) decode(d *document.Document) (runtime.Object, []error, error) {
+	typed, err := scheme.Scheme.New(d.GroupVersionKind)
+	if _, hasMetadata := typed.(metav1.Object); err == nil && hasMetadata {
+		unknown, err := sigsjson.UnmarshalStrict(d.JSON, typed, sigsjson.DisallowUnknownFields)
+		if !s.options.AsWritten {
+			defaults.Apply(typed)
+			return typed, unknown, err
+		}
+		generic, err := s.decodeGeneric(d)
+		return generic, unknown, err
+	}
+	generic, err := s.decodeGeneric(d)
+	if err == nil && !s.options.AsWritten {
+		// Labels of the wrong type would otherwise read as none, and slip past selectors.
+		err = d.Decode(&metav1.PartialObjectMetadata{})
+		defaults.ApplySchema(generic.Object, s.schemas[d.GroupVersionKind].structural)
+	}
+	return generic, nil, err
+}
+
+func (s *Source) decodeGeneric(d *document.Document) (*unstructured.Unstructured, error) {
+	generic := &unstructured.Unstructured{}
+	err := d.Decode(&generic.Object)
+	generic.SetGroupVersionKind(d.GroupVersionKind)
+	return generic, err
+}
