@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +16,9 @@ import (
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
+
+// mostOverrun is how long one policy may spend, in one scan, on evaluations that a limit stops.
+const mostOverrun = 20 * time.Second
 
 // row is one object with the judgement of each slot of its batch. It never changes once judged,
 // so an equal pointer means equal verdicts.
@@ -138,7 +142,13 @@ func (s *slot) evaluate(in *policy.Input) (j *judgement) {
 		j.Basis = in.TakeBasis()
 		s.finish(j, in.Object)
 	}()
-	j.Verdict = s.member.Judge(in)
+	if in.World.Overrun(s.member.Policy, 0) > mostOverrun {
+		_ = in.Unknown("policy "+s.Name, "it ran into its limits again and again, so the scan stopped running it; make it cheaper")
+		return j
+	}
+	if j.Verdict = s.member.Judge(in); j.Overrun > 0 {
+		in.World.Overrun(s.member.Policy, j.Overrun)
+	}
 	return j
 }
 

@@ -73,6 +73,9 @@ func (m *memo) hash(purpose byte, reads *keyReads, in *policy.Input) xxh3.Uint12
 	if object.Scheduled {
 		key = append(key, 1)
 	}
+	if object.Unnamed {
+		key = append(key, 2)
+	}
 	if key = append(key, 0); reads.namespace {
 		key = append(key, object.Namespace...)
 	}

@@ -86,6 +86,11 @@ func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan
 
 func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
 	s := slot{planned: entry, target: target}
+	if target.Decides != nil && b.typ.IsNamespace() { // Namespace criteria judge a Namespace by itself.
+		target.Decides = new(fields.Set).Add(target.Decides)
+		target.Decides.Field("metadata", "name")
+		target.Decides.Field("metadata", "labels").Whole()
+	}
 	b.reads.Add(target.Decides, target.Words)
 	if noReuse {
 		b.reads.Whole()
@@ -142,6 +147,16 @@ func (p *plan) listNeeds(options *Options) {
 			p.needs = append(p.needs, need)
 		}
 	}
+}
+
+func (p *plan) warnings() []string {
+	var warnings []string
+	for _, entry := range p.policies {
+		for _, warning := range entry.Warnings {
+			warnings = append(warnings, entry.Source+": "+entry.Kind+" "+entry.Name+": "+warning)
+		}
+	}
+	return warnings
 }
 
 func readOrder(need snapshot.Need) int {

@@ -29,6 +29,7 @@ func (s *scan) result() *finding.Result {
 		ExceptionsUnread: set.ExceptionsUnread, IgnoredExceptions: set.Ignored,
 		Proof: (&proof{options: s.options, plan: s.plan, unread: len(s.snap.Gaps) > 0, owners: s.owners, groups: s.groups}).absent,
 	}
+	r.Warnings = append(r.Warnings, s.plan.warnings()...)
 	c := s.coverage()
 	matched := map[string]int{}
 	for _, g := range s.groups {

@@ -8,7 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
+	"github.com/kubeassay/assay/report"
 )
 
 // The exit codes. Scripts rely on them.
@@ -25,6 +31,8 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	klog.SetLogger(logr.Discard()) // What client-go logs reaches the user as a gap or an error.
+	context.AfterFunc(ctx, stop)   // A second signal ends the process at once.
 	code := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)
@@ -44,6 +52,13 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	fmt.Fprintln(stderr, "assay:", err)
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	prefix := "assay:"
+	for line := range strings.Lines(err.Error()) { // An error may quote a file or a cluster.
+		fmt.Fprintln(stderr, prefix, report.Printable(strings.TrimSuffix(line, "\n")))
+		prefix = "      "
+	}
 	return int(exitNoResult)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,15 +15,29 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "assay",
 		Short:             "Audit Kubernetes clusters and manifests, and keep the history",
+		Version:           ownVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl assay"}
+	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(historyCommands()...)
+	addGroup(root, "Auditing:", newScanCommand(), newServeCommand())
+	addGroup(root, "History:", append(historyCommands(), newReportCommand())...)
+	root.AddCommand(newVersionCommand())
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }
 
 // flagsFromEnvironment fills each flag that was not given from its ASSAY_* variable.
@@ -30,7 +45,7 @@ func flagsFromEnvironment(flags *pflag.FlagSet) error {
 	var failures []error
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "ASSAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed {
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" && flag.Name != "version" {
 			if err := flags.Set(flag.Name, value); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", name, err))
 			}

@@ -53,6 +53,7 @@ func Where(at finding.Location) string {
 }
 
 func (p Problem) Error() string { return Where(p.Location) + ": " + p.Err.Error() }
+func (p Problem) Unwrap() error { return p.Err }
 
 // Batch is what some files held, in order.
 type Batch struct {
@@ -95,7 +96,7 @@ type FieldError struct {
 	In *Document
 }
 
-func (e *FieldError) Error() string { return e.Path + ": " + e.Err.Error() }
+func (e *FieldError) Error() string { return strings.TrimPrefix(e.Path+": "+e.Err.Error(), ": ") }
 func (e *FieldError) Unwrap() error { return e.Err }
 
 // Fieldf makes a FieldError.

@@ -56,11 +56,10 @@ func (p *Plan) Settle(hasRequests bool) {
 	p.State = finding.NotAuditable
 	rules := make([]finding.Rule, len(p.Rules))
 	for i, rule := range p.Rules {
-		rule.State = finding.Evaluated
-		if rule.Reason != "" && !hasRequests {
+		if rule.State == finding.NotAuditable || rule.Reason != "" && !hasRequests {
 			rule.State = finding.NotAuditable
 		} else {
-			p.State = finding.Evaluated
+			rule.State, p.State = finding.Evaluated, finding.Evaluated
 		}
 		rules[i] = rule
 	}

@@ -89,11 +89,12 @@ func (in *Input) Catalog() *snapshot.Catalog { return in.World.Snapshot.Catalog 
 // Ask looks objects up. A type that is not served has none.
 func (in *Input) Ask(q Question) ([]*snapshot.Object, error) {
 	answer, err := in.ask(q)
-	if len(answer.objects) > 0 && answer.objects[0].Type.IsSecret() {
-		in.basis.SawSecret = true
-	}
+	in.NoteSecret(len(answer.objects) > 0 && answer.objects[0].Type.IsSecret())
 	return answer.objects, err
 }
+
+// NoteSecret records, if so, that the policy has seen a Secret besides the object.
+func (in *Input) NoteSecret(seen bool) { in.basis.SawSecret = in.basis.SawSecret || seen }
 
 // Namespace returns the Namespace that the object lies in. It is nil for a cluster-scoped object,
 // and where files do not hold the Namespace.
@@ -130,8 +131,12 @@ func (in *Input) Unknown(subject, reason string) error {
 	return ErrUnread
 }
 
-// Settled notes that the verdict holds whatever the missing answers would have been.
-func (in *Input) Settled() { in.basis.Gap = nil }
+// Gap is what has been noted as missing so far, if anything.
+func (in *Input) Gap() *finding.Gap { return in.basis.Gap }
+
+// SetGap goes back to an earlier Gap, where the verdict holds whatever the answers missing since
+// then would have been.
+func (in *Input) SetGap(gap *finding.Gap) { in.basis.Gap = gap }
 
 // TakeBasis returns what was asked since the last call.
 func (in *Input) TakeBasis() Basis {

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -21,9 +23,13 @@ type Language interface {
 // Kind is a kind of document that a language reads.
 type Kind struct {
 	schema.GroupKind
-	Resource string
+	Resource   string
+	Namespaced bool
 	// Exception is set for a kind that accepts findings and makes none.
 	Exception bool
+	// Universal is set for a kind that applies to the findings of every language, and so is read from a
+	// cluster even where its policies are not.
+	Universal bool
 }
 
 // Bundle is what a language assembles its policies from.
@@ -50,10 +56,14 @@ type Assembly struct {
 	Listed []finding.ExceptionUse
 	// Ignored counts exceptions outside the trusted namespaces.
 	Ignored int
+	// Used are those of Bundle.Others that the policies take in.
+	Used []*document.Document
 	// Faults are in documents that are no policies themselves.
-	Faults   []Fault
-	Warnings []string
+	Faults []Fault
 }
+
+// ErrIncomplete marks the fault of a document whose other half is missing, such as a binding's policy.
+var ErrIncomplete = errors.New("it is not among the policies")
 
 // Fault is a document that is not valid.
 type Fault struct {
@@ -76,6 +86,24 @@ type Unit struct {
 func Listing(d *document.Document, state finding.State, reason string) Unit {
 	listed := finding.Policy{Kind: d.Kind, Name: NameOf(d), State: state, Reason: reason}
 	return Unit{Kind: listed.Kind, Name: listed.Name, Documents: []*document.Document{d}, Compile: func() (Policy, error) { return &Inert{listed}, nil }}
+}
+
+// Decode reads a policy into a struct. In a file an unknown field is a mistake. A cluster has
+// checked its objects, and may know fields that we do not.
+func Decode(d *document.Document, into any) error {
+	if d.File == "" {
+		return d.Decode(into)
+	}
+	return d.DecodeStrict(into)
+}
+
+// InDocument places an error in another of a unit's documents than its first.
+func InDocument(d *document.Document, err error) error {
+	located := &document.FieldError{In: d, Err: err}
+	if field, ok := errors.AsType[*document.FieldError](err); ok {
+		located.Path, located.Err = field.Path, field.Err
+	}
+	return fmt.Errorf("%s %s: %w", d.Kind, d.Name, located)
 }
 
 // NameOf gives a policy's name in reports: "namespace/name" for a namespaced one.

@@ -3,6 +3,7 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -26,6 +27,8 @@ type Plan struct {
 	Lookups []Lookup
 	// Dormant names rules that the policy has but that its settings switch off.
 	Dormant []string
+	// Warnings are for the policy's author.
+	Warnings []string
 	// Concerns reports whether the policy could match anything in an API group. It decides
 	// whether a group that cannot be discovered is a gap.
 	Concerns func(group string) bool
@@ -63,6 +66,8 @@ type Verdict struct {
 	// Skipped names the rules that were not applied to this object.
 	Skipped    []string
 	Violations []Violation
+	// Overrun is the time that an evaluation took before a limit stopped it.
+	Overrun time.Duration
 }
 
 // Violation is a rule that an object breaks, or that could not be evaluated on it.

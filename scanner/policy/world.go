@@ -25,6 +25,7 @@ type World struct {
 	// Scan rises with each World of one scanner.
 	Scan int64
 
+	overruns sync.Map // Policy to *atomic.Int64
 	answers  sync.Map // Question to *Answer
 	contents sync.Map // *snapshot.Object to func() (map[string]any, error)
 	shared   sync.Map // any comparable key to func() any
@@ -137,6 +138,18 @@ func (w *World) Confirms(answers []*Answer) bool {
 		}
 	}
 	return true
+}
+
+// Overrun adds to the time that a policy has lost to its limits in this scan, and returns the total.
+func (w *World) Overrun(p Policy, lost time.Duration) time.Duration {
+	total, found := w.overruns.Load(p)
+	if !found && lost == 0 {
+		return 0
+	}
+	if !found {
+		total, _ = w.overruns.LoadOrStore(p, new(atomic.Int64))
+	}
+	return time.Duration(total.(*atomic.Int64).Add(int64(lost)))
 }
 
 // Content decodes a looked-up object once a scan. Callers must not change the result.

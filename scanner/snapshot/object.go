@@ -35,6 +35,8 @@ type Object struct {
 	Idle bool
 	// Scheduled is set for a Pod whose spec.nodeName came from a scheduler and not from its author.
 	Scheduled bool
+	// Unnamed is set where Name is only the object's generateName.
+	Unnamed bool
 	// Unread is set for an owner that is known only from a reference to it.
 	Unread bool
 	// Origin is set for an object from a file.
@@ -67,7 +69,7 @@ func NewObject(t *Type, version string, decoded runtime.Object) (*Object, error)
 	o := &Object{
 		Type: t, Version: version, Namespace: metadata.GetNamespace(), Name: cmp.Or(metadata.GetName(), metadata.GetGenerateName()),
 		UID: metadata.GetUID(), ResourceVersion: metadata.GetResourceVersion(), Labels: metadata.GetLabels(),
-		Controller: metav1.GetControllerOf(metadata),
+		Controller: metav1.GetControllerOf(metadata), Unnamed: metadata.GetName() == "",
 	}
 	o.Idle, o.Scheduled = lifecycle(t, decoded)
 	metadata.SetManagedFields(nil)

@@ -17,7 +17,7 @@ func explain(c *client, err error) error {
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("%s is forbidden for this account; grant the rules that 'assay rbac' prints (with the chart, in the value rbac.extraRules)", verb)
+		return fmt.Errorf("%s is forbidden for this account; grant the rules that 'assay rbac' prints (with the chart, in the value rbac.extraResources)", verb)
 	case apierrors.IsNotFound(err):
 		return errors.New("the server stopped serving it during the scan; the next scan will discover what is served")
 	case apierrors.IsTooManyRequests(err):

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubeassay/assay/internal/service"
+	"github.com/kubeassay/assay/report/metrics"
+	"github.com/kubeassay/assay/report/notify"
+	"github.com/kubeassay/assay/report/web"
+	"github.com/kubeassay/assay/report/web/access"
+	"github.com/kubeassay/assay/scanner/schedule"
+)
+
+type serveFlags struct {
+	target                      targetFlags
+	database                    databaseFlags
+	web                         webFlags
+	notifications               notifyFlags
+	schedule, listen, retention string
+	scanTimeout                 time.Duration
+	noScan, noPages, wait       bool
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Scan on a schedule, record the history, and serve pages, API and metrics",
+		Example: `  assay serve
+  assay serve --schedule '@every 1m' --database-url postgres://assay@db/assay
+  assay serve --no-scan --database-url postgres://assay@db/fleet`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.run(cmd); cmd.Context().Err() == nil {
+				return err
+			}
+			return nil // It was asked to stop.
+		},
+	}
+	f.target.registerCluster(cmd)
+	f.target.registerPolicies(cmd)
+	f.database.register(cmd)
+	f.notifications.register(cmd)
+	flags := cmd.Flags()
+	f.web.register(flags)
+	flags.StringVar(&f.schedule, "schedule", "*/15 * * * *", "when to scan: five `cron` fields with an optional CRON_TZ=, @hourly, or @every 2m")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "`address` for pages, API, health and metrics")
+	flags.StringVar(&f.retention, "retention", "400d", "`duration` for which closed findings and scans are kept")
+	flags.DurationVar(&f.scanTimeout, "scan-timeout", 30*time.Minute, "longest `time` for one scan")
+	flags.BoolVar(&f.noScan, "no-scan", false, "only serve what other scanners record")
+	flags.BoolVar(&f.noPages, "no-pages", false, "serve only health and metrics")
+	flags.BoolVar(&f.wait, "wait", os.Getenv("KUBERNETES_SERVICE_HOST") != "", "at start, wait for a database or cluster that is out of reach, and do not exit (the default in a pod)")
+	return cmd
+}
+
+func (f *serveFlags) run(cmd *cobra.Command) error {
+	log, measures := newLogger(cmd), metrics.New()
+	sinks, err := f.notifications.load()
+	if err != nil {
+		return err
+	}
+	var loop *service.Loop
+	if !f.noScan {
+		f.target.cluster.Watch, f.target.policies.MayBeEmpty = true, true
+		if loop, err = f.newLoop(); err != nil {
+			return err
+		}
+		t, err := f.target.open(cmd)
+		if err != nil {
+			return err
+		}
+		defer t.close()
+		loop.Audit, loop.Sinks, loop.Metrics, loop.Log = &t.Audit, sinks.Sinks(), measures, log
+		measures.Scanning()
+		if !f.wait {
+			if err := identify(cmd.Context(), loop.Audit); err != nil {
+				return err
+			}
+		}
+	}
+	server, gate, err := f.bind(cmd, log)
+	if err != nil {
+		return err
+	}
+	endpoints := service.NewEndpoints(measures)
+	running, ctx := errgroup.WithContext(cmd.Context())
+	running.Go(func() error { return server.Serve(ctx, endpoints) })
+	var db *database
+	running.Go(func() error {
+		if err := service.Await(ctx, f.wait, log, func() (err error) {
+			db, err = f.database.open(ctx, log)
+			return err
+		}); err != nil {
+			return err
+		}
+		var pages http.Handler
+		if gate != nil {
+			pages = web.NewHandler(db.Store, gate, log)
+		}
+		if endpoints.Ready(db.Store, pages); sinks != nil {
+			notifier := notify.New(sinks, db.Store, log)
+			measures.WatchOutbox(notifier.Backlog)
+			running.Go(func() error { notifier.Run(ctx); return nil })
+		}
+		if loop != nil {
+			loop.Store = db.Store
+			loop.Run(ctx)
+		}
+		return nil
+	})
+	if err = running.Wait(); db != nil {
+		err = errors.Join(err, db.Close())
+	}
+	return err
+}
+
+func (f *serveFlags) newLoop() (*service.Loop, error) {
+	when, err := schedule.Parse(f.schedule)
+	if err != nil {
+		return nil, fmt.Errorf("--schedule: %w", err)
+	}
+	if f.scanTimeout <= 0 {
+		return nil, errors.New("--scan-timeout must be more than zero")
+	}
+	retention, err := parseRetention(f.retention)
+	return &service.Loop{Runner: schedule.Runner{Schedule: when, Timeout: f.scanTimeout}, Retention: retention}, err
+}
+
+// identify fails at start where no scan could be recorded.
+func identify(ctx context.Context, audit *service.Audit) error {
+	cluster, err := audit.Identify(ctx)
+	if err == nil && cluster.UID == "" {
+		return service.ErrUnnamed
+	}
+	return err
+}
+
+// bind returns no gate where there are no pages to guard.
+func (f *serveFlags) bind(cmd *cobra.Command, log *slog.Logger) (*web.Server, *access.Gate, error) {
+	if f.noPages {
+		server, err := web.Listen(f.listen, f.web.tls, log)
+		if err == nil {
+			log.Info("serving health and metrics", "url", server.URL())
+		}
+		return server, nil, err
+	}
+	folder, err := f.database.folder()
+	if err != nil && f.web.access.Token == "" && f.web.tokenFile == "" {
+		return nil, nil, err
+	}
+	return f.web.listen(f.listen, folder, cmd.ErrOrStderr(), log)
+}

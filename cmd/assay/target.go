@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // As kubectl has it.
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubeassay/assay/internal/service"
+	"github.com/kubeassay/assay/scanner"
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/policy/loader"
+	"github.com/kubeassay/assay/scanner/snapshot"
+	"github.com/kubeassay/assay/scanner/snapshot/cluster"
+	"github.com/kubeassay/assay/scanner/snapshot/manifest"
+)
+
+// targetFlags say what to scan, and against what.
+type targetFlags struct {
+	kubeconfig, context string
+	files               []string
+	asWritten           bool
+	// standIn lets a command that reads no objects do without a cluster.
+	standIn bool
+
+	cluster  cluster.Options
+	policies loader.Options
+	scanner  scanner.Options
+	identity service.Identity
+}
+
+// register adds all of the flags.
+func (t *targetFlags) register(cmd *cobra.Command) {
+	t.registerCluster(cmd)
+	t.registerFiles(cmd)
+	t.registerPolicies(cmd)
+}
+
+func (t *targetFlags) registerCluster(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&t.kubeconfig, "kubeconfig", "", "kubeconfig `file`, as for kubectl; in a pod, the default is its service account")
+	flags.StringVar(&t.context, "context", "", "`name` of the kubeconfig context")
+	flags.StringSliceVarP(&t.scanner.Namespaces, "namespace", "n", nil, "only this `namespace` (repeatable)")
+	flags.StringSliceVar(&t.cluster.Exclude, "exclude-resource", []string{"secrets", "events", "leases"}, "`resources` never to read from a cluster")
+	flags.DurationVar(&t.cluster.RequestTimeout, "request-timeout", time.Minute, "longest `time` to wait for one answer of the API server")
+}
+
+func (t *targetFlags) registerFiles(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&t.files, "filename", "f", nil, "read this `path` in place of a cluster: a file, a folder or - (repeatable)")
+	flags.BoolVar(&t.asWritten, "as-written", false, "with -f: judge objects as they stand, without the API server's defaults")
+	flags.BoolVar(&t.scanner.NoRollup, "no-rollup", false, "report each object itself, and not its top owner")
+}
+
+func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
+	flags, p := cmd.Flags(), &t.policies
+	flags.StringArrayVarP(&p.Paths, "policies", "p", nil, "policies, bindings, parameters and exceptions at this `path` (repeatable)")
+	flags.StringVar(&p.PodSecurity, "pod-security", "", "Pod Security `level`[:VERSION]: baseline, restricted, or namespace for each namespace's own")
+	flags.StringVar(&p.PodSecurityConfig, "pod-security-config", "", "`file` with the API server's PodSecurityConfiguration")
+	flags.StringSliceVar(&p.Builtin, "builtin", nil, "built-in `packs`: workloads, rbac, network, clusterclass, or all")
+	flags.BoolVar(&p.Cluster, "cluster-policies", false, "the policies that are installed in the cluster")
+	flags.StringSliceVar(&p.ExceptionNamespaces, "exception-namespace", nil, "`namespace` whose Kyverno PolicyExceptions count (repeatable)")
+	flags.StringSliceVar(&t.scanner.TeamLabels, "team-label", []string{"team"}, "`label` that names a team, on the object or else its namespace (repeatable)")
+	flags.StringVar(&t.identity.Name, "cluster-name", "", "display `name` of the cluster (default: the kubeconfig's)")
+	flags.StringVar(&t.identity.UID, "cluster-uid", "", "`identity` of the cluster in place of its kube-system UID, for clones of one etcd")
+	completeWith(cmd, "pod-security", []string{"baseline", "restricted", "namespace"})
+	completeWith(cmd, "builtin", []string{"workloads", "rbac", "network", "clusterclass", "all"})
+}
+
+// target is a source, and an audit of it.
+type target struct {
+	service.Audit
+	source   snapshot.Source
+	policies *loader.Loader
+	// isStandIn is set where there is no cluster, and the built-in kinds stand in for one.
+	isStandIn bool
+	close     func()
+}
+
+// open loads the policies and prepares the source. It makes no request of a cluster.
+func (t *targetFlags) open(cmd *cobra.Command) (*target, error) {
+	if slices.Contains(t.files, "-") && slices.Contains(t.policies.Paths, "-") {
+		return nil, errors.New("only one of -f and -p can read standard input")
+	}
+	t.policies.Stdin = cmd.InOrStdin()
+	policies, err := loader.New(t.policies)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := t.openSource(cmd, policies.Definitions())
+	if err != nil {
+		return nil, err
+	}
+	opened.policies, opened.Scanner = policies, scanner.New(opened.source, policies, t.scanner)
+	return opened, nil
+}
+
+func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Document) (*target, error) {
+	for _, namespace := range t.scanner.Namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return nil, fmt.Errorf("-n: %q is no namespace's name", namespace)
+		}
+	}
+	opened := &target{Audit: service.Audit{Identity: t.identity}, close: func() {}}
+	if len(t.files) > 0 {
+		batch, err := document.Read(t.files, cmd.InOrStdin())
+		opened.source = manifest.New(batch, manifest.Options{AsWritten: t.asWritten, Definitions: definitions})
+		return opened, err
+	}
+	if t.asWritten {
+		return nil, errors.New("--as-written is for files; give them with -f")
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = t.kubeconfig, nil
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: t.context})
+	config, err := kubeconfig.ClientConfig()
+	switch {
+	case clientcmd.IsEmptyConfig(err) && t.standIn:
+		opened.source, opened.isStandIn = manifest.StandIn(definitions), true
+		return opened, nil
+	case clientcmd.IsEmptyConfig(err):
+		return nil, errors.New("no cluster is configured; set --kubeconfig or KUBECONFIG, or give files with -f")
+	case err != nil:
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	if raw, err := kubeconfig.RawConfig(); err == nil {
+		if current := raw.Contexts[cmp.Or(t.context, raw.CurrentContext)]; current != nil {
+			opened.Identity.DefaultName = current.Cluster
+		}
+	}
+	for i, name := range t.cluster.Exclude {
+		t.cluster.Exclude[i] = strings.ToLower(strings.TrimSpace(name))
+	}
+	live, err := cluster.New(config, t.cluster)
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	opened.source, opened.close, opened.Identity.ReadUID = live, live.Close, live.UID
+	return opened, nil
+}

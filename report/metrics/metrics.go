@@ -1,0 +1,165 @@
+// Package metrics exposes scans to Prometheus. No label holds an object's or a namespace's name.
+package metrics
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+// Metrics is one server's registry.
+type Metrics struct {
+	registry                   *prometheus.Registry
+	open                       *openFindings
+	scans, opened              *prometheus.CounterVec
+	duration                   prometheus.Histogram
+	lastSuccess, gaps, objects prometheus.Gauge
+}
+
+// New registers every series, so that each exists before its first change.
+func New() *Metrics {
+	gauge := func(name, help string) prometheus.Gauge {
+		return prometheus.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
+	counter := func(name, help, label string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	}
+	m := &Metrics{
+		registry: prometheus.NewRegistry(),
+		open:     &openFindings{desc: prometheus.NewDesc("assay_findings", "Open findings that are not excepted.", []string{"policy", "severity"}, nil)},
+		scans:    counter("assay_scans_total", "Scans by this process.", "status"),
+		opened:   counter("assay_findings_opened_total", "Findings that this process saw open without an exception.", "severity"),
+		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "assay_scan_duration_seconds", Help: "Time from the tick to the commit.", Buckets: prometheus.ExponentialBuckets(0.01, 2.5, 13),
+		}),
+		lastSuccess: gauge("assay_last_success_timestamp_seconds", "When a scan of the cluster was last recorded, complete or partial."),
+		gaps:        gauge("assay_scan_gaps", "Gaps in the last scan."),
+		objects:     gauge("assay_objects", "Objects that the last scan by this process read."),
+	}
+	for _, status := range []finding.Status{finding.Complete, finding.Partial, finding.Failed} {
+		m.scans.WithLabelValues(string(status))
+	}
+	for _, severity := range finding.Severities() {
+		m.opened.WithLabelValues(string(severity))
+	}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+// Scanning adds the series of a server that scans. One that only serves pages leaves them out, so
+// that alerts do not take it for a scanner that never succeeds.
+func (m *Metrics) Scanning() {
+	m.registry.MustRegister(m.open, m.scans, m.opened, m.duration, m.lastSuccess, m.gaps, m.objects)
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// Recorded notes a scan that this process committed.
+func (m *Metrics) Recorded(result *finding.Result, receipt store.Receipt, took time.Duration) {
+	open := map[series]int{}
+	for _, findings := range [][]*finding.Finding{result.Findings, receipt.Held} {
+		for _, f := range findings {
+			if f.Exception == nil {
+				open[seriesOf(f.Policy, f.Severity)]++
+			}
+		}
+	}
+	m.open.counts.Store(&open)
+	for severity, count := range receipt.Fresh {
+		m.opened.WithLabelValues(string(severity)).Add(float64(count))
+	}
+	m.duration.Observe(took.Seconds())
+	m.lastSuccess.SetToCurrentTime()
+	m.gaps.Set(float64(len(result.Gaps)))
+	m.objects.Set(float64(result.Objects))
+	m.scans.WithLabelValues(string(result.Status)).Inc()
+}
+
+// Follow takes over what another replica recorded, so that all replicas report alike.
+func (m *Metrics) Follow(cluster store.Cluster, byPolicy []store.Count) {
+	open := map[series]int{}
+	for _, count := range byPolicy {
+		for severity, n := range count.BySeverity {
+			if n > 0 {
+				open[seriesOf(count.Key, severity)] += n
+			}
+		}
+	}
+	m.open.counts.Store(&open)
+	m.lastSuccess.Set(float64(cluster.ScannedAt.Unix()))
+	m.gaps.Set(float64(cluster.GapCount))
+}
+
+// Failed notes a scan that gave no result.
+func (m *Metrics) Failed() { m.scans.WithLabelValues(string(finding.Failed)).Inc() }
+
+// WatchOutbox adds the outbox's series, measured at each scrape.
+func (m *Metrics) WatchOutbox(measure func(context.Context) (store.Backlog, error)) {
+	m.registry.MustRegister(&outbox{
+		measure: measure,
+		pending: prometheus.NewDesc("assay_outbox_pending", "Notifications that wait to be delivered.", nil, nil),
+		age:     prometheus.NewDesc("assay_outbox_oldest_age_seconds", "How long the oldest notification has waited.", nil, nil),
+	})
+}
+
+type series struct {
+	policy   string
+	severity finding.Severity
+}
+
+// seriesOf puts all namespaced policies together: their names hold a namespace's, and tenants can
+// make any number of them.
+func seriesOf(policy string, severity finding.Severity) series {
+	if strings.Contains(policy, "/") {
+		policy = "(namespaced)"
+	}
+	return series{policy, severity}
+}
+
+// openFindings swaps all its series at once, so that a scrape never sees half of a scan.
+type openFindings struct {
+	desc   *prometheus.Desc
+	counts atomic.Pointer[map[series]int]
+}
+
+func (o *openFindings) Describe(to chan<- *prometheus.Desc) { to <- o.desc }
+
+func (o *openFindings) Collect(to chan<- prometheus.Metric) {
+	if counts := o.counts.Load(); counts != nil {
+		for s, count := range *counts {
+			to <- prometheus.MustNewConstMetric(o.desc, prometheus.GaugeValue, float64(count), strings.ToValidUTF8(s.policy, "?"), string(s.severity))
+		}
+	}
+}
+
+type outbox struct {
+	measure      func(context.Context) (store.Backlog, error)
+	pending, age *prometheus.Desc
+}
+
+func (o *outbox) Describe(to chan<- *prometheus.Desc) {
+	to <- o.pending
+	to <- o.age
+}
+
+// Collect gives nothing while the database is out of reach: zero would read as an empty outbox.
+func (o *outbox) Collect(to chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if backlog, err := o.measure(ctx); err == nil {
+		to <- prometheus.MustNewConstMetric(o.pending, prometheus.GaugeValue, float64(backlog.Depth))
+		to <- prometheus.MustNewConstMetric(o.age, prometheus.GaugeValue, backlog.Age.Seconds())
+	}
+}

@@ -1,0 +1,88 @@
+package fields
+
+import "slices"
+
+// Shape is what a value in a policy may be made of, for working out what the policy reads. The nil
+// shape is a value whose sources are all marked already.
+type Shape struct {
+	// places are the parts of an input that the value may be.
+	places []*Set
+	// elements is set where the value may be a collection that the policy built.
+	elements *Shape
+}
+
+// ShapeOf is the value at a place.
+func ShapeOf(place *Set) *Shape { return &Shape{places: []*Set{place}} }
+
+// CollectionOf is a list or set that holds values of a shape.
+func CollectionOf(elements *Shape) *Shape {
+	if elements == nil {
+		return nil
+	}
+	return &Shape{elements: elements}
+}
+
+// Or is a value that may be either.
+func (s *Shape) Or(other *Shape) *Shape {
+	if s == nil || s == other {
+		return other
+	}
+	if other == nil {
+		return s
+	}
+	either := &Shape{places: slices.Clone(s.places), elements: s.elements.Or(other.elements)}
+	for _, place := range other.places {
+		if !slices.Contains(either.places, place) {
+			either.places = append(either.places, place)
+		}
+	}
+	return either
+}
+
+// Field reads one key of the value.
+func (s *Shape) Field(name string) *Shape {
+	return s.step(func(place *Set) *Set { return place.Field(name) })
+}
+
+// Each reads every key and element of the value, and is any one of them.
+func (s *Shape) Each() *Shape { return s.step((*Set).Each) }
+
+func (s *Shape) step(down func(*Set) *Set) *Shape {
+	if s == nil {
+		return nil
+	}
+	// Choices between choices can multiply the places without end; past this many, give up.
+	const mostPlaces = 64
+	if len(s.places) > mostPlaces {
+		s.Whole()
+		return nil
+	}
+	if len(s.places) == 0 {
+		return s.elements
+	}
+	next := &Shape{places: make([]*Set, len(s.places))}
+	for i, place := range s.places {
+		next.places[i] = down(place)
+	}
+	return next.Or(s.elements)
+}
+
+// Whole reads all of the value.
+func (s *Shape) Whole() {
+	for ; s != nil; s = s.elements {
+		for _, place := range s.places {
+			place.Whole()
+		}
+	}
+}
+
+// Built returns the elements of the collections that the policy built, if the value may be one.
+func (s *Shape) Built() *Shape {
+	if s == nil {
+		return nil
+	}
+	return s.elements
+}
+
+// Is reports whether the value may be the given place.
+func (s *Shape) Is(place *Set) bool { return s != nil && slices.Contains(s.places, place) }

@@ -1,0 +1,182 @@
+package admission
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/cel"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/patch"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/celeval"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// driftRule is the one rule of a mutating policy: its mutations chain, so they are judged together.
+const driftRule = "drift"
+
+// mutating is a MutatingAdmissionPolicy. An object that it would change has drifted.
+type mutating struct {
+	*bound
+	mutations []mutation
+}
+
+type mutation struct {
+	expression *celeval.Expression
+	// merges is set for an ApplyConfiguration, and not for a JSONPatch.
+	merges bool
+}
+
+func (l *Language) compileMutating(s sources) (policy.Policy, error) {
+	var given admissionv1.MutatingAdmissionPolicy
+	if err := policy.Decode(s.policy, &given); err != nil {
+		return nil, err
+	}
+	spec := given.Spec
+	if len(spec.Mutations) == 0 {
+		return nil, document.Fieldf("spec", "it needs mutations")
+	}
+	if err := validateFailurePolicy(spec.FailurePolicy); err != nil {
+		return nil, err
+	}
+	b, err := compileBound(s, l.mutating, common{
+		annotations: given.Annotations, constraints: spec.MatchConstraints, paramKind: spec.ParamKind,
+		Spec: celeval.Spec{Variables: spec.Variables, MatchConditions: spec.MatchConditions},
+	})
+	if err != nil {
+		return nil, err
+	}
+	m := &mutating{bound: b}
+	b.rule.Reason = cmp.Or(b.rule.Reason, b.checks.Unmatchable)
+	for i, given := range spec.Mutations {
+		compiled, err := compileMutation(b.checks.Program, fmt.Sprintf("spec.mutations[%d]", i), given)
+		if err != nil {
+			return nil, err
+		}
+		m.mutations = append(m.mutations, compiled)
+		b.rule.Reason = cmp.Or(b.rule.Reason, b.checks.NotAuditable("CREATE", compiled.expression, true))
+	}
+	if b.checks.NeedsAuthorizer(m.expressions()...) {
+		b.rule.State = finding.NotAuditable
+	}
+	return m, nil
+}
+
+func compileMutation(program *celeval.Program, path string, given admissionv1.Mutation) (m mutation, err error) {
+	switch {
+	case given.PatchType == admissionv1.PatchTypeApplyConfiguration && given.ApplyConfiguration != nil:
+		path, m.merges = path+".applyConfiguration.expression", true
+		m.expression, err = program.Compile(given.ApplyConfiguration.Expression, cel.ObjectType("Object"))
+	case given.PatchType == admissionv1.PatchTypeJSONPatch && given.JSONPatch != nil:
+		path += ".jsonPatch.expression"
+		m.expression, err = program.Compile(given.JSONPatch.Expression, celeval.PatchType())
+	default:
+		return m, document.Fieldf(path+".patchType", "it must be ApplyConfiguration or JSONPatch, beside the field of that name")
+	}
+	if err != nil {
+		return m, &document.FieldError{Path: path, Err: err}
+	}
+	return m, nil
+}
+
+func (m *mutating) expressions() []*celeval.Expression {
+	expressions := slices.Clone(m.checks.Conditions)
+	for _, mutation := range m.mutations {
+		expressions = append(expressions, mutation.expression)
+	}
+	return expressions
+}
+
+func (m *mutating) Plan(catalog *snapshot.Catalog) policy.Plan {
+	rule := m.rule
+	rule.Name, rule.Description = driftRule, cmp.Or(rule.Description, "The object lacks what the policy adds to new objects.")
+	rule.Remediation = cmp.Or(rule.Remediation, "Apply the patch, or create the object again so that admission mutates it.")
+	// A patch can touch any field, so verdicts are not shared.
+	plan := m.plan(catalog, []finding.Rule{rule}, func(t *snapshot.Type, version string, _ *fields.Set) policy.Target {
+		return policy.Target{Type: t, Version: version}
+	})
+	if len(plan.Targets) > 0 && m.checks.Uses(celeval.AtRest{Unknown: true}, m.expressions()...).Roots["namespaceObject"] != nil {
+		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
+	}
+	return plan
+}
+
+// wholeObject is shared by all mutating policies that judge an input.
+type wholeObject struct {
+	content map[string]any
+	err     error
+}
+
+func (m *mutating) Judge(in *policy.Input) policy.Verdict {
+	if m.rule.Reason != "" && in.Object.Request() == nil || in.Operation() == "DELETE" {
+		return policy.Miss(cmp.Or(m.rule.Reason, "a deletion cannot be mutated"))
+	}
+	if verdict, matched := m.constraints.Check(in); !matched {
+		return verdict
+	}
+	whole := policy.Form(in, func(in *policy.Input) (w wholeObject) {
+		w.content, w.err = snapshot.ContentOf(in.Decoded(), fields.Everything())
+		return w
+	})
+	if whole.err != nil {
+		return policy.Failed(whole.err)
+	}
+	verdict := m.each(in, whole.content, func(bindings celeval.Bindings) policy.Verdict { return m.checks.Evaluate(bindings, m.drift) })
+	// Several bindings or parameters make one finding, which needs all of their patches.
+	for i := 1; i < len(verdict.Violations); i++ {
+		verdict.Violations[0].Patch = append(verdict.Violations[0].Patch, verdict.Violations[i].Patch...)
+	}
+	return verdict
+}
+
+// drift mutates the object, and again to see whether the policy would ever stop changing it. A
+// match condition that is false is a pass, since it is how policies say "done already".
+func (m *mutating) drift(run *celeval.Run) policy.Verdict {
+	stored := run.Object
+	changes, once, err := m.changes(run, stored, nil)
+	if err == nil && len(changes) > 0 {
+		if again, _, failure := m.changes(run, once, nil); failure != nil || len(again) > 0 {
+			changes, _, err = m.changes(run, stored, alreadyMade)
+		}
+	}
+	switch {
+	case err != nil:
+		return policy.Verdict{Violations: []policy.Violation{{Rule: driftRule, Result: finding.Error, Message: err.Error()}}}
+	case len(changes) == 0:
+		return policy.Verdict{}
+	}
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Op + " " + change.Path
+	}
+	return policy.Verdict{Violations: []policy.Violation{{
+		Rule: driftRule, Result: finding.Fail, Patch: changes, Message: "the policy would change the object: " + strings.Join(paths, ", "),
+	}}}
+}
+
+// changes applies all mutations once, and returns the difference and the result.
+func (m *mutating) changes(run *celeval.Run, before map[string]any, skip stepFilter) ([]finding.Operation, map[string]any, error) {
+	run.Rebind(func(b *celeval.Bindings) { b.Object = before })
+	if verdict, matched := m.checks.Admits(run); !matched {
+		if verdict.Miss == "" {
+			return nil, nil, errors.New(verdict.Violations[0].Message)
+		}
+		return nil, before, nil
+	}
+	for _, mutation := range m.mutations {
+		after, err := mutation.apply(run, skip)
+		if err != nil {
+			return nil, nil, err
+		}
+		run.Rebind(func(b *celeval.Bindings) { b.Object = after })
+	}
+	changes, err := patch.Diff(before, run.Object)
+	return changes, run.Object, err
+}

@@ -1,0 +1,175 @@
+package admission
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/google/cel-go/common/types/ref"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	serverpatch "k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
+	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
+	"k8s.io/client-go/kubernetes/scheme"
+	sigsjson "sigs.k8s.io/json"
+
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/patch"
+	"github.com/kubeassay/assay/scanner/policy/celeval"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// stepFilter reports whether a step of a JSON patch should be left out for an object.
+type stepFilter func(object map[string]any, step celeval.PatchStep) bool
+
+// apply returns the run's object after the mutation, and after the defaults that follow each one.
+func (m mutation) apply(run *celeval.Run, skip stepFilter) (map[string]any, error) {
+	value, err := run.Eval(m.expression)
+	if err != nil {
+		return nil, err
+	}
+	var mutated map[string]any
+	if m.merges {
+		mutated, err = merge(run, value)
+	} else {
+		mutated, err = applyPatch(run, value, skip)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the mutation %s fails: %w", celeval.Quote(m.expression.Source), err)
+	}
+	restored, err := run.Input.World.Restore(run.Input.Object, mutated)
+	if err != nil {
+		return nil, fmt.Errorf("the mutation %s leaves no valid object: %w", celeval.Quote(m.expression.Source), err)
+	}
+	return snapshot.ContentOf(restored, fields.Everything())
+}
+
+func merge(run *celeval.Run, value ref.Val) (map[string]any, error) {
+	applied, ok := value.(*dynamic.ObjectVal)
+	if !ok {
+		return nil, errors.New("it gives no Object")
+	}
+	if err := applied.CheckTypeNamesMatchFieldPathNames(); err != nil {
+		return nil, err
+	}
+	content, ok := applied.Value().(map[string]any)
+	if !ok {
+		return nil, errors.New("it gives no Object")
+	}
+	original, configuration := &unstructured.Unstructured{Object: run.Object}, &unstructured.Unstructured{Object: content}
+	kind := original.GroupVersionKind()
+	configuration.SetGroupVersionKind(kind)
+	described, err := run.Input.Schema(kind)
+	if err != nil {
+		return nil, err
+	}
+	if described.Converter == nil {
+		return nil, run.Input.Unknown("schema of "+kind.GroupKind().String(), "a mutation merges by it; give the CustomResourceDefinition with -f or -p")
+	}
+	merged, err := serverpatch.ApplyStructuredMergeDiff(described.Converter, original, configuration)
+	if err != nil {
+		return nil, err
+	}
+	// The merge leaves in whatever Go types CEL produced.
+	encoded, err := json.Marshal(merged)
+	if err != nil {
+		return nil, err
+	}
+	var result map[string]any
+	return result, utiljson.Unmarshal(encoded, &result)
+}
+
+// applyPatch uses the API server's own library, whose handling of missing keys is its own.
+func applyPatch(run *celeval.Run, value ref.Val, skip stepFilter) (map[string]any, error) {
+	steps, err := celeval.PatchSteps(value)
+	if err != nil {
+		return nil, err
+	}
+	if skip != nil {
+		steps = slices.DeleteFunc(steps, func(step celeval.PatchStep) bool { return skip(run.Object, step) })
+	}
+	if len(steps) == 0 {
+		return run.Object, nil
+	}
+	encodedSteps, stepsErr := json.Marshal(steps)
+	original, originalErr := json.Marshal(run.Object)
+	decoded, decodeErr := jsonpatch.DecodePatch(encodedSteps)
+	if err := errors.Join(stepsErr, originalErr, decodeErr); err != nil {
+		return nil, err
+	}
+	patched, err := decoded.Apply(original)
+	if errors.Is(err, jsonpatch.ErrTestFailed) {
+		return run.Object, nil
+	}
+	if err == nil {
+		err = refuseUnknownFields(run, patched)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var result map[string]any
+	return result, utiljson.Unmarshal(patched, &result)
+}
+
+// refuseUnknownFields fails as the server does, where defaulting would quietly drop the field.
+func refuseUnknownFields(run *celeval.Run, patched []byte) error {
+	o, catalog := run.Input.Object, run.Input.Catalog()
+	if catalog.AsWritten || !catalog.HasStruct(o.Type, o.Version) {
+		return nil
+	}
+	typed, err := scheme.Scheme.New(o.GroupVersionKind())
+	if err != nil {
+		return err
+	}
+	unknown, err := sigsjson.UnmarshalStrict(patched, typed, sigsjson.DisallowUnknownFields)
+	return errors.Join(append(unknown, err)...)
+}
+
+// alreadyMade reports whether a step inserts an item that the list holds already.
+// The stored item may have gained defaults, so it need only contain the inserted one.
+func alreadyMade(object map[string]any, step celeval.PatchStep) bool {
+	keys := patch.Keys(step.Path)
+	if step.Op != patch.OpAdd || len(keys) == 0 {
+		return false
+	}
+	var parent any = object
+	for _, key := range keys[:len(keys)-1] {
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(fields.At[[]any](parent)) {
+			parent = fields.At[[]any](parent)[i]
+		} else {
+			parent = fields.At[any](parent, key)
+		}
+	}
+	var item any
+	return utiljson.Unmarshal(step.Value, &item) == nil &&
+		slices.ContainsFunc(fields.At[[]any](parent), func(stored any) bool { return contains(stored, item) })
+}
+
+func contains(stored, item any) bool {
+	switch item := item.(type) {
+	case map[string]any:
+		entries, isMap := stored.(map[string]any)
+		for key, value := range item {
+			// An API struct leaves out what is zero.
+			if child, found := entries[key]; found && !contains(child, value) || !found && !isZero(value) {
+				return false
+			}
+		}
+		return isMap
+	case []any:
+		// Later admission may have added to a list, as it does with a container's mounts.
+		return !slices.ContainsFunc(item, func(wanted any) bool {
+			return !slices.ContainsFunc(fields.At[[]any](stored), func(held any) bool { return contains(held, wanted) })
+		})
+	}
+	return stored == item
+}
+
+func isZero(value any) bool {
+	list, isList := value.([]any)
+	return value == nil || isList && len(list) == 0 || reflect.ValueOf(value).IsZero()
+}

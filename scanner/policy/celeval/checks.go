@@ -1,0 +1,213 @@
+package celeval
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// Spec is the CEL of a policy, in the form that Kubernetes defined and the other languages copy.
+type Spec struct {
+	Variables       []admissionv1.Variable       `json:"variables"`
+	MatchConditions []admissionv1.MatchCondition `json:"matchConditions"`
+	Validations     []admissionv1.Validation     `json:"validations"`
+}
+
+// Checks is a compiled Spec.
+type Checks struct {
+	*Program
+	// Operation is request.operation for an object at rest.
+	Operation   string
+	Conditions  []*Expression
+	Validations []*Validation
+	// Unmatchable says why the conditions cannot be decided for a stored object, if so.
+	Unmatchable string
+}
+
+// Validation is one expression that must hold.
+type Validation struct {
+	// Name comes from the expression, so that it survives reordering and rewording.
+	Name       string
+	Expression *Expression
+	Message    string
+	Wording    *Expression
+	// Unauditable says why it has no verdict on a stored object, if so.
+	Unauditable string
+	// Never is set where an AdmissionReview is not enough either.
+	Never bool
+}
+
+// CompileChecks compiles a Spec that stands at a path of its document.
+func (p *Program) CompileChecks(path, operation string, spec Spec) (*Checks, error) {
+	c := &Checks{Program: p, Operation: operation}
+	for i, variable := range spec.Variables {
+		if err := p.Define(variable.Name, variable.Expression); err != nil {
+			return nil, &document.FieldError{Path: fmt.Sprintf("%s.variables[%d].expression", path, i), Err: err}
+		}
+	}
+	for i, condition := range spec.MatchConditions {
+		e, err := p.Compile(condition.Expression, cel.BoolType)
+		if err != nil {
+			return nil, &document.FieldError{Path: fmt.Sprintf("%s.matchConditions[%d].expression", path, i), Err: err}
+		}
+		if reason := p.NotAuditable(operation, e, false); reason != "" && c.Unmatchable == "" {
+			c.Unmatchable = fmt.Sprintf("match condition %q: %s", condition.Name, reason)
+		}
+		c.Conditions = append(c.Conditions, e)
+	}
+	for i, given := range spec.Validations {
+		v, err := c.CompileValidation(fmt.Sprintf("%s.validations[%d]", path, i), given)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(c.Validations, func(other *Validation) bool { return other.Name == v.Name }) {
+			c.Validations = append(c.Validations, v)
+		}
+	}
+	return c, nil
+}
+
+// CompileValidation compiles one validation, without adding it.
+func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*Validation, error) {
+	sum := sha256.Sum256([]byte(strings.Join(strings.Fields(given.Expression), " ")))
+	v := &Validation{Name: "validation-" + hex.EncodeToString(sum[:4]), Message: strings.TrimSpace(given.Message)}
+	var err error
+	if v.Expression, err = c.Compile(given.Expression, cel.BoolType); err != nil {
+		return nil, &document.FieldError{Path: path + ".expression", Err: err}
+	}
+	if given.MessageExpression != "" {
+		if v.Wording, err = c.Compile(given.MessageExpression, cel.StringType); err != nil {
+			return nil, &document.FieldError{Path: path + ".messageExpression", Err: err}
+		}
+	}
+	v.Unauditable = cmp.Or(c.Unmatchable, c.NotAuditable(c.Operation, v.Expression, true))
+	v.Never = c.NeedsAuthorizer(append(slices.Clip(c.Conditions), v.Expression)...)
+	return v, nil
+}
+
+// AppliesTo reports whether the validation can have a verdict on the input.
+func (v *Validation) AppliesTo(in *policy.Input) bool {
+	return !v.Never && (v.Unauditable == "" || in.Object.Request() != nil)
+}
+
+// Describe fills in a rule for the validation, on top of what the policy says of all its rules.
+func (v *Validation) Describe(rule finding.Rule) finding.Rule {
+	rule.Name, rule.Description = v.Name, cmp.Or(v.Message, rule.Description, "Must hold: "+Quote(v.Expression.Source))
+	if rule.Reason = cmp.Or(rule.Reason, v.Unauditable); v.Never {
+		rule.State, rule.Reason = finding.NotAuditable, cmp.Or(v.Unauditable, "it asks the authorizer, which only an API server has")
+	}
+	return rule
+}
+
+// Usage is what the conditions and the auditable validations use on a kind, and then what their
+// messages use. An empty kind is any.
+func (c *Checks) Usage(kind string) (decides, words Usage) {
+	deciding, wording := slices.Clone(c.Conditions), []*Expression{}
+	for _, v := range c.Validations {
+		if v.Unauditable == "" {
+			deciding, wording = append(deciding, v.Expression), append(wording, v.Wording)
+		}
+	}
+	at := AtRest{Kind: kind, Operation: c.Operation}
+	return c.Uses(at, deciding...), c.Uses(at, wording...)
+}
+
+// Target is the target for a type, where matching reads the given fields.
+func (c *Checks) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
+	decides, words := c.Usage(t.Kind)
+	target := policy.Target{Type: t, Version: version, Decides: decides.ObjectReads().Add(matching), Words: words.ObjectReads()}
+	// These are the same throughout a target, and branches on them were folded away unread.
+	target.Decides.Field("kind")
+	return target
+}
+
+// ReadsNamespace reports whether an expression needs the object's Namespace.
+func (c *Checks) ReadsNamespace() bool {
+	decides, words := c.Usage("")
+	return decides.Roots["namespaceObject"] != nil || words.Roots["namespaceObject"] != nil
+}
+
+// Matches evaluates conditions: any that is false outweighs another's error.
+func (r *Run) Matches(conditions []*Expression) (miss string, err error) {
+	for _, condition := range conditions {
+		holds, failure := r.Holds(condition)
+		if failure == nil && !holds {
+			return "match condition " + Quote(condition.Source), nil
+		}
+		err = cmp.Or(err, failure)
+	}
+	return "", err
+}
+
+// Check evaluates a validation, and returns nil where it holds.
+func (r *Run) Check(v *Validation) *policy.Violation {
+	holds, err := r.Holds(v.Expression)
+	switch {
+	case err != nil:
+		return &policy.Violation{Rule: v.Name, Result: finding.Error, Message: err.Error()}
+	case holds:
+		return nil
+	}
+	return &policy.Violation{Rule: v.Name, Result: finding.Fail, Message: r.message(v)}
+}
+
+// message falls back as the API server does where the message expression gives nothing usable.
+func (r *Run) message(v *Validation) string {
+	if v.Wording != nil {
+		value, _ := r.eval(v.Wording).(types.String)
+		if text := strings.TrimSpace(string(value)); text != "" && len(text) <= celconfig.MaxEvaluatedMessageExpressionSizeBytes && !strings.Contains(text, "\n") {
+			return text
+		}
+	}
+	return cmp.Or(v.Message, "failed expression: "+strings.TrimSpace(v.Expression.Source))
+}
+
+// Judge evaluates the conditions and then every validation, as the API server does.
+func (c *Checks) Judge(bindings Bindings) policy.Verdict {
+	bindings.AuditOperation = c.Operation
+	return c.Evaluate(bindings, func(run *Run) (verdict policy.Verdict) {
+		if verdict, matched := c.Admits(run); !matched {
+			return verdict
+		}
+		for _, v := range c.Validations {
+			if !v.AppliesTo(run.Input) {
+				verdict.Skipped = append(verdict.Skipped, v.Name)
+			} else if violation := run.Check(v); violation != nil {
+				verdict.Violations = append(verdict.Violations, *violation)
+			}
+		}
+		return verdict
+	})
+}
+
+// Admits evaluates the conditions as the API server does, which is without the Namespace. It
+// returns the verdict on an object that they do not let through.
+func (c *Checks) Admits(run *Run) (policy.Verdict, bool) {
+	if len(c.Conditions) == 0 {
+		return policy.Verdict{}, true
+	}
+	if c.Unmatchable != "" && run.Input.Object.Request() == nil {
+		return policy.Miss(c.Unmatchable), false
+	}
+	run.Rebind(func(b *Bindings) { b.NoNamespace = true })
+	miss, err := run.Matches(c.Conditions)
+	run.Rebind(func(b *Bindings) { b.NoNamespace = false })
+	if err != nil {
+		return policy.Failed(err), false
+	}
+	return policy.Miss(miss), miss == ""
+}

@@ -1,0 +1,97 @@
+// Package celeval is the one CEL evaluator of all policy languages. It compiles in the API
+// server's own environment, works out what each expression reads, and pays for Kubernetes' cost
+// tracking only where an evaluation is large enough to come near its limits.
+package celeval
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/interpreter"
+	"k8s.io/apimachinery/pkg/util/version"
+	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+	"k8s.io/apiserver/pkg/cel/common"
+	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/apiserver/pkg/cel/library"
+	"k8s.io/apiserver/pkg/cel/mutation"
+
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// Dialect is Kubernetes' CEL with one language's additions.
+type Dialect struct {
+	env        *cel.Env
+	dispatcher interpreter.Dispatcher
+	shorthands map[string]*Expression
+	done       context.Context
+	// exactTypes refuses an expression whose type is known only when it runs, as the server does.
+	exactTypes bool
+}
+
+// Additions are what a language adds to Kubernetes' CEL.
+type Additions struct {
+	Options []cel.EnvOption
+	// Shorthands are names for expressions, in the order that they may use each other.
+	Shorthands [][2]string
+	// Patches adds the types Object and JSONPatch.
+	Patches bool
+	// RequestObjects adds request.object and request.oldObject.
+	RequestObjects bool
+	ExactTypes     bool
+}
+
+// Lazy returns a function that builds the dialect when it is first needed.
+func Lazy(additions func() Additions) func() (*Dialect, error) {
+	return sync.OnceValues(func() (*Dialect, error) { return newDialect(additions()) })
+}
+
+func newDialect(a Additions) (*Dialect, error) {
+	request, namespace := plugincel.BuildRequestType(), plugincel.BuildNamespaceType()
+	if a.RequestObjects {
+		for _, name := range []string{"object", "oldObject"} {
+			request.Fields[name] = apiservercel.NewDeclField(name, apiservercel.DynType, false, nil, nil)
+		}
+	}
+	base := environment.MustBaseEnvSet(version.MajorMinor(1, snapshot.LibraryMinor)).StoredExpressionsEnv()
+	provider := apiservercel.NewDeclTypeProvider(request, namespace)
+	provider.SetRecognizeKeywordAsFieldName(true)
+	declared, err := provider.EnvOptions(base.CELTypeProvider())
+	if err != nil {
+		return nil, err
+	}
+	options := append([]cel.EnvOption{
+		cel.Variable("object", cel.DynType), cel.Variable("oldObject", cel.DynType), cel.Variable("params", cel.DynType),
+		cel.Variable("request", request.CelType()), cel.Variable("namespaceObject", namespace.CelType()),
+		cel.Variable("authorizer", library.AuthorizerType), cel.Variable("authorizer.requestResource", library.ResourceCheckType),
+		cel.Variable("variables", cel.ObjectType(variablesType)),
+	}, a.Options...)
+	for _, shorthand := range a.Shorthands {
+		options = append(options, cel.Variable(shorthand[0], cel.DynType))
+	}
+	if options = append(options, declared...); a.Patches {
+		options = append(options, common.ResolverEnvOption(&mutation.DynamicTypeResolver{}), library.JSONPatch())
+	}
+	d := &Dialect{dispatcher: interpreter.NewDispatcher(), shorthands: map[string]*Expression{}, exactTypes: a.ExactTypes, done: doneContext()}
+	if d.env, err = base.Extend(append(options, cel.CustomTypeAdapter(&adapter{rest: types.DefaultTypeAdapter}))...); err != nil {
+		return nil, err
+	}
+	for _, function := range d.env.Functions() {
+		bindings, err := function.Bindings()
+		if err == nil {
+			err = d.dispatcher.Add(bindings...)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, shorthand := range a.Shorthands {
+		if d.shorthands[shorthand[0]], err = d.NewProgram().Compile(shorthand[1], nil); err != nil {
+			return nil, fmt.Errorf("%s: %w", shorthand[0], err)
+		}
+	}
+	return d, nil
+}

@@ -1,0 +1,212 @@
+package celeval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/kubeassay/assay/scanner/policy"
+)
+
+// Bindings are the values of one evaluation. Those of the request come from the input.
+type Bindings struct {
+	Input *policy.Input
+	// Object is the content of the input as the language sees it.
+	Object map[string]any
+	// Version is the version that Object is in, where it was converted.
+	Version string
+	Params  map[string]any
+	// AuditOperation is request.operation for an object at rest.
+	AuditOperation string
+	// NoNamespace makes namespaceObject null, as it is in the API server's match conditions.
+	NoNamespace bool
+	// Extra resolves the language's own names; it returns nil for any other.
+	Extra func(name string) ref.Val
+}
+
+// Run evaluates a policy's expressions for one set of bindings.
+type Run struct {
+	Bindings
+	dialect *Dialect
+	values  []rememberedValue
+
+	frame *interpreter.ExecutionFrame // nil while costs are tracked
+	cost  uint64
+	// overran is set once a cost limit is hit.
+	overran bool
+}
+
+type rememberedValue struct {
+	expression *Expression
+	value      ref.Val
+}
+
+var errBudget = errors.New("the policy ran out of its CEL cost budget, so none of its rules has a verdict")
+
+// Evaluate calls judge with a quick run, and again with a tracked one if that proves too large.
+func (p *Program) Evaluate(bindings Bindings, judge func(*Run) policy.Verdict) policy.Verdict {
+	if verdict, finished := p.quickly(bindings, judge); finished {
+		return verdict
+	}
+	started := time.Now()
+	run := &Run{Bindings: bindings, dialect: p.dialect}
+	verdict := judge(run)
+	if run.cost > celconfig.RuntimeCELCostBudget {
+		verdict = policy.Failed(errBudget)
+	}
+	if run.overran {
+		verdict.Overrun = time.Since(started)
+	}
+	return verdict
+}
+
+func (p *Program) quickly(bindings Bindings, judge func(*Run) policy.Verdict) (verdict policy.Verdict, finished bool) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (tooLarge{}) {
+			panic(cause)
+		}
+	}()
+	run := &Run{Bindings: bindings, dialect: p.dialect}
+	run.frame, _ = interpreter.NewExecutionFrame(run) // A Run is an activation.
+	// cel-go looks at the context every so many steps, so one that is done makes a step counter.
+	_ = run.frame.SetContext(p.dialect.done, quickSteps) // The frame is new.
+	verdict = judge(run)
+	run.frame.Close()
+	return verdict, true
+}
+
+func doneContext() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}
+
+// Eval evaluates an expression.
+func (r *Run) Eval(e *Expression) (ref.Val, error) {
+	value := r.eval(e)
+	if failure, failed := value.(*types.Err); failed {
+		return nil, fmt.Errorf("%s could not be evaluated: %w", Quote(e.Source), failure)
+	}
+	return value, nil
+}
+
+// Holds evaluates an expression that must give a boolean.
+func (r *Run) Holds(e *Expression) (bool, error) {
+	value, err := r.Eval(e)
+	truth, isBool := value.(types.Bool)
+	if err == nil && !isBool {
+		err = fmt.Errorf("%s must give bool, and gave %s", Quote(e.Source), value.Type().TypeName())
+	}
+	return bool(truth), err
+}
+
+func (r *Run) eval(e *Expression) ref.Val {
+	if r.frame != nil {
+		value := e.quick.Exec(r.frame)
+		if r.frame.CheckInterrupt() {
+			panic(tooLarge{})
+		}
+		return value
+	}
+	program, err := e.tracked()
+	if r.cost > celconfig.RuntimeCELCostBudget {
+		err, r.overran = errBudget, true
+	}
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	value, details, err := program.Eval(r)
+	if cost := details.ActualCost(); cost != nil {
+		r.cost += *cost
+	}
+	if err != nil {
+		_, overran := errors.AsType[interpreter.EvalCancelledError](err)
+		r.overran = r.overran || overran
+		return types.WrapErr(err)
+	}
+	return value
+}
+
+// remembered evaluates a variable or a shorthand at most once a run.
+func (r *Run) remembered(e *Expression) ref.Val {
+	for _, known := range r.values {
+		if known.expression == e {
+			return known.value
+		}
+	}
+	value := r.eval(e)
+	r.values = append(r.values, rememberedValue{e, value})
+	return value
+}
+
+// Rebind changes the bindings, and forgets the variables that were worked out from the old ones.
+func (r *Run) Rebind(change func(*Bindings)) {
+	change(&r.Bindings)
+	r.values = r.values[:0]
+}
+
+// ResolveName gives CEL the value of a name.
+func (r *Run) ResolveName(name string) (any, bool) {
+	switch name {
+	case "variables":
+		return r, true
+	case "object":
+		return r.object(), true
+	case "params":
+		return orNull(r.Params), true
+	case "oldObject":
+		return orNull(r.Input.OldObject()), true
+	case "request":
+		return r.request(), true
+	case "namespaceObject":
+		return r.namespace(), true
+	}
+	if shorthand := r.dialect.shorthands[name]; shorthand != nil {
+		return r.remembered(shorthand), true
+	}
+	if r.Extra == nil {
+		return nil, false
+	}
+	value := r.Extra(name)
+	return value, value != nil
+}
+
+// Parent completes interpreter.Activation.
+func (r *Run) Parent() interpreter.Activation { return nil }
+
+func (r *Run) object() any {
+	if request := r.Input.Object.Request(); request != nil && request.Object.Raw == nil {
+		return types.NullValue
+	}
+	return r.Object
+}
+
+func (r *Run) request() map[string]any {
+	request := r.Input.Request(r.AuditOperation, r.Version)
+	request["object"], request["oldObject"] = r.object(), orNull(r.Input.OldObject())
+	return request
+}
+
+func (r *Run) namespace() any {
+	if r.NoNamespace {
+		return types.NullValue
+	}
+	content, err := r.Input.NamespaceContent()
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return orNull(content)
+}
+
+func orNull(content map[string]any) any {
+	if content == nil {
+		return types.NullValue
+	}
+	return content
+}

@@ -1,0 +1,176 @@
+package loader
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot/manifest"
+)
+
+const builtinSource = "built-in"
+
+// assembler builds one policy set.
+type assembler struct {
+	*Loader
+	gathered
+	// faults are those in files. Each is a gap too.
+	faults []error
+}
+
+// compiled is the outcome of compiling a unit.
+type compiled struct {
+	policy policy.Policy
+	err    error
+}
+
+// assemble sorts all documents into their languages and compiles what is new.
+func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
+	a := &assembler{Loader: l, gathered: g}
+	for _, problem := range l.given.Problems {
+		a.faults = append(a.faults, problem)
+		a.lose(document.Where(problem.Location), problem.Err, true, true)
+	}
+	bundles, others := a.sort()
+	var units []policy.Unit
+	var used []*document.Document
+	for i, language := range l.languages {
+		assembly := language.Assemble(policy.Bundle{Documents: bundles[i], Others: others, Now: now, ExceptionNamespaces: l.options.ExceptionNamespaces})
+		units, used = append(units, assembly.Units...), append(used, assembly.Used...)
+		a.take(assembly)
+	}
+	for _, d := range others {
+		switch {
+		case slices.Contains(used, d) || manifest.IsCRD(d):
+		case scheme.Scheme.Recognizes(d.GroupVersionKind):
+			a.lost.Warnings = append(a.lost.Warnings, fmt.Sprintf("%s: %s %s is no policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
+		default:
+			units = append(units, policy.Listing(d, finding.Unsupported, "assay does not know the kind "+d.GroupKind().String()))
+		}
+	}
+	set := a.lost
+	set.Policies = append(slices.Clone(l.fixed), a.compile(units)...)
+	set.Gaps, set.Listed = a.lost.Gaps, append(a.lost.Listed, l.config.Exemptions()...)
+	slices.Sort(set.Warnings)
+	slices.SortFunc(a.faults, func(x, y error) int {
+		p, _ := errors.AsType[document.Problem](x)
+		q, _ := errors.AsType[document.Problem](y)
+		return cmp.Or(cmp.Compare(p.File, q.File), p.Line-q.Line)
+	})
+	return &set, a.faults
+}
+
+// sort gives each language its documents. Of several with one name, a file's wins over the
+// cluster's, and that over a built-in one, so that a draft can stand in for what is installed.
+func (a *assembler) sort() (bundles [][]*document.Document, others []*document.Document) {
+	type identity struct {
+		kind            schema.GroupKind
+		namespace, name string
+	}
+	bundles = make([][]*document.Document, len(a.languages))
+	first := map[identity]*document.Document{}
+	for i, d := range slices.Concat(a.given.Documents, a.documents, a.builtin) {
+		language, kind, known := a.languageOf(d.GroupKind())
+		if known && !kind.Namespaced && d.Namespace != "" { // Kustomize and Helm stamp one on everything.
+			d = new(*d)
+			d.Namespace = ""
+		}
+		id := identity{d.GroupKind(), d.Namespace, d.Name}
+		switch earlier := first[id]; {
+		case d.Name == "" && known:
+			a.fault(d, document.Fieldf("metadata", "it has no name"))
+		case earlier != nil && i < len(a.given.Documents) && !bytes.Equal(earlier.JSON, d.JSON):
+			a.fault(d, fmt.Errorf("it is also defined, differently, at %s", document.Where(earlier.Location)))
+		case earlier != nil:
+		case known:
+			first[id], bundles[language] = d, append(bundles[language], d)
+		default:
+			first[id], others = d, append(others, d)
+		}
+	}
+	return bundles, others
+}
+
+func (a *assembler) take(assembly policy.Assembly) {
+	set := &a.lost
+	set.Exceptions, set.Listed = append(set.Exceptions, assembly.Exceptions...), append(set.Listed, assembly.Listed...)
+	set.Ignored += assembly.Ignored
+	for _, fault := range assembly.Faults {
+		a.fault(fault.Document, fault.Err)
+	}
+}
+
+// fault notes a broken document that is no policy itself, and so leaves it open what it was for.
+func (a *assembler) fault(d *document.Document, err error) {
+	_, kind, _ := a.languageOf(d.GroupKind())
+	a.lose(d.Kind+" "+policy.NameOf(d), a.locate(d, d.Kind+" "+policy.NameOf(d), err), !kind.Exception, kind.Exception)
+}
+
+// locate gives an error its file and line, and notes it as a fault, where it has a file.
+func (a *assembler) locate(d *document.Document, subject string, err error) error {
+	at := d.Locate(err)
+	if at.File == "" {
+		return err
+	}
+	a.faults = append(a.faults, document.Problem{Location: at, Err: fmt.Errorf("%s: %w", subject, err)})
+	return document.Problem{Location: at, Err: err}
+}
+
+func (a *assembler) compile(units []policy.Unit) []policy.Member {
+	sums, known := parallel.Map(units, digestOf), a.compiled
+	results := make([]*compiled, len(units))
+	parallel.For(len(units), func(i int) {
+		if results[i] = known[sums[i]]; results[i] == nil || results[i].err != nil {
+			results[i] = compileUnit(units[i])
+		}
+	})
+	a.compiled = map[digest]*compiled{}
+	members := make([]policy.Member, len(units))
+	for i, unit := range units {
+		a.compiled[sums[i]] = results[i]
+		members[i] = policy.Member{Policy: results[i].policy, Source: policy.SourceOf(unit.Documents[0]), Tenant: unit.Tenant}
+		if slices.Contains(a.builtin, unit.Documents[0]) {
+			members[i].Source = builtinSource
+		}
+		if results[i].err == nil {
+			continue
+		}
+		err := a.locate(unit.Documents[0], unit.Kind+" "+unit.Name, results[i].err)
+		members[i].Policy = &policy.Inert{Policy: finding.Policy{Kind: unit.Kind, Name: unit.Name, State: finding.Invalid, Reason: err.Error()}}
+		if !unit.Tenant {
+			a.lose(unit.Kind+" "+unit.Name, err, false, false)
+		}
+	}
+	return members
+}
+
+func compileUnit(unit policy.Unit) (result *compiled) {
+	result = &compiled{}
+	defer func() {
+		if cause := recover(); cause != nil {
+			result.err = fmt.Errorf("compiling it crashed: %v", cause)
+		}
+	}()
+	result.policy, result.err = unit.Compile()
+	return result
+}
+
+func digestOf(unit policy.Unit) digest {
+	hash := sha256.New()
+	for _, d := range unit.Documents {
+		fmt.Fprint(hash, d.File == "")
+		hash.Write(d.JSON)
+	}
+	return digest(hash.Sum(nil))
+}

@@ -1,0 +1,202 @@
+// Package loader gathers policies from files, the built-in packs and the cluster. It alone knows
+// which languages there are.
+package loader
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/admission"
+	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/native"
+	"github.com/kubeassay/assay/scanner/policy/podsecurity"
+	"github.com/kubeassay/assay/scanner/snapshot"
+	"github.com/kubeassay/assay/scanner/snapshot/manifest"
+)
+
+func languages() []policy.Language {
+	return []policy.Language{admission.New(), native.New()}
+}
+
+// Options name the sources of policies. With none named, or only exceptions, the default set applies.
+type Options struct {
+	Paths []string
+	Stdin io.Reader
+	// PodSecurity is LEVEL[:VERSION], and PodSecurityConfig a file.
+	PodSecurity, PodSecurityConfig string
+	Builtin                        []string
+	Cluster                        bool
+	ExceptionNamespaces            []string
+	// MayBeEmpty accepts paths that hold nothing yet, such as a mounted folder that a server watches.
+	MayBeEmpty bool
+}
+
+// Loader gives each scan the current policies, compiling only those that changed.
+type Loader struct {
+	options   Options
+	languages []policy.Language
+	// fixed are the policies written in Go, and builtin the documents of the packs.
+	fixed   []policy.Member
+	builtin []*document.Document
+	config  podsecurity.Config
+
+	files       []document.File
+	given       document.Batch
+	fromCluster map[*snapshot.Object]*document.Document
+	compiled    map[digest]*compiled
+
+	last        *policy.Set
+	lastDigest  digest
+	validUntil  time.Time // zero for ever
+	assembledAt time.Time
+}
+
+type digest [sha256.Size]byte
+
+// New reads and compiles the policy files, and fails on any fault in them. Faults that appear in
+// them later are gaps, so that a running scanner carries on.
+func New(options Options) (*Loader, error) {
+	l, faults, err := Check(options)
+	if err != nil {
+		return nil, err
+	}
+	return l, errors.Join(faults...)
+}
+
+// Check is New, but returns the faults in policy files apart, beside a loader that works.
+func Check(options Options) (*Loader, []error, error) {
+	l := &Loader{options: options, languages: languages()}
+	if err := l.readFiles(); err != nil {
+		return nil, nil, err
+	}
+	if len(options.Paths) > 0 && len(l.given.Documents)+len(l.given.Problems) == 0 && !options.MayBeEmpty {
+		return nil, nil, errors.New("found no policies or exceptions in the files given with -p")
+	}
+	if options.PodSecurity == "" && len(options.Builtin) == 0 && !options.Cluster && !slices.ContainsFunc(l.given.Documents, l.namesPolicies) {
+		l.options.PodSecurity, l.options.Builtin, l.options.Cluster = "namespace", []string{builtin.All}, true
+	}
+	if err := l.addFixed(); err != nil {
+		return nil, nil, err
+	}
+	_, faults := l.assemble(gathered{}, time.Now())
+	if l.options.Cluster { // A file's binding or constraint may belong to what the cluster holds.
+		faults = slices.DeleteFunc(faults, func(fault error) bool { return errors.Is(fault, policy.ErrIncomplete) })
+	}
+	return l, faults, nil
+}
+
+func (l *Loader) namesPolicies(d *document.Document) bool {
+	_, kind, known := l.languageOf(d.GroupKind())
+	return !known || !kind.Exception
+}
+
+func (l *Loader) addFixed() (err error) {
+	if l.options.PodSecurityConfig != "" {
+		if l.options.PodSecurity == "" {
+			return errors.New("--pod-security-config has no effect on this policy set; add --pod-security namespace")
+		}
+		if l.config, err = podsecurity.ReadConfig(l.options.PodSecurityConfig); err != nil {
+			return err
+		}
+	}
+	if l.options.PodSecurity != "" {
+		standards, err := podsecurity.New(l.options.PodSecurity, l.config)
+		if err != nil {
+			return err
+		}
+		l.fixed = append(l.fixed, policy.Member{Policy: standards, Source: builtinSource})
+	}
+	packs, err := builtin.Select(l.options.Builtin)
+	for _, p := range packs.Policies {
+		l.fixed = append(l.fixed, policy.Member{Policy: p, Source: builtinSource})
+	}
+	l.builtin = packs.Documents
+	return err
+}
+
+// readFiles parses the policy files again where their text has changed. Standard input is read once.
+func (l *Loader) readFiles() error {
+	if l.files != nil && slices.Contains(l.options.Paths, "-") {
+		return nil
+	}
+	files, err := document.Load(l.options.Paths, l.options.Stdin)
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(files, l.files, func(a, b document.File) bool {
+		return a.Name == b.Name && a.Err == nil && b.Err == nil && slices.Equal(a.Text, b.Text)
+	}) {
+		l.files, l.given = files, document.Parse(files...)
+	}
+	return nil
+}
+
+func (l *Loader) languageOf(kind schema.GroupKind) (int, policy.Kind, bool) {
+	for i, language := range l.languages {
+		for _, own := range language.Kinds() {
+			if own.Group == kind.Group && (own.Kind == kind.Kind || own.Kind == "*") {
+				return i, own, true
+			}
+		}
+	}
+	return 0, policy.Kind{}, false
+}
+
+// ClusterKinds lists the kinds that are read from a cluster, where it serves them.
+func (l *Loader) ClusterKinds() []policy.Kind {
+	var kinds []policy.Kind
+	for _, language := range l.languages {
+		for _, kind := range language.Kinds() {
+			if l.options.Cluster || kind.Universal {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	return kinds
+}
+
+// Definitions returns the CRDs among the policy files, which describe kinds for a scan of files.
+func (l *Loader) Definitions() []*document.Document {
+	return slices.DeleteFunc(slices.Clone(l.given.Documents), func(d *document.Document) bool { return !manifest.IsCRD(d) })
+}
+
+// Load returns the policy set as it is now.
+func (l *Loader) Load(ctx context.Context, source snapshot.Source, snap *snapshot.Snapshot, now time.Time) (*policy.Set, error) {
+	var g gathered
+	if err := l.readFiles(); err != nil {
+		l.files, l.given = nil, document.Batch{}
+		g.lose("policy files", err, true, true)
+	}
+	if !snap.Catalog.Files {
+		l.gather(ctx, source, snap, &g)
+	}
+	sum := g.digest(l.given)
+	if l.last == nil || sum != l.lastDigest || !l.validUntil.IsZero() && !now.Before(l.validUntil) || now.Before(l.assembledAt) {
+		l.last, _ = l.assemble(g, now)
+		l.lastDigest, l.validUntil, l.assembledAt = sum, nextExpiry(l.last, now), now
+	}
+	return l.last, nil
+}
+
+// nextExpiry is when the set next changes by itself.
+func nextExpiry(set *policy.Set, now time.Time) time.Time {
+	uses := slices.Clone(set.Listed)
+	for _, exception := range set.Exceptions {
+		uses = append(uses, exception.Describe())
+	}
+	var next time.Time
+	for _, use := range uses {
+		if use.Expires.After(now) && (next.IsZero() || use.Expires.Before(next)) {
+			next = use.Expires
+		}
+	}
+	return next
+}

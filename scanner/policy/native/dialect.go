@@ -1,0 +1,176 @@
+package native
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/ext"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/celeval"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+const lookupType = "assay.Lookup"
+
+// byWorkload picks an expression by where the object's kind keeps its pod.
+func byWorkload(pod, cronJob, podTemplate, controller, otherwise string) string {
+	return `object.kind == 'Pod' ? ` + pod + ` : object.kind == 'CronJob' ? ` + cronJob + ` : object.kind == 'PodTemplate' ? ` + podTemplate +
+		` : object.kind in ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job', 'ReplicationController'] ? ` + controller + ` : ` + otherwise
+}
+
+func additions() celeval.Additions {
+	text, objects := cel.StringType, cel.ListType(cel.DynType)
+	function := func(name string, result *cel.Type, find func(lookup, []ref.Val) ([]*snapshot.Object, error), more ...*cel.Type) cel.EnvOption {
+		arguments := append([]*cel.Type{cel.OpaqueType(lookupType), text, text}, more...)
+		return cel.Function(name, cel.MemberOverload("lookup_"+name, arguments, result, cel.FunctionBinding(func(args ...ref.Val) ref.Val {
+			l := lookup{Input: args[0].Value().(*policy.Input)}
+			l.question.GroupVersionResource = schema.ParseGroupResource(args[1].Value().(string)).WithVersion("")
+			l.question.Namespace = args[2].Value().(string)
+			found, err := find(l, args[3:])
+			switch {
+			case err != nil:
+				return types.WrapErr(err)
+			case result == objects:
+				return celeval.Objects(l.World, found)
+			case len(found) == 0:
+				return types.NullValue
+			}
+			return celeval.Objects(l.World, found).Get(types.IntZero)
+		})))
+	}
+	return celeval.Additions{
+		Patches: true,
+		Shorthands: [][2]string{
+			{"podTemplate", byWorkload("object", "object.spec.jobTemplate.spec.template", "object.template", "object.spec.template", "dyn(null)")},
+			{"podSpec", "podTemplate.spec"},
+			{"podLabels", "podTemplate.?metadata.?labels.orValue({})"},
+			{"podSpecPath", byWorkload("'/spec'", "'/spec/jobTemplate/spec/template/spec'", "'/template/spec'", "'/spec/template/spec'", "''")},
+			{"containers", "podSpec.?initContainers.orValue([]) + podSpec.?containers.orValue([]) + podSpec.?ephemeralContainers.orValue([])"},
+		},
+		Options: []cel.EnvOption{
+			ext.Bindings(), cel.Variable("lookup", cel.OpaqueType(lookupType)), cel.Variable("now", cel.TimestampType),
+			function("get", cel.DynType, lookup.get, text),
+			function("list", objects, lookup.list),
+			function("where", objects, lookup.where, text, text),
+			function("labelled", objects, lookup.labelled, cel.DynType),
+			function("selecting", objects, lookup.selecting, text, cel.DynType),
+		},
+	}
+}
+
+func extras(in *policy.Input) func(string) ref.Val {
+	return func(name string) ref.Val {
+		switch name {
+		case "lookup":
+			return celeval.Opaque[*policy.Input]{Name: lookupType, Held: in}
+		case "now":
+			return types.Timestamp{Time: in.Now().UTC()}
+		}
+		return nil
+	}
+}
+
+// lookupCall is what is known of a lookup before it runs.
+type lookupCall struct {
+	resource  schema.GroupResource
+	namespace celeval.Arg
+}
+
+func lookupCalls(usage celeval.Usage) ([]lookupCall, error) {
+	var calls []lookupCall
+	for _, call := range usage.Calls {
+		if call.Receiver != "lookup" {
+			continue
+		}
+		if !call.Args[0].Constant {
+			return nil, errors.New("lookup." + call.Function + " needs its resource as a literal, so that the scan knows what to read")
+		}
+		calls = append(calls, lookupCall{schema.ParseGroupResource(call.Args[0].Text), call.Args[1]})
+	}
+	return calls, nil
+}
+
+// lookup answers one call, for a resource in a namespace.
+type lookup struct {
+	*policy.Input
+	question policy.Question
+}
+
+func (l lookup) list([]ref.Val) ([]*snapshot.Object, error) { return l.Ask(l.question) }
+
+func (l lookup) get(args []ref.Val) ([]*snapshot.Object, error) {
+	if l.question.Name = args[0].Value().(string); l.question.Name == "" {
+		return nil, nil
+	}
+	return l.Ask(l.question)
+}
+
+func (l lookup) filed(index snapshot.Index, key string) ([]*snapshot.Object, error) {
+	l.question.Index, l.question.Key = index, key
+	return l.Ask(l.question)
+}
+
+func (l lookup) where(args []ref.Val) ([]*snapshot.Object, error) {
+	return l.filed(fieldIndex(args[0].Value().(string)), args[1].Value().(string))
+}
+
+// labelled finds the objects that a selector selects, among those that have its rarest label.
+func (l lookup) labelled(args []ref.Val) ([]*snapshot.Object, error) {
+	decoded, err := celeval.Decoded(args[0])
+	if err != nil {
+		return nil, err
+	}
+	selector, exact, err := parseSelector(decoded)
+	if err != nil {
+		return nil, err
+	}
+	var candidates []*snapshot.Object
+	if len(exact) == 0 {
+		candidates, err = l.list(nil)
+	}
+	for i, key := range slices.Sorted(maps.Keys(exact)) {
+		having, err := l.filed(labelIndex{}, key+"="+exact[key])
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 || len(having) < len(candidates) {
+			candidates = having
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(candidates), func(o *snapshot.Object) bool { return !selector.Matches(labels.Set(o.Labels)) }), err
+}
+
+// selecting finds the objects whose selector, at a path, selects the given labels.
+func (l lookup) selecting(args []ref.Val) ([]*snapshot.Object, error) {
+	decoded, err := celeval.Decoded(args[1])
+	if err != nil {
+		return nil, err
+	}
+	index, set := selectorIndex(args[0].Value().(string)), fields.Texts(decoded)
+	keys := []string{""}
+	for key, value := range set {
+		keys = append(keys, key+"="+value)
+	}
+	var found []*snapshot.Object
+	for _, key := range keys {
+		candidates, err := l.filed(index, key)
+		if err != nil {
+			return nil, err
+		}
+		for _, candidate := range candidates {
+			if index.selectorOf(l.World, candidate).Matches(labels.Set(set)) {
+				found = append(found, candidate)
+			}
+		}
+	}
+	slices.SortFunc(found, snapshot.Compare)
+	return found, nil
+}

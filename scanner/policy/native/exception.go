@@ -1,0 +1,87 @@
+package native
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+)
+
+// ExceptionSpec is the spec of an AuditException.
+type ExceptionSpec struct {
+	Policies  []string `json:"policies"`
+	Rules     []string `json:"rules"`
+	Match     Match    `json:"match"`
+	Reason    string   `json:"reason"`
+	Owner     string   `json:"owner"`
+	Expires   string   `json:"expires"`
+	Permanent bool     `json:"permanent"`
+}
+
+type exception struct {
+	use     finding.ExceptionUse
+	spec    ExceptionSpec
+	matcher *matcher
+}
+
+func compileException(d *document.Document) (*exception, error) {
+	spec, err := decodeSpec[ExceptionSpec](d)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(spec.Policies) == 0:
+		return nil, document.Fieldf("spec.policies", "name at least one policy")
+	case strings.TrimSpace(spec.Reason) == "":
+		return nil, document.Fieldf("spec.reason", "say why the findings are accepted")
+	case spec.Permanent == (spec.Expires != ""):
+		return nil, document.Fieldf("spec.expires", "give either expires or permanent: true")
+	}
+	e := &exception{spec: spec, use: finding.ExceptionUse{
+		Exception: finding.Exception{Name: d.Name, Reason: strings.TrimSpace(spec.Reason), Owner: spec.Owner}, Source: policy.SourceOf(d),
+	}}
+	if !spec.Permanent {
+		if e.use.Expires, err = parseExpiry(spec.Expires); err != nil {
+			return nil, err
+		}
+	}
+	if e.matcher, err = compileMatch(spec.Match); err != nil {
+		return nil, err
+	}
+	if e.matcher.unauditable != "" {
+		return nil, document.Fieldf(matchPath, "an exception applies to stored objects, and this one never could: %s", e.matcher.unauditable)
+	}
+	return e, nil
+}
+
+// parseExpiry reads a date as its first moment in UTC, the earliest that it could mean.
+func parseExpiry(text string) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if moment, err := time.Parse(layout, text); err == nil && !moment.IsZero() {
+			return moment.UTC(), nil
+		}
+	}
+	return time.Time{}, document.Fieldf("spec.expires", "%q is neither a date like 2027-06-30 nor a time like 2027-06-30T12:00:00Z", text)
+}
+
+func (e *exception) Describe() finding.ExceptionUse { return e.use }
+
+func (e *exception) Reads() *fields.Set { return e.matcher.Reads() }
+
+func (e *exception) Names(policy, rule string) bool {
+	return slices.Contains(e.spec.Policies, policy) && (len(e.spec.Rules) == 0 || slices.Contains(e.spec.Rules, rule))
+}
+
+// Covers differs from a policy's match in one way: an exception for some namespaces does not reach
+// cluster-scoped objects, or a team's exception would hide a ClusterRoleBinding.
+func (e *exception) Covers(in *policy.Input) bool {
+	m := e.spec.Match
+	if (m.IncludedNamespaces != nil || m.NamespaceSelector != nil) && in.Object.Namespace == "" && !in.Object.Type.IsNamespace() && len(m.Kinds) == 0 {
+		return false
+	}
+	_, matched := e.matcher.Check(in)
+	return matched
+}

@@ -1,0 +1,81 @@
+package native
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/jmespath/go-jmespath"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/policy"
+)
+
+// Condition is a JMESPath expression that must, or must not, find something.
+type Condition struct {
+	Path      string `json:"path"`
+	Condition string `json:"condition"`
+}
+
+func (c Condition) String() string { return "`" + c.Path + "` " + c.Condition }
+
+type condition struct {
+	Condition
+	search *jmespath.JMESPath
+	reads  *fields.Set
+}
+
+func compileCondition(path string, given Condition) (*condition, error) {
+	if given.Condition != "MustExist" && given.Condition != "MustNotExist" {
+		return nil, document.Fieldf(path+".condition", "%q is neither MustExist nor MustNotExist", given.Condition)
+	}
+	search, err := jmespath.Compile(given.Path)
+	if err != nil {
+		return nil, document.Fieldf(path+".path", "`%s` is no JMESPath: %w", given.Path, err)
+	}
+	// The library keeps its syntax tree to itself, so only a plain chain of keys is followed.
+	c := &condition{Condition: given, search: search, reads: fields.Everything()}
+	if regexp.MustCompile(`^\w+(\.\w+)*$`).MatchString(given.Path) {
+		c.reads = &fields.Set{}
+		c.reads.Field(strings.Split(given.Path, ".")...).Whole()
+	}
+	return c, nil
+}
+
+// holds counts null, false and an empty list as absent.
+func (c *condition) holds(content any) (bool, error) {
+	found, err := c.search.Search(content)
+	if err != nil {
+		return false, fmt.Errorf("`%s` could not be evaluated: %w", c.Path, err)
+	}
+	list, isList := found.([]any)
+	exists := found != nil && found != false && (!isList || len(list) > 0)
+	return exists == (c.Condition.Condition == "MustExist"), nil
+}
+
+// searchable gives each search its own copy: some JMESPath functions sort in place.
+func searchable(in *policy.Input) any { return withFloats(in.Content()) }
+
+func searchableOld(in *policy.Input) any { return withFloats(in.OldObject()) }
+
+// withFloats copies content with the only kind of number that JMESPath compares.
+func withFloats(value any) any {
+	switch value := value.(type) {
+	case int64:
+		return float64(value)
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, element := range value {
+			copied[key] = withFloats(element)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, element := range value {
+			copied[i] = withFloats(element)
+		}
+		return copied
+	}
+	return value
+}

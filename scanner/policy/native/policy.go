@@ -1,0 +1,244 @@
+package native
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/celeval"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// PolicySpec is the spec of an AuditPolicy.
+type PolicySpec struct {
+	Advice `json:",inline"`
+	// RequiresCluster is set for a policy that reasons from what is absent, which files cannot show.
+	RequiresCluster bool                   `json:"requiresCluster"`
+	Match           Match                  `json:"match"`
+	Variables       []admissionv1.Variable `json:"variables"`
+	Rules           []RuleSpec             `json:"rules"`
+}
+
+// Advice is what a policy says of its findings. A rule's own overrides the policy's.
+type Advice struct {
+	Severity    string   `json:"severity"`
+	Description string   `json:"description"`
+	Remediation string   `json:"remediation"`
+	Caution     string   `json:"caution"`
+	Controls    []string `json:"controls"`
+}
+
+// RuleSpec is one rule: a CEL expression, or a JMESPath with a condition.
+type RuleSpec struct {
+	Name              string `json:"name"`
+	Advice            `json:",inline"`
+	Condition         `json:",inline"`
+	Expression        string `json:"expression"`
+	Message           string `json:"message"`
+	MessageExpression string `json:"messageExpression"`
+	// PatchExpression gives a list of JSONPatch that would clear the finding.
+	PatchExpression string `json:"patchExpression"`
+}
+
+type auditPolicy struct {
+	name            string
+	requiresCluster bool
+	matcher         *matcher
+	checks          *celeval.Checks
+	rules           []rule
+	lookups         []lookupCall
+}
+
+type rule struct {
+	finding.Rule
+	*celeval.Validation
+	condition *condition // set for a JMESPath rule, whose Validation then always fails
+	patch     *celeval.Expression
+}
+
+func (l *Language) compile(d *document.Document) (policy.Policy, error) {
+	spec, err := decodeSpec[PolicySpec](d)
+	if err != nil {
+		return nil, err
+	}
+	if len(spec.Rules) == 0 {
+		return nil, document.Fieldf("spec", "it needs at least one of rules")
+	}
+	p := &auditPolicy{name: d.Name, requiresCluster: spec.RequiresCluster}
+	if p.matcher, err = compileMatch(spec.Match); err != nil {
+		return nil, err
+	}
+	dialect, err := l.dialect()
+	if err != nil {
+		return nil, err
+	}
+	if p.checks, err = dialect.NewProgram().CompileChecks("spec", "CREATE", celeval.Spec{Variables: spec.Variables}); err != nil {
+		return nil, err
+	}
+	shared, err := spec.over("spec", finding.Rule{Severity: finding.Medium, Reason: p.matcher.unauditable})
+	if err != nil {
+		return nil, err
+	}
+	for i, given := range spec.Rules {
+		if err := p.addRule(fmt.Sprintf("spec.rules[%d]", i), given, shared); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// over lays the advice over what a rule has so far.
+func (a Advice) over(path string, r finding.Rule) (finding.Rule, error) {
+	if a.Severity != "" {
+		if r.Severity = finding.Severity(a.Severity); r.Severity.Rank() == 0 {
+			return r, document.Fieldf(path+".severity", "%q is none of critical, high, medium, low and info", a.Severity)
+		}
+	}
+	for _, control := range a.Controls {
+		if !regexp.MustCompile(`^[^:\s]+:\S`).MatchString(control) {
+			return r, document.Fieldf(path+".controls", "%q is not of the form framework:id, as in cis:5.2.2", control)
+		}
+	}
+	if len(a.Controls) > 0 {
+		r.Controls = a.Controls
+	}
+	r.Description, r.Remediation, r.Caution = cmp.Or(a.Description, r.Description), cmp.Or(a.Remediation, r.Remediation), cmp.Or(a.Caution, r.Caution)
+	return r, nil
+}
+
+func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) (err error) {
+	switch {
+	case !regexp.MustCompile(`^\w[\w.-]*$`).MatchString(given.Name):
+		return document.Fieldf(path+".name", "a rule needs a name of letters, digits, dots and dashes")
+	case slices.ContainsFunc(p.rules, func(other rule) bool { return other.Rule.Name == given.Name }):
+		return document.Fieldf(path+".name", "%q names two rules", given.Name)
+	case (given.Expression == "") == (given.Condition == Condition{}):
+		return document.Fieldf(path, "a rule needs either expression, or path and condition")
+	}
+	var r rule
+	if r.Rule, err = given.over(path, shared); err != nil {
+		return err
+	}
+	validation := admissionv1.Validation{Expression: given.Expression, Message: given.Message, MessageExpression: given.MessageExpression}
+	if given.Expression == "" {
+		if r.condition, err = compileCondition(path, given.Condition); err != nil {
+			return err
+		}
+		validation.Expression, validation.Message = "false", cmp.Or(given.Message, "failed condition: "+given.String())
+	}
+	if r.Validation, err = p.checks.CompileValidation(path, validation); err != nil {
+		return err
+	}
+	if given.PatchExpression != "" {
+		if r.patch, err = p.checks.Compile(given.PatchExpression, celeval.PatchType()); err != nil {
+			return &document.FieldError{Path: path + ".patchExpression", Err: err}
+		}
+	}
+	calls, err := lookupCalls(p.checks.Uses(celeval.AtRest{Unknown: true}, r.Expression, r.Wording, r.patch))
+	if err != nil {
+		return &document.FieldError{Path: path + ".expression", Err: err}
+	}
+	r.Validation.Name = given.Name
+	description := r.Description
+	r.Rule = r.Describe(r.Rule)
+	r.Description = cmp.Or(description, r.Description)
+	p.rules, p.lookups, p.checks.Validations = append(p.rules, r), append(p.lookups, calls...), append(p.checks.Validations, r.Validation)
+	return nil
+}
+
+func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
+	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: PolicyKind}, Concerns: p.matcher.concerns, Lookups: p.matcher.Lookups(catalog)}
+	reads := p.matcher.Reads()
+	var patches []*celeval.Expression
+	for _, r := range p.rules {
+		if p.requiresCluster && catalog.Files {
+			r.State, r.Reason = finding.NotAuditable, "it reasons from what is absent, and files need not hold all of a cluster"
+		}
+		if r.condition != nil {
+			reads.Add(r.condition.reads)
+		}
+		plan.Rules, patches = append(plan.Rules, r.Rule), append(patches, r.patch)
+	}
+	for _, t := range catalog.Types {
+		if p.matcher.hasKind(t) && p.matcher.inScope(t) {
+			target := p.checks.Target(t, t.Versions[0], reads)
+			target.Words.Add(p.checks.Uses(celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}, patches...).ObjectReads())
+			plan.Targets = append(plan.Targets, target)
+		}
+	}
+	if p.checks.ReadsNamespace() {
+		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
+	}
+	plan.Warnings = p.unknownKinds(catalog)
+	for _, call := range p.lookups {
+		if t := catalog.Resource(call.resource); t != nil {
+			plan.Lookups = append(plan.Lookups, call.namespace.Lookup(t, t.Versions[0]))
+		} else if scheme.Scheme.IsGroupRegistered(call.resource.Group) {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("it looks up %q, which is no resource here; write the plural and its group, as in deployments.apps", call.resource))
+		}
+	}
+	plan.Settle(catalog.Requests)
+	return plan
+}
+
+// unknownKinds warns of a kind that only a built-in group could have, and does not.
+func (p *auditPolicy) unknownKinds(catalog *snapshot.Catalog) []string {
+	var warnings []string
+	for _, entry := range p.matcher.kinds {
+		isBuiltin := !entry.groups("example.com") && slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool {
+			return entry.groups(t.Group) && scheme.Scheme.IsGroupRegistered(t.Group)
+		})
+		for _, kind := range entry.kinds {
+			if isBuiltin && kind != "*" && !slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return t.Kind == kind && entry.groups(t.Group) }) {
+				warnings = append(warnings, fmt.Sprintf("it matches the kind %q, which its apiGroups do not have", kind))
+			}
+		}
+	}
+	return warnings
+}
+
+func (p *auditPolicy) Judge(in *policy.Input) policy.Verdict {
+	if verdict, matched := p.matcher.Check(in); !matched {
+		return verdict
+	}
+	bindings := celeval.Bindings{Input: in, Object: in.Content(), AuditOperation: "CREATE", Extra: extras(in)}
+	return p.checks.Evaluate(bindings, func(run *celeval.Run) (verdict policy.Verdict) {
+		for i := range p.rules {
+			if r := &p.rules[i]; !r.AppliesTo(in) {
+				verdict.Skipped = append(verdict.Skipped, r.Rule.Name)
+			} else if violation := r.check(run); violation != nil {
+				verdict.Violations = append(verdict.Violations, *violation)
+			}
+		}
+		return verdict
+	})
+}
+
+func (r *rule) check(run *celeval.Run) *policy.Violation {
+	if r.condition != nil {
+		if holds, err := r.condition.holds(searchable(run.Input)); err != nil {
+			return &policy.Violation{Rule: r.Rule.Name, Result: finding.Error, Message: err.Error()}
+		} else if holds {
+			return nil
+		}
+	}
+	violation := run.Check(r.Validation)
+	if violation == nil || violation.Result == finding.Error || r.patch == nil {
+		return violation
+	}
+	// A patch that cannot be made leaves the finding as it is, without one.
+	if value, err := run.Eval(r.patch); err == nil {
+		steps, _ := celeval.PatchSteps(value)
+		for _, step := range steps {
+			violation.Patch = append(violation.Patch, finding.Operation{Op: step.Op, Path: step.Path, Value: step.Value})
+		}
+	}
+	return violation
+}
