@@ -73,7 +73,7 @@ func (g *game) playScans(usual, other *store.Store) {
 	}
 	exceptions = append(exceptions, &finding.Exception{Name: "permanent"})
 	// Some scans fall on the very midnights that trends have their points at.
-	for at := g.start; at.Before(time.Now().Add(-day)); at = at.Add(pick(g, time.Hour, 5*time.Hour, 18*time.Hour, at.Truncate(day).Add(day).Sub(at))) {
+	for at := g.start; at.Before(g.start.Add(59 * day)); at = at.Add(pick(g, time.Hour, 5*time.Hour, 18*time.Hour, at.Truncate(day).Add(day).Sub(at))) {
 		cluster, prune := pick(g, clusters()...), g.IntN(4) > 0
 		result := g.nextResult(cluster, exceptions)
 		g.commit(cluster, at, result, prune)

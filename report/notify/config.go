@@ -105,6 +105,7 @@ func explain(err error) string {
 	if list, ok := errors.AsType[*yaml.TypeError](err); ok {
 		text = list.Errors[0]
 	}
+	text = strings.Replace(text, "found character that cannot start any token", "a tab or a stray character; indent with spaces", 1)
 	text = regexp.MustCompile(`field (\w+)?.* not found in type .*`).ReplaceAllString(text, "unknown field $1")
 	text = regexp.MustCompile(`cannot unmarshal .* into notify.source`).ReplaceAllString(text, "this is a secret: write {env: VARIABLE} or {file: PATH}")
 	text = regexp.MustCompile(`cannot unmarshal .* into \[\].*`).ReplaceAllString(text, "a list is expected here")
@@ -115,6 +116,7 @@ func (e sinkEntry) receiver(dir string) (r *receiver, err error) {
 	if !regexp.MustCompile(`^[\w.-]{1,63}$`).MatchString(e.Name) {
 		return nil, errors.New("a sink needs a name of up to 63 letters, digits and any of _ . -")
 	}
+	e.Type = strings.ToLower(e.Type)
 	r = &receiver{
 		Sink:  store.Sink{Name: e.Name, Teams: e.Teams, Coverage: e.Teams == nil},
 		slack: e.Type == "slack", url: e.URL.relativeTo(dir), secret: e.Secret.relativeTo(dir),
