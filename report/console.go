@@ -90,10 +90,10 @@ func (c *console) paint(s style, text string) string {
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
 
-// cellsOf is the number of terminal cells that a word takes.
-func cellsOf(word string) int {
+// cellsOf is the number of terminal cells that text takes.
+func cellsOf(text string) int {
 	cells := 0
-	for _, r := range word {
+	for _, r := range text {
 		switch kind := width.LookupRune(r).Kind(); {
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			cells += 2

@@ -17,6 +17,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -160,6 +161,7 @@ func TestSARIFLocatesAndSuppresses(t *testing.T) {
 	result := sampleResult()
 	inside, _ := filepath.Abs("charts/web.yaml")
 	result.Findings[2].Location = &finding.Location{File: inside, Line: 7}
+	result.Findings[3].Location = &finding.Location{File: document.Stdin, Line: 7}
 	var log struct {
 		Runs []struct {
 			sarifRun

@@ -189,7 +189,7 @@ func (w *sarifWriter) ruleIndex(id string, f *finding.Finding) int {
 // location gives a path relative to the working folder. GitHub refuses a result that has none, so
 // an object from a cluster or from standard input gets cluster/namespace/Kind/name.
 func (w *sarifWriter) location(e Entry) (uri string, line int) {
-	if e.Location == nil || e.Location.File == "-" || e.Location.File == "stdin" {
+	if e.Location == nil || e.Location.File == "<stdin>" {
 		var segments []string
 		for _, segment := range [...]string{w.report.clusterOf(e), e.Resource.Namespace, e.Resource.Kind, e.Resource.Name} {
 			if segment != "" {

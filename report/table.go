@@ -58,12 +58,9 @@ func (t *table) rule(g *group, limit int) {
 	t.paragraph(0, 4, span{severityStyle(first.Severity), strings.ToUpper(string(first.Severity))},
 		span{bold, ruleID(first)}, span{dim, "(" + Number(g.Count) + ")"})
 	shown := g.Entries[:min(limit, len(g.Entries))]
-	// Neighbours with the same message share it, below the last of them.
-	for i, e := range shown {
+	for _, e := range shown {
 		t.object(e, "")
-		if i+1 == len(shown) || Problem(shown[i+1].Finding) != Problem(e.Finding) {
-			t.paragraph(6, 6, span{plain, t.shorten(Problem(e.Finding))})
-		}
+		t.paragraph(6, 6, span{plain, t.shorten(Problem(e.Finding))})
 	}
 	t.more(g.Count - len(shown))
 	if first.Remediation != "" {
@@ -95,7 +92,13 @@ func (t *table) object(e Entry, rule string) {
 	if len(facts) > 0 {
 		aside = "(" + strings.Join(facts, ", ") + ")"
 	}
-	t.paragraph(2, 4, span{plain, e.Resource.String()}, span{dim, aside})
+	object := e.Resource.String()
+	if aside == "" || cellsOf("  "+object+" "+aside) <= t.width {
+		t.paragraph(2, 4, span{plain, object}, span{dim, aside})
+		return
+	}
+	t.paragraph(2, 4, span{plain, object})
+	t.paragraph(4, 5, span{dim, aside})
 }
 
 func (t *table) shorten(message string) string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -36,5 +37,14 @@ func TestTableStaysShortUnlessAskedForAll(t *testing.T) {
 	}
 	if listed := strings.Count(render(t, "table", r, Options{All: true}), "Deployment shop/"); listed != 20000 {
 		t.Errorf("--all lists %d findings", listed)
+	}
+}
+
+func TestColourAddsNothingButColour(t *testing.T) {
+	r := FromScan(sampleResult(), nil)
+	coloured := render(t, "table", r, Options{Color: true})
+	stripped := regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(coloured, "")
+	if stripped == coloured || stripped != render(t, "table", r, Options{}) {
+		t.Errorf("%q", coloured)
 	}
 }

@@ -1,0 +1,93 @@
+package evidence
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubeassay/assay/internal/testdb"
+	"github.com/kubeassay/assay/scanner"
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/loader"
+	"github.com/kubeassay/assay/scanner/policy/podsecurity"
+	"github.com/kubeassay/assay/scanner/snapshot/manifest"
+	"github.com/kubeassay/assay/store"
+)
+
+// baselinePod passes the baseline level and breaks the restricted one.
+const baselinePod = `{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}, spec: {containers: [{name: app, image: "web:1"}]}}`
+
+func scan(t *testing.T, options loader.Options, objects ...string) *finding.Result {
+	t.Helper()
+	policies, err := loader.New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := manifest.New(document.Parse(document.File{Name: "objects.yaml", Text: []byte(strings.Join(objects, "\n---\n"))}), manifest.Options{})
+	result, err := scanner.New(source, policies, scanner.Options{}).Scan(t.Context(), scanner.Cluster{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestEveryControlThatAssayNamesIsInTheCatalogue(t *testing.T) {
+	rules := podsecurity.Rules()
+	for _, policy := range scan(t, loader.Options{Builtin: []string{builtin.All}}, baselinePod).Policies {
+		rules = append(rules, policy.Rules...)
+	}
+	var known, named []string
+	for _, name := range Frameworks() {
+		catalogue, err := loadFramework(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, section := range catalogue.Sections {
+			for _, d := range section.Controls {
+				if d.ReplacedBy != "" && !catalogue.has(d.ReplacedBy) || d.Title == "" {
+					t.Errorf("%s has a broken entry: %+v", name, d)
+				}
+				known = append(known, name+":"+d.ID)
+			}
+		}
+	}
+	for _, rule := range rules {
+		for _, control := range rule.Controls {
+			if named = append(named, control); !slices.Contains(known, control) {
+				t.Errorf("%s names %s, which the catalogue lacks", rule.Name, control)
+			}
+		}
+	}
+	for _, control := range known {
+		if strings.HasPrefix(control, "pod-security:") && !slices.Contains(named, control) {
+			t.Errorf("no check names %s", control)
+		}
+	}
+}
+
+func TestRealScansProveOnlyTheLevelThatTheyChecked(t *testing.T) {
+	db := testdb.Open(t, testdb.URL(t))
+	namespace := func(level string) string {
+		return `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: ` + level + `}}}`
+	}
+	const hostPaths, nonRoot = "pod-security:baseline/hostPathVolumes", "pod-security:restricted/runAsNonRoot"
+	for name, test := range map[string]struct {
+		level   string
+		objects []string
+		want    map[string]Status
+	}{
+		"baseline":   {"baseline", []string{baselinePod}, map[string]Status{"cis:5.2.2": Passed, hostPaths: Passed, "cis:5.6.2": NotCovered, nonRoot: NotCovered}},
+		"restricted": {"restricted", []string{baselinePod}, map[string]Status{"cis:5.2.2": Passed, hostPaths: Passed, "cis:5.6.2": Failed, nonRoot: Failed}},
+		"labels":     {"namespace", []string{baselinePod, namespace("baseline")}, map[string]Status{"cis:5.2.2": Passed, "cis:5.2.11": Passed, nonRoot: NotCovered}},
+	} {
+		record(t, db, name, time.Now().Add(-time.Hour), scan(t, loader.Options{PodSecurity: test.level}, test.objects...))
+		for control, want := range test.want {
+			if got := controlOf(t, db, control, store.Filter{Clusters: []string{name}}); got.Status != want {
+				t.Errorf("%s: %s is %s %q, want %s", name, control, got.Status, got.Uncovered, want)
+			}
+		}
+	}
+}
