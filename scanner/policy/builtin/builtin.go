@@ -1,9 +1,13 @@
-// Package builtin holds the packs of checks that come with assay.
+// Package builtin holds the packs of checks that come with assay. Each folder is a pack, and each
+// file in it an AuditPolicy that users can copy.
 package builtin
 
 import (
+	"embed"
 	"fmt"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -13,6 +17,14 @@ import (
 // All names every pack.
 const All = "all"
 
+const clusterClassPack = "clusterclass"
+
+//go:embed workloads rbac network
+var checks embed.FS
+
+// Names lists the packs.
+func Names() []string { return []string{"workloads", "rbac", "network", clusterClassPack} }
+
 // Packs is the checks of some packs: AuditPolicy documents, and policies that are written in Go.
 type Packs struct {
 	Documents []*document.Document
@@ -21,14 +33,30 @@ type Packs struct {
 
 // Select returns the named packs.
 func Select(names []string) (Packs, error) {
-	var packs Packs
 	for _, name := range names {
-		if name != All && name != "clusterclass" {
-			return packs, fmt.Errorf("%q is no built-in pack: use clusterclass or all", name)
+		if name != All && !slices.Contains(Names(), name) {
+			return Packs{}, fmt.Errorf("%q is no built-in pack: use %s or %s", name, strings.Join(Names(), ", "), All)
 		}
 	}
-	if slices.Contains(names, All) || slices.Contains(names, "clusterclass") {
-		packs.Policies = append(packs.Policies, clusterclass.New())
+	selected := func(pack string) bool { return slices.Contains(names, All) || slices.Contains(names, pack) }
+	paths, err := fs.Glob(checks, "*/*.yaml")
+	if err != nil {
+		return Packs{}, err
+	}
+	var files []document.File
+	for _, path := range paths {
+		if pack, _, _ := strings.Cut(path, "/"); selected(pack) {
+			text, err := checks.ReadFile(path)
+			files = append(files, document.File{Name: path, Text: text, Err: err})
+		}
+	}
+	batch := document.Parse(files...)
+	if len(batch.Problems) > 0 {
+		return Packs{}, batch.Problems[0]
+	}
+	packs := Packs{Documents: batch.Documents}
+	if selected(clusterClassPack) {
+		packs.Policies = []policy.Policy{clusterclass.New()}
 	}
 	return packs, nil
 }

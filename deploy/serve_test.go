@@ -1,0 +1,209 @@
+package deploy_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/kubeassay/assay/internal/testdb"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+// release is an installed chart whose pod runs.
+type release struct {
+	*process
+	spec    corev1.PodSpec
+	history store.Reader
+	client  *http.Client
+}
+
+func TestModes(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "assay")
+	if output, err := exec.Command("go", "build", "-o", program, "../cmd/assay").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	// start installs into a namespace named after the subtest, which has a Secret "db" with a database's URL.
+	start := func(t *testing.T, values string, secrets map[string]map[string]string) *release {
+		t.Helper()
+		namespace, databaseURL := filepath.Base(t.Name()), testdb.URL(t)
+		restrictedNamespace(t, namespace)
+		createSecret(t, namespace, "db", map[string]string{"uri": databaseURL})
+		for name, data := range secrets {
+			createSecret(t, namespace, name, data)
+		}
+		install(t, namespace, values)
+		r := &release{spec: podSpecs(t, namespace)["assay"], history: testdb.Open(t, databaseURL).Everything(), client: &http.Client{}}
+		if *r.spec.AutomountServiceAccountToken {
+			read := authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods"}
+			if err := shared.Get(t).AwaitAccess(t.Context(), "system:serviceaccount:"+namespace+":assay", read, true); err != nil {
+				t.Fatal(err)
+			}
+		}
+		r.process = startPod(t, program, namespace, r.spec, databaseURL)
+		return r
+	}
+
+	t.Run("defaults", func(t *testing.T) {
+		r := start(t, "", nil)
+		admitPods(t, "defaults", 2)
+		r.awaitCompleteScan(t)
+		r.awaitProbes(t)
+		if closed, open := r.status("http", "/api/v1/findings", ""), r.status("http", "/api/v1/findings", secretValue(t, "defaults", "assay-token", "token")); closed != 401 || open != 200 {
+			t.Errorf("the API answers %d without the token and %d with it", closed, open)
+		}
+		r.wantNoFindingsOnItself(t, "defaults")
+	})
+
+	t.Run("scanner", func(t *testing.T) {
+		r := start(t, `{mode: scanner, database: {existingSecret: db}, timeZone: Asia/Tokyo, replicas: 2}`, nil)
+		admitPods(t, "scanner", 1)
+		r.awaitCompleteScan(t)
+		r.awaitProbes(t)
+		if metrics, api := r.status("http", "/metrics", ""), r.status("http", "/api/v1/findings", ""); metrics != 200 || api != 404 {
+			t.Errorf("metrics answer %d and the API %d", metrics, api)
+		}
+		r.wantNoFindingsOnItself(t, "scanner")
+	})
+
+	t.Run("pages", func(t *testing.T) {
+		r := start(t, `{mode: pages, database: {existingSecret: db}}`, nil)
+		admitPods(t, "pages", 1)
+		r.awaitProbes(t)
+		if status := r.status("http", "/", secretValue(t, "pages", "assay-token", "token")); status != 200 || *r.spec.AutomountServiceAccountToken {
+			t.Errorf("the overview answers %d, or the pod has a token", status)
+		}
+	})
+
+	t.Run("cronjob", func(t *testing.T) {
+		r := start(t, `{mode: cronjob}`, nil)
+		admitPods(t, "cronjob", 2)
+		if <-r.exited; !r.cmd.ProcessState.Success() {
+			t.Fatal("the scan failed")
+		}
+		r.awaitCompleteScan(t)
+		r.wantNoFindingsOnItself(t, "cronjob")
+	})
+
+	// The manual's example, with TLS in the pod and a policy of the user's.
+	t.Run("manual", func(t *testing.T) {
+		var notified atomic.Bool
+		slack := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { notified.Store(true) }))
+		t.Cleanup(slack.Close)
+		certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		shared.Get(t).MustApply(t, `
+{apiVersion: v1, kind: Namespace, metadata: {name: monitoring}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: monitoring}, spec: {hostPID: true, containers: [{name: a, image: a}]}}`)
+		example := regexp.MustCompile("(?s)A fuller example:\\s+```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../docs/install.md")))[1]
+		values := strings.NewReplacer(
+			"https://login.example.com", slack.URL, // Never asked: nobody signs in.
+			"web:\n", "web:\n  tlsSecret: tls\n",
+			"security: [", `"cn=security,ou=groups": [`,
+			"policies:\n  podSecurity", `policies:
+  extra: [{apiVersion: kubeassay.io/v1alpha1, kind: AuditPolicy, metadata: {name: owned}, spec: {severity: low,
+    match: {kinds: [{apiGroups: [""], kinds: [Pod]}]}, rules: [{name: owner, path: metadata.labels.owner, condition: MustExist}]}}]
+  podSecurity`).Replace(string(example))
+		r := start(t, values, map[string]map[string]string{
+			"tls":            {"tls.crt": string(certificate), "tls.key": string(key)},
+			"assay-oidc":     {"client-secret": "for-tests"},
+			"assay-webhooks": {"slack-url": slack.URL},
+		})
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(certificate)
+		r.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+		r.awaitCompleteScan(t)
+		r.awaitProbes(t)
+		r.await(t, "a notification", notified.Load)
+		excepted := map[string]bool{}
+		for _, f := range r.findings(t, store.Filter{Clusters: []string{"prod-eu"}, Namespaces: []string{"monitoring"}}) {
+			excepted[f.Policy] = f.Exception != nil
+		}
+		if isExcepted, found := excepted["owned"]; !found || isExcepted || !excepted["pod-security"] {
+			t.Errorf("findings by policy, true where excepted: %v", excepted)
+		}
+		r.wantNoFindingsOnItself(t, "manual")
+	})
+}
+
+func createSecret(t *testing.T, namespace, name string, data map[string]string) {
+	t.Helper()
+	text := fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: %s, namespace: %s}\ndata:\n", name, namespace)
+	for key, value := range data {
+		text += fmt.Sprintf("  %s: %s\n", key, base64.StdEncoding.EncodeToString([]byte(value)))
+	}
+	shared.Get(t).MustApply(t, text)
+}
+
+func (r *release) awaitCompleteScan(t *testing.T) {
+	t.Helper()
+	var scans []store.Scan
+	r.await(t, "a scan", func() bool {
+		scans = must(r.history.Scans(t.Context(), store.Filter{}, store.Page{})).Scans
+		return len(scans) > 0
+	})
+	if scan := scans[0]; scan.Status != finding.Complete || scan.Objects == 0 {
+		t.Fatalf("scan = %+v", scan)
+	}
+}
+
+func (r *release) awaitProbes(t *testing.T) {
+	t.Helper()
+	container := r.spec.Containers[0]
+	for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
+		r.await(t, probe.HTTPGet.Path, func() bool { return r.status(string(probe.HTTPGet.Scheme), probe.HTTPGet.Path, "") == 200 })
+	}
+}
+
+// status is 0 where nothing answers.
+func (r *release) status(scheme, path, token string) int {
+	request := must(http.NewRequest(http.MethodGet, (&url.URL{Scheme: scheme, Host: r.address, Path: path}).String(), nil))
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := r.client.Do(request)
+	if err != nil {
+		return 0
+	}
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+func (r *release) findings(t *testing.T, filter store.Filter) []*store.Record {
+	t.Helper()
+	var records []*store.Record
+	for record, err := range r.history.AllFindings(t.Context(), filter, store.Worst) {
+		records = append(records, must(record, err))
+	}
+	if len(records) == 0 {
+		t.Fatal("the scan found nothing at all")
+	}
+	return records
+}
+
+func (r *release) wantNoFindingsOnItself(t *testing.T, namespace string) {
+	t.Helper()
+	for _, f := range r.findings(t, store.Filter{}) {
+		if own := f.Resource.Namespace == namespace || f.Resource.Name == "assay:"+namespace; own && f.Exception == nil {
+			t.Errorf("%s breaks %s/%s: %s", f.Resource, f.Policy, f.Rule, f.Message)
+		}
+	}
+}

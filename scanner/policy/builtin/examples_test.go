@@ -1,0 +1,115 @@
+package builtin_test
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeassay/assay/internal/controlplane"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy/builtin"
+)
+
+// Each check has a file of objects in testdata. The label expect says whether one must pass or
+// fail; those without it are only there to be looked up.
+func examplesOf(c check) (string, []*unstructured.Unstructured) {
+	text := string(must(os.ReadFile(path.Join("testdata", c.file))))
+	return text, must(controlplane.Decode(text))
+}
+
+func findingsOf(result *finding.Result, c check) []*finding.Finding {
+	return slices.DeleteFunc(slices.Clone(result.Findings), func(f *finding.Finding) bool { return f.Policy != c.name })
+}
+
+func wantVerdicts(t *testing.T, c check, examples []*unstructured.Unstructured, result *finding.Result, defaultNamespace string) {
+	t.Helper()
+	passes, broken := 0, map[string]bool{}
+	for _, example := range examples {
+		var found []*finding.Finding
+		for _, f := range findingsOf(result, c) {
+			r := f.Resource
+			if r.Kind == example.GetKind() && r.Name == example.GetName() && (r.Namespace == "" || r.Namespace == cmp.Or(example.GetNamespace(), defaultNamespace)) {
+				found = append(found, f)
+			}
+		}
+		switch expect := example.GetLabels()["expect"]; {
+		case expect == "":
+		case expect == "pass" && len(found) == 0:
+			passes++
+		case expect == "fail" && len(found) == 1:
+			broken[found[0].Rule] = true
+			wantUsefulFinding(t, c, found[0])
+		default:
+			t.Errorf("%s: %s %s should %s, and has %d findings", c.name, example.GetKind(), example.GetName(), expect, len(found))
+		}
+	}
+	if passes == 0 || len(broken) < len(c.Spec.Rules) {
+		t.Errorf("%s needs a passing example and a failing one for each rule; it has %d and %v", c.name, passes, broken)
+	}
+}
+
+func wantUsefulFinding(t *testing.T, c check, f *finding.Finding) {
+	t.Helper()
+	if strings.HasPrefix(f.Message, "failed expression") || strings.Contains(f.Message, "hunter2") {
+		t.Errorf("%s on %s has the message %q", c.name, f.Resource, f.Message)
+	}
+	if c.Spec.Rules[0].PatchExpression != "" && len(f.Patch) == 0 {
+		t.Errorf("%s on %s has no patch that clears it", c.name, f.Resource)
+	}
+}
+
+func TestExamplesInFiles(t *testing.T) {
+	t.Parallel()
+	for _, c := range checksOf(t, builtin.All) {
+		text, examples := examplesOf(c)
+		policies := allPacks()
+		policies.Builtin, policies.Paths = nil, []string{c.file}
+		result := scan(t, fileSource(text), policies)
+		if !c.Spec.RequiresCluster {
+			wantVerdicts(t, c, examples, result, "default")
+		} else if state := result.Policies[0].State; state != finding.NotAuditable || len(result.Findings) > 0 {
+			t.Errorf("%s needs a cluster, yet on files it is %s with %d findings", c.name, state, len(result.Findings))
+		}
+	}
+}
+
+// All examples share one cluster, each check's in a namespace named after it.
+func TestExamplesInACluster(t *testing.T) {
+	t.Parallel()
+	plane := controlplane.New(t)
+	for _, c := range checksOf(t, builtin.All) {
+		plane.MustApply(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+c.name+"}")
+		_, examples := examplesOf(c)
+		for _, example := range examples {
+			example.SetNamespace(cmp.Or(example.GetNamespace(), c.name))
+			plane.MustApply(t, string(must(example.MarshalJSON())))
+		}
+	}
+	result := scanCluster(t, plane, allPacks())
+	for _, c := range checksOf(t, builtin.All) {
+		_, examples := examplesOf(c)
+		wantVerdicts(t, c, examples, result, c.name)
+	}
+}
+
+func TestChecksAreDescribed(t *testing.T) {
+	for _, c := range checksOf(t, builtin.All) {
+		if path.Base(c.file) != c.name+".yaml" || c.Spec.Severity == "" || c.Spec.Description == "" || c.Spec.Remediation == "" {
+			t.Errorf("%s needs its name as its file's, a severity, a description and a remediation", c.file)
+		}
+		if (c.Spec.Caution == "") != (c.Spec.Rules[0].PatchExpression == "") {
+			t.Errorf("%s needs a caution if and only if it has a patch", c.file)
+		}
+	}
+}
+
+func TestUnknownPackIsRefused(t *testing.T) {
+	if _, err := builtin.Select([]string{"rbac", "networks"}); err == nil || !strings.Contains(err.Error(), `"networks"`) {
+		t.Errorf("error = %v", err)
+	}
+}

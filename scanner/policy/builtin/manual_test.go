@@ -1,0 +1,72 @@
+package builtin_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"text/template"
+
+	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/podsecurity"
+)
+
+//go:generate go test -run TestManualIsCurrent -update
+
+var update = flag.Bool("update", false, "rewrite docs/checks.md")
+
+func TestManualIsCurrent(t *testing.T) {
+	const manual = "../../../docs/checks.md"
+	tables := map[string]string{"podSecurity": podSecurityRows()}
+	for _, pack := range builtin.Names() {
+		tables[pack] = packRows(checksOf(t, pack))
+	}
+	var want strings.Builder
+	if err := template.Must(template.ParseFiles("testdata/checks.md.tmpl")).Execute(&want, tables); err != nil {
+		t.Fatal(err)
+	}
+	if *update {
+		if err := os.WriteFile(manual, []byte(want.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if string(must(os.ReadFile(manual))) != want.String() {
+		t.Error("docs/checks.md is out of date: run 'make generate'")
+	}
+}
+
+func row(name, severity, description, remediation string, controls []string) string {
+	return fmt.Sprintf("| %s | %s | %s | %s | %s |\n", name, severity, description, remediation, strings.Join(controls, ", "))
+}
+
+func packRows(checks []check) string {
+	var rows strings.Builder
+	for _, c := range checks {
+		name, severity := fmt.Sprintf("[`%s`](../scanner/policy/builtin/%s)", c.name, c.file), c.Spec.Severity
+		if c.Spec.RequiresCluster {
+			name += " (live)"
+		}
+		for _, rule := range c.Spec.Rules {
+			if rule.PatchExpression != "" {
+				name += " (patch)"
+			}
+			if rule.Severity != "" {
+				severity += " / " + rule.Severity
+			}
+		}
+		rows.WriteString(row(name, severity, c.Spec.Description, c.Spec.Remediation, c.Spec.Controls))
+	}
+	return rows.String()
+}
+
+func podSecurityRows() string {
+	var rows strings.Builder
+	for _, rule := range podsecurity.Rules() {
+		own := slices.IndexFunc(rule.Controls, func(control string) bool { return strings.HasPrefix(control, "pod-security:") })
+		level, _, _ := strings.Cut(strings.TrimPrefix(rule.Controls[own], "pod-security:"), "/")
+		rows.WriteString(row("`"+rule.Name+"` ("+level+")", string(rule.Severity), rule.Description, rule.Remediation, slices.Delete(rule.Controls, own, own+1)))
+	}
+	return rows.String()
+}

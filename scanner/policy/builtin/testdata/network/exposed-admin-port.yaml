@@ -1,0 +1,34 @@
+apiVersion: v1
+kind: Service
+metadata: {name: web, labels: {expect: pass}}
+spec: {type: LoadBalancer, ports: [{port: 443}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: internal, labels: {expect: pass}}
+spec: {ports: [{port: 5432}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: ranges, labels: {expect: pass}}
+spec: {type: LoadBalancer, loadBalancerSourceRanges: [192.0.2.0/24], ports: [{port: 5432}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: private, annotations: {networking.gke.io/load-balancer-type: Internal}, labels: {expect: pass}}
+spec: {type: LoadBalancer, ports: [{port: 5432}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: azure-private, annotations: {service.beta.kubernetes.io/azure-load-balancer-internal: "true"}, labels: {expect: pass}}
+spec: {type: LoadBalancer, ports: [{port: 5432}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: database, labels: {expect: fail}}
+spec: {type: LoadBalancer, ports: [{port: 5432}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: renumbered, labels: {expect: fail}}
+spec: {type: LoadBalancer, loadBalancerSourceRanges: [0.0.0.0/0], ports: [{port: 8000, targetPort: 6379}]}

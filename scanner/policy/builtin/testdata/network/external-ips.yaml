@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Service
+metadata: {name: internal, labels: {expect: pass}}
+spec: {ports: [{port: 80}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: external, labels: {expect: fail}}
+spec: {externalIPs: [192.0.2.1], ports: [{port: 80}]}

@@ -1,0 +1,39 @@
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: covered, labels: {expect: pass}}
+spec:
+  tls: [{hosts: [a.example.com]}]
+  rules: [{host: a.example.com}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: wildcard-certificate, labels: {expect: pass}}
+spec:
+  tls: [{hosts: ["*.example.com"]}]
+  rules: [{host: a.example.com}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: any-host, labels: {expect: pass}}
+spec:
+  tls: [{secretName: web}]
+  rules: [{host: a.example.com}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: at-the-balancer, annotations: {alb.ingress.kubernetes.io/certificate-arn: arn}, labels: {expect: pass}}
+spec:
+  rules: [{host: a.example.com}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: none, labels: {expect: fail}}
+spec:
+  defaultBackend: {service: {name: web, port: {number: 80}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: one-missed, labels: {expect: fail}}
+spec:
+  tls: [{hosts: ["*.example.com"]}]
+  rules: [{host: a.example.com}, {host: a.b.example.com}]

@@ -1,0 +1,17 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: all-viewers, labels: {expect: pass}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "view"}
+subjects: [{kind: Group, name: "staff"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: all-editors, labels: {expect: fail}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "edit"}
+subjects: [{kind: Group, name: "staff"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: all-admins, labels: {expect: fail}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "admin"}
+subjects: [{kind: User, name: "ci"}]

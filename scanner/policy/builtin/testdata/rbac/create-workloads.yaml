@@ -1,0 +1,23 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: scales, labels: {expect: pass}}
+rules:
+  - {apiGroups: [apps], resources: [deployments/scale], verbs: [update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: labels-pods, labels: {expect: pass}}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: creates-pods, labels: {expect: fail}}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: patches-deployments, labels: {expect: fail}}
+rules:
+  - {apiGroups: [apps], resources: [deployments], verbs: [patch]}

@@ -1,0 +1,68 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: local}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "admin"}
+subjects: [{kind: ServiceAccount, name: local}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: local, labels: {expect: pass}}
+spec: {serviceAccountName: local, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-viewer}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:aggregate-to-view"}
+subjects: [{kind: ServiceAccount, name: viewer, namespace: powerful-workload}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: viewer, namespace: powerful-workload, labels: {expect: pass}}
+spec: {serviceAccountName: viewer, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-admin}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "cluster-admin"}
+subjects: [{kind: ServiceAccount, name: admin, namespace: powerful-workload}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: admin, namespace: powerful-workload, labels: {expect: fail}}
+spec:
+  selector: {matchLabels: {app: admin}}
+  template:
+    metadata: {labels: {app: admin}}
+    spec: {serviceAccountName: admin, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: powerful-reader}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-reader}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "powerful-reader"}
+subjects: [{kind: User, name: "system:serviceaccount:powerful-workload:reader"}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: reader, namespace: powerful-workload, labels: {expect: fail}}
+spec: {serviceAccountName: reader, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: powerful-group}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-group}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "cluster-admin"}
+subjects: [{kind: Group, name: "system:serviceaccounts:powerful-group"}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: by-group, namespace: powerful-group, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1"}]}

@@ -1,0 +1,58 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: from-secret, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: DB_PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: about-credentials, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: PASSWORD_FILE, value: "/run/secrets/db"}, {name: SECRET_NAME, value: "db"}, {name: TOKEN_TTL, value: "15m"}, {name: ALLOW_EMPTY_PASSWORD, value: "yes"}, {name: DB_PASSWORD, value: ""}, {name: BYPASS, value: "cache"}, {name: MAX_TOKEN, value: "4096"}, {name: TLS_SECRET, value: "web-tls"}, {name: EXISTING_SECRET, value: "db"}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: indirect, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: PASSWORD, value: "$(DB_PASSWORD)"}, {name: URL, value: "postgres://app:$(PASSWORD)@db/app"}, {name: TLS_PRIVATE_KEY, value: "/tls/key.pem"}, {name: API_KEY, value: "vault:secret/data/app#key"}, {name: UPSTREAM, value: "http://db:5432/a@b"}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: indirect-arguments, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", args: [--password=$(PASSWORD), --token-file=/run/token, --tls-secret=web-tls]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: password, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: DB_PASSWORD, value: "hunter2"}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: numeric, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: PGPASSWORD, value: "123456"}]}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: key, labels: {expect: fail}}
+spec:
+  selector: {matchLabels: {app: key}}
+  template:
+    metadata: {labels: {app: key}}
+    spec: {containers: [{name: app, image: "app:1", env: [{name: AWS_SECRET_ACCESS_KEY, value: "hunter2"}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: client-secret, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: oidcClientSecret, value: "hunter2"}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: url, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: DATABASE, value: "postgres://app:hunter2@db/app"}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: argument, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", args: [--db-password=hunter2]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: url-argument, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", command: [app, "--from=redis://:hunter2@cache"]}]}

@@ -1,0 +1,24 @@
+apiVersion: kubeassay.io/v1alpha1
+kind: AuditPolicy
+metadata: {name: frozen-registry}
+spec:
+  severity: low
+  description: k8s.gcr.io was frozen in April 2023, so its images get no fixes.
+  remediation: Pull from registry.k8s.io, and move to a current version.
+  caution: Nodes must be able to reach registry.k8s.io.
+  controls: ["nsa:trusted-images"]
+  match:
+    kinds:
+      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
+      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
+      - {apiGroups: [batch], kinds: [CronJob, Job]}
+  rules:
+    - name: maintained
+      expression: |
+        !(podSpec.?initContainers.orValue([]) + podSpec.containers).exists(c, c.?image.orValue('').startsWith('k8s.gcr.io/'))
+      message: an image comes from k8s.gcr.io
+      patchExpression: |
+        podSpec.?initContainers.orValue([]).transformList(i, c, c.image.startsWith('k8s.gcr.io/'),
+          JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i) + '/image', value: c.image.replace('k8s.gcr.io', 'registry.k8s.io', 1)})
+        + podSpec.containers.transformList(i, c, c.image.startsWith('k8s.gcr.io/'),
+          JSONPatch{op: 'add', path: podSpecPath + '/containers/' + string(i) + '/image', value: c.image.replace('k8s.gcr.io', 'registry.k8s.io', 1)})

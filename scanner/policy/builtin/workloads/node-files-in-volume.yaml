@@ -1,0 +1,19 @@
+apiVersion: kubeassay.io/v1alpha1
+kind: AuditPolicy
+metadata: {name: node-files-in-volume}
+spec:
+  severity: high
+  description: >-
+    A PersistentVolume on the node's own files gives any pod that claims it what Pod Security refuses as a hostPath.
+  remediation: Point the volume at a folder that holds only its own data, or use a storage driver.
+  controls: ["cis:5.2.11", "nsa:host-paths"]
+  match:
+    kinds:
+      - {apiGroups: [""], kinds: [PersistentVolume]}
+  rules:
+    - name: own-folder
+      expression: |
+        !has(object.spec.hostPath) || !('/' + object.spec.hostPath.path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
+          '^/(|home|var|var/lib|var/lib/kubelet|(etc|proc|sys|root|boot|run|var/run|var/lib/(etcd|docker|containerd))(/.*)?)$')
+      messageExpression: |
+        'the volume is the hostPath ' + object.spec.hostPath.path

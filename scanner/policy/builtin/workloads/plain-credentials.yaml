@@ -1,0 +1,40 @@
+apiVersion: kubeassay.io/v1alpha1
+kind: AuditPolicy
+metadata: {name: plain-credentials}
+spec:
+  severity: high
+  description: >-
+    A credential in a pod spec can be read by everyone who may view the workload, and lands in Git and in backups.
+  remediation: Change the credential, and keep the new one in a Secret.
+  controls: ["nsa:credentials-in-secrets"]
+  match:
+    kinds:
+      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
+      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
+      - {apiGroups: [batch], kinds: [CronJob, Job]}
+  variables:
+    # Pairs of a name and a value.
+    - name: settings
+      expression: |
+        containers.map(c, c.?env.orValue([]).filter(e, has(e.value)).map(e, [string(e.name), string(e.value)])
+          + (c.?command.orValue([]) + c.?args.orValue([])).map(a, a.matches(r'^--?[\w.-]+=') ? a.split('=', 2) : ['an argument', string(a)])).flatten()
+    # A URL with a password, or a setting named like a credential. Switches, paths, references and what looks like the
+    # name of a Secret are none.
+    - name: places
+      expression: |
+        variables.settings.filter(s,
+          s[1].contains('@') && s[1].matches(r'://[^/:@\s]*:[^/@\s$%{<][^/@\s]*@')
+          || cel.bind(name, s[0].lowerAscii(),
+            ['password', 'passwd', '_pass', '_pwd', 'token', 'key', 'secret'].exists(end, name.endsWith(end))
+            && !s[1].matches(r'(?i)^(|true|false|yes|no|on|off|none|0|1|\.{0,2}/.*|.*\$[({].*|(vault|file|arn|op|sm|https?|ref\+\w+):.*)$')
+            && (!name.endsWith('key') || name.matches('(api|access|secret|private|encryption|signing|master|license)[_.-]?key$'))
+            && (!name.endsWith('token') || !s[1].matches('^[0-9]{1,8}$'))
+            && (!name.endsWith('secret') || !s[1].matches('^[a-z][a-z0-9./-]*$') || s[1].matches('^[a-f0-9]{20,}$')
+              || name.matches('(client|jwt|app|api|session|signing|shared|cookie|hmac)[_.-]?secret$')))
+        ).map(s, s[0])
+  rules:
+    # The message names the place, and never the value.
+    - name: from-secret
+      expression: size(variables.places) == 0
+      messageExpression: |
+        'a credential is written out in ' + variables.places.join(', ')

@@ -1,0 +1,25 @@
+apiVersion: kubeassay.io/v1alpha1
+kind: AuditPolicy
+metadata: {name: runtime-socket}
+spec:
+  severity: critical
+  description: Whoever reaches the container runtime's socket is root on the node, even through a read-only mount.
+  remediation: Remove the volume. Build images without a daemon, and read container details from the Kubernetes API.
+  controls: ["cis:5.2.11", "nsa:host-paths"]
+  match:
+    kinds:
+      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
+      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
+      - {apiGroups: [batch], kinds: [CronJob, Job]}
+  variables:
+    # A socket, or a folder that holds one.
+    - name: paths
+      expression: |
+        podSpec.?volumes.orValue([]).filter(v, has(v.hostPath)).map(v, v.hostPath.path).filter(path,
+          ('/' + path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
+            r'/(docker|dockershim|cri-dockerd|containerd|crio|podman)\.sock$|^(/var)?/run(/(containerd|crio|podman|k3s|k3s/containerd))?$'))
+  rules:
+    - name: not-mounted
+      expression: size(variables.paths) == 0
+      messageExpression: |
+        'the container runtime can be reached through hostPath ' + variables.paths.join(', ')

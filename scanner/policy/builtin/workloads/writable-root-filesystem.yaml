@@ -1,0 +1,32 @@
+apiVersion: kubeassay.io/v1alpha1
+kind: AuditPolicy
+metadata: {name: writable-root-filesystem}
+spec:
+  severity: low
+  description: An intruder can install tools in a writable root file system, and change the programs in it.
+  remediation: Set securityContext.readOnlyRootFilesystem to true, and mount an emptyDir where the program writes.
+  caution: A program that writes outside its volumes, as to /tmp, will fail.
+  controls: ["cis:5.6.3", "nsa:immutable-filesystems"]
+  match:
+    kinds:
+      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
+      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
+      - {apiGroups: [batch], kinds: [CronJob, Job]}
+  variables:
+    - name: writable
+      expression: |
+        (podSpec.?initContainers.orValue([]) + podSpec.containers)
+          .filter(c, !c.?securityContext.?readOnlyRootFilesystem.orValue(false)).map(c, c.name)
+  rules:
+    # Windows has no such setting.
+    - name: read-only
+      expression: |
+        size(variables.writable) == 0
+        || podSpec.?os.?name.orValue('') == 'windows' || podSpec.?nodeSelector[?'kubernetes.io/os'].orValue('') == 'windows'
+      messageExpression: |
+        'the root file system is writable in container ' + variables.writable.join(', ')
+      patchExpression: |
+        podSpec.?initContainers.orValue([]).transformList(i, c, c.name in variables.writable,
+          JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i) + '/securityContext/readOnlyRootFilesystem', value: true})
+        + podSpec.containers.transformList(i, c, c.name in variables.writable,
+          JSONPatch{op: 'add', path: podSpecPath + '/containers/' + string(i) + '/securityContext/readOnlyRootFilesystem', value: true})
