@@ -74,6 +74,8 @@ func TestRealScansProveOnlyTheLevelThatTheyChecked(t *testing.T) {
 		return `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: ` + level + `}}}`
 	}
 	const hostPaths, nonRoot = "pod-security:baseline/hostPathVolumes", "pod-security:restricted/runAsNonRoot"
+	onHost := strings.Replace(baselinePod, "spec: {", "spec: {hostPID: true, volumes: [{name: logs, hostPath: {path: /var/log}}], ", 1)
+	wantOnHost := map[string]Status{"cis:5.2.3": Failed, "cis:5.2.4": NotCovered, "cis:5.2.11": Failed, hostPaths: Failed}
 	for name, test := range map[string]struct {
 		level   string
 		objects []string
@@ -81,6 +83,8 @@ func TestRealScansProveOnlyTheLevelThatTheyChecked(t *testing.T) {
 	}{
 		"baseline":   {"baseline", []string{baselinePod}, map[string]Status{"cis:5.2.2": Passed, hostPaths: Passed, "cis:5.6.2": NotCovered, nonRoot: NotCovered}},
 		"restricted": {"restricted", []string{baselinePod}, map[string]Status{"cis:5.2.2": Passed, hostPaths: Passed, "cis:5.6.2": Failed, nonRoot: Failed}},
+		"host, low":  {"baseline", []string{onHost}, wantOnHost},
+		"host, high": {"restricted", []string{onHost}, wantOnHost},
 		"labels":     {"namespace", []string{baselinePod, namespace("baseline")}, map[string]Status{"cis:5.2.2": Passed, "cis:5.2.11": Passed, nonRoot: NotCovered}},
 	} {
 		record(t, db, name, time.Now().Add(-time.Hour), scan(t, loader.Options{PodSecurity: test.level}, test.objects...))

@@ -12,6 +12,9 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
+// podSecurity is the kind of the one policy whose rules the catalogues know.
+const podSecurity = "PodSecurity"
+
 // Status is what the evidence says about a control.
 type Status string
 
@@ -68,6 +71,8 @@ type Check struct {
 	control *Control
 	policy  *store.Policy
 	rule    finding.Rule
+	// undecided counts the findings that may be about more than the control asks for.
+	undecided int
 }
 
 // Finding is an object that does not pass a check.
@@ -105,13 +110,23 @@ func (c *counts) add(f *Finding) {
 
 func (c *Check) add(f *Finding, list bool) {
 	c.counts.add(f)
-	if c.StandsIn {
+	if !c.decides(f) {
+		c.undecided++
 		return
 	}
 	c.control.add(f)
 	if list {
 		c.control.Findings = append(c.control.Findings, f)
 	}
+}
+
+// decides reports whether breaking the check means breaking the control. Where it does not, the
+// control is not proved either: a stored message is the latest, and speaks for several pods.
+func (c *Check) decides(f *Finding) bool {
+	if setting := c.control.definition.Setting; setting != "" && c.PolicyKind == podSecurity {
+		return strings.Contains(f.Message, setting)
+	}
+	return !c.StandsIn
 }
 
 // Name names the rule together with its policy.
@@ -173,7 +188,7 @@ func (c *Check) doubts(cluster store.Cluster) (doubts []string) {
 	add(len(p.Namespaces) > 0, "%s was applied only in %s.", p.Name, strings.Join(p.Namespaces, ", "))
 	add(p.JudgedAt.Before(cluster.ScannedAt), "The last scan left out %s.", p.Name)
 	add(c.Errors > 0, "%s could not be evaluated on %s.", c.Name(), report.Count(c.Errors, "object"))
-	add(c.StandsIn && c.Failed+c.Excepted > 0, "The stricter %s ran in its place, and its %s may or may not break this control.", c.Name(), report.Count(c.Failed+c.Excepted, "finding"))
+	add(c.undecided > 0, "%s checks more than this control, and its %s may or may not break it.", c.Name(), report.Count(c.undecided, "other finding"))
 	return doubts
 }
 
@@ -182,7 +197,7 @@ func (c *Check) doubts(cluster store.Cluster) (doubts []string) {
 func (c *Control) levelDoubt() string {
 	matched, judged := 0, map[bool]int{}
 	for _, check := range c.Checks {
-		if check.PolicyKind == "PodSecurity" {
+		if check.PolicyKind == podSecurity {
 			restricted := slices.ContainsFunc(check.rule.Controls, func(id string) bool { return strings.HasPrefix(id, "pod-security:restricted/") })
 			matched, judged[restricted] = check.policy.Matched, max(judged[restricted], check.Judged)
 		}

@@ -88,7 +88,7 @@ func (f *frame) Scope() string {
 			names = append(names, report.Printable(c.Name))
 		}
 	}
-	if len(names) == 0 || len(names) > 3 {
+	if len(names) == 0 || len(names) > 4 {
 		return report.Count(len(names), "cluster")
 	}
 	return strings.Join(names, ", ")
