@@ -99,7 +99,8 @@ func (p piece) header() (header, error) {
 	if err != nil {
 		return head, err
 	}
-	return head, utiljson.Unmarshal(encoded, &head)
+	err = utiljson.Unmarshal(encoded, &head)
+	return head, err
 }
 
 func (p piece) parseNode(node *yaml.Node, encoder *encoder, alone bool) Batch {

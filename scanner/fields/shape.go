@@ -86,3 +86,14 @@ func (s *Shape) Built() *Shape {
 
 // Is reports whether the value may be the given place.
 func (s *Shape) Is(place *Set) bool { return s != nil && slices.Contains(s.places, place) }
+
+// Without is the shape less one of the places that it may be.
+func (s *Shape) Without(place *Set) *Shape {
+	if !s.Is(place) {
+		return s
+	}
+	if len(s.places) == 1 && s.elements == nil {
+		return nil
+	}
+	return &Shape{places: slices.DeleteFunc(slices.Clone(s.places), func(p *Set) bool { return p == place }), elements: s.elements}
+}

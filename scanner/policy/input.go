@@ -119,6 +119,11 @@ func (in *Input) Schema(kind schema.GroupVersionKind) (*snapshot.Schema, error) 
 	return answer.schema, err
 }
 
+// DependOnCatalog makes the verdict stand only while the source serves the same types.
+func (in *Input) DependOnCatalog() {
+	_, _ = in.Ask(Question{Name: "catalog"}) // No such resource is served, so it is never a gap.
+}
+
 // Now is the time of the scan. A verdict that reads it is never carried over to the next.
 func (in *Input) Now() time.Time {
 	_, _ = in.ask(Question{clock: true}) // The clock is never a gap.

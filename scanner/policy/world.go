@@ -89,7 +89,7 @@ func (w *World) objects(q Question) ([]*snapshot.Object, string, error) {
 		}
 		return nil, "", nil
 	}
-	if q.Version == "" || catalog.Files {
+	if q.Version = t.VersionOrPreferred(q.Version); catalog.Files {
 		q.Version = t.Versions[0]
 	}
 	need := t.Need(q.Version, q.Namespace)

@@ -24,6 +24,14 @@ type Type struct {
 // GroupKind names the type by its kind.
 func (t *Type) GroupKind() schema.GroupKind { return schema.GroupKind{Group: t.Group, Kind: t.Kind} }
 
+// VersionOrPreferred returns the version if the type is served in it, and else the preferred one.
+func (t *Type) VersionOrPreferred(version string) string {
+	if slices.Contains(t.Versions, version) {
+		return version
+	}
+	return t.Versions[0]
+}
+
 // AnswersTo reports whether a person could mean the type by a name, as they would with kubectl.
 func (t *Type) AnswersTo(name string) bool {
 	name, group, hasGroup := strings.Cut(strings.ToLower(name), ".")

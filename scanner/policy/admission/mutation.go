@@ -80,7 +80,8 @@ func merge(run *celeval.Run, value ref.Val) (map[string]any, error) {
 		return nil, err
 	}
 	var result map[string]any
-	return result, utiljson.Unmarshal(encoded, &result)
+	err = utiljson.Unmarshal(encoded, &result)
+	return result, err
 }
 
 // applyPatch uses the API server's own library, whose handling of missing keys is its own.
@@ -112,7 +113,8 @@ func applyPatch(run *celeval.Run, value ref.Val, skip stepFilter) (map[string]an
 		return nil, err
 	}
 	var result map[string]any
-	return result, utiljson.Unmarshal(patched, &result)
+	err = utiljson.Unmarshal(patched, &result)
+	return result, err
 }
 
 // refuseUnknownFields fails as the server does, where defaulting would quietly drop the field.

@@ -77,19 +77,12 @@ func newParamSource(kind *admissionv1.ParamKind, documents []*document.Document)
 	return s, nil
 }
 
-func (s *paramSource) version(t *snapshot.Type) string {
-	if slices.Contains(t.Versions, s.kind.Version) {
-		return s.kind.Version
-	}
-	return t.Versions[0]
-}
-
 func (s *paramSource) lookups(catalog *snapshot.Catalog, ref *paramRef) []policy.Lookup {
 	t := catalog.Kind(s.kind.Group, s.kind.Kind)
 	if t == nil {
 		return nil
 	}
-	return []policy.Lookup{{Type: t, Version: s.version(t), Namespace: ref.Namespace, Local: ref.Namespace == ""}}
+	return []policy.Lookup{{Type: t, Version: t.VersionOrPreferred(s.kind.Version), Namespace: ref.Namespace, Local: ref.Namespace == ""}}
 }
 
 // find returns a parameter for each run of the policy: one nil where it takes none.
@@ -147,7 +140,7 @@ func (s *paramSource) gather(in *policy.Input, t *snapshot.Type, ref *paramRef, 
 	// Asking after a kind that is not served still makes the verdict depend on that.
 	question := policy.Question{Need: snapshot.Need{GroupVersionResource: s.kind.GroupVersion().WithResource(s.kind.Kind), Namespace: namespace}, Name: ref.Name}
 	if t != nil {
-		question.GroupVersionResource = t.WithVersion(s.version(t))
+		question.GroupVersionResource = t.WithVersion(s.kind.Version)
 	}
 	stored, err := in.Ask(question)
 	for _, object := range stored {

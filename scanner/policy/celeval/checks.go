@@ -211,3 +211,15 @@ func (c *Checks) Admits(run *Run) (policy.Verdict, bool) {
 	}
 	return policy.Miss(miss), miss == ""
 }
+
+// LeftOut lists the validations that have no verdict at rest, for a language that reports all the
+// others as one rule.
+func (c *Checks) LeftOut(shared finding.Rule) []finding.Rule {
+	var rules []finding.Rule
+	for _, v := range c.Validations {
+		if v.Unauditable != "" {
+			rules = append(rules, v.Describe(shared))
+		}
+	}
+	return rules
+}

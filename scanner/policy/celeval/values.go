@@ -105,7 +105,8 @@ func Decoded(value ref.Val) (any, error) {
 		return nil, err
 	}
 	var decoded any
-	return decoded, utiljson.Unmarshal(encoded, &decoded)
+	err = utiljson.Unmarshal(encoded, &decoded)
+	return decoded, err
 }
 
 // PatchStep is one JSONPatch value.

@@ -16,6 +16,8 @@ import (
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/admission"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/gatekeeper"
+	"github.com/kubeassay/assay/scanner/policy/kyverno"
 	"github.com/kubeassay/assay/scanner/policy/native"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"
 	"github.com/kubeassay/assay/scanner/snapshot"
@@ -23,7 +25,7 @@ import (
 )
 
 func languages() []policy.Language {
-	return []policy.Language{admission.New(), native.New()}
+	return []policy.Language{admission.New(), native.New(), gatekeeper.New(), kyverno.New()}
 }
 
 // Options name the sources of policies. With none named, or only exceptions, the default set applies.

@@ -1,0 +1,242 @@
+package gatekeeper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
+	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// regoDeadline bounds one template's evaluation on one object.
+const regoDeadline = 5 * time.Second
+
+// regoEngine is a template's Rego, compiled alone with its libraries.
+type regoEngine struct {
+	compiler *ast.Compiler
+	query    ast.Body
+	capped   map[string]*topdown.Builtin
+	// The store is empty, and only there because an evaluation needs one.
+	store       storage.Store
+	transaction storage.Transaction
+
+	usage     regoUsage
+	inventory *inventory // nil where the template reads none
+	readsTime bool
+	// outside says what the template needs from beyond the cluster, if anything.
+	outside string
+}
+
+func compileRego(path string, code source, syncData string) (engine, error) {
+	modules, err := parseModules(path, code)
+	if err != nil {
+		return nil, err
+	}
+	e := &regoEngine{capped: cappedBuiltins(), store: inmem.New()}
+	var inventoryRefs []ast.Ref
+	for _, module := range modules {
+		refs, err := e.confine(module)
+		if err != nil {
+			return nil, &document.FieldError{Path: path + ".rego", Err: err}
+		}
+		inventoryRefs = append(inventoryRefs, refs...)
+	}
+	if e.outside != "" {
+		return e, nil
+	}
+	if len(inventoryRefs) > 0 {
+		if e.inventory, err = newInventory(syncData, inventoryRefs); err != nil {
+			return nil, err
+		}
+	}
+	e.compiler = ast.NewCompiler().WithCapabilities(capabilities(e.capped))
+	if e.compiler.Compile(modules); e.compiler.Failed() {
+		return nil, document.Fieldf(path+".rego", "the Rego does not compile: %s", describe(e.compiler.Errors))
+	}
+	violation := modules["template"].Package.Path.Append(ast.StringTerm("violation"))
+	if len(e.compiler.GetRulesExact(violation)) == 0 {
+		return nil, document.Fieldf(path+".rego", "the Rego has no rule named violation")
+	}
+	if e.query, err = e.compiler.QueryCompiler().Compile(ast.NewBody(ast.Equality.Expr(ast.VarTerm("found"), ast.NewTerm(violation)))); err != nil {
+		return nil, err
+	}
+	e.usage = analyse(e.compiler, violation)
+	e.transaction, err = e.store.NewTransaction(context.Background())
+	return e, err
+}
+
+func parseModules(path string, code source) (map[string]*ast.Module, error) {
+	options := ast.ParserOptions{RegoVersion: ast.RegoV0}
+	switch code.Version {
+	case "v1":
+		options.RegoVersion = ast.RegoV1
+	case "", "v0":
+	default:
+		return nil, document.Fieldf(path+".version", "%q is neither v0 nor v1", code.Version)
+	}
+	modules := map[string]*ast.Module{}
+	for i, text := range append([]string{code.Rego}, code.Libs...) {
+		name, field := "template", path+".rego"
+		if i > 0 {
+			name, field = fmt.Sprintf("libs[%d]", i-1), fmt.Sprintf("%s.libs[%d]", path, i-1)
+		}
+		module, err := ast.ParseModuleWithOpts(name, text, options)
+		if err != nil {
+			return nil, document.Fieldf(field, "the Rego does not parse: %s", describe(err))
+		}
+		modules[name] = module
+	}
+	return modules, nil
+}
+
+// describe gives the first of OPA's errors on one line.
+func describe(err error) string {
+	if all, ok := errors.AsType[ast.Errors](err); ok && len(all) > 0 && all[0].Location != nil {
+		return fmt.Sprintf("%s (line %d of %s)", all[0].Message, all[0].Location.Row, all[0].Location.File)
+	}
+	return err.Error()
+}
+
+func (e *regoEngine) plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, unauditable string, never bool) {
+	if e.outside != "" {
+		return nil, e.outside, true
+	}
+	if e.usage.namespaceObject {
+		lookups = policy.NamespaceLookup(catalog)
+	}
+	if e.inventory != nil {
+		if !e.inventory.isKnown() && !catalog.Files {
+			return nil, "it reads data.inventory without saying which kinds; annotate the template with metadata.gatekeeper.sh/requires-sync-data", true
+		}
+		lookups = append(lookups, e.inventory.lookups(catalog)...)
+	}
+	return lookups, e.usage.unauditable, false
+}
+
+func (e *regoEngine) target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
+	return policy.Target{Type: t, Version: version, Decides: new(fields.Set).Add(e.usage.decides, matching), Words: e.usage.words}
+}
+
+func (e *regoEngine) with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error) {
+	given := fields.At[any](constraint, "spec", "parameters")
+	if given == nil {
+		given = map[string]any{}
+	}
+	parameters, err := termOf(given)
+	return func(in *policy.Input) policy.Verdict {
+		if e.usage.unauditable != "" && in.Object.Request() == nil {
+			return policy.Miss(e.usage.unauditable)
+		}
+		input, err := e.input(in, parameters)
+		if err != nil {
+			return policy.Failed(err)
+		}
+		return e.evaluate(in, input)
+	}, err
+}
+
+func termOf(value any) (*ast.Term, error) {
+	converted, err := ast.InterfaceToValue(value)
+	return ast.NewTerm(converted), err
+}
+
+// review is input.review, which all Rego templates share for an object.
+type review struct {
+	ast.Object
+	err error
+}
+
+func newReview(in *policy.Input) review {
+	content := in.Request("", "")
+	if request := in.Object.Request(); request == nil || request.Object.Raw != nil || request.Operation == "DELETE" {
+		content["object"] = in.Content() // As in Gatekeeper, a deletion's object is the old one.
+	}
+	if old := in.OldObject(); old != nil {
+		content["oldObject"] = old
+	}
+	converted, err := ast.InterfaceToValue(content)
+	object, _ := converted.(ast.Object)
+	return review{object, err}
+}
+
+func (e *regoEngine) input(in *policy.Input, parameters *ast.Term) (*ast.Term, error) {
+	r := policy.Form(in, newReview)
+	if r.err != nil {
+		return nil, r.err
+	}
+	if e.usage.namespaceObject && in.Object.Namespace != "" {
+		content, err := in.NamespaceContent()
+		namespace, convertErr := termOf(content)
+		if err := errors.Join(err, convertErr); err != nil {
+			return nil, err
+		}
+		r.Object, _ = r.Merge(ast.NewObject(ast.Item(ast.InternedTerm("namespaceObject"), namespace)))
+	}
+	input := ast.NewObject(ast.Item(ast.InternedTerm("review"), ast.NewTerm(r.Object)), ast.Item(ast.InternedTerm("parameters"), parameters))
+	if e.inventory != nil {
+		objects, err := e.inventory.term(in)
+		if err != nil {
+			return nil, err
+		}
+		input.Insert(ast.InternedTerm(inventoryKey), objects)
+	}
+	return ast.NewTerm(input), nil
+}
+
+func (e *regoEngine) evaluate(in *policy.Input, input *ast.Term) policy.Verdict {
+	stop := topdown.NewCancel()
+	defer time.AfterFunc(regoDeadline, stop.Cancel).Stop()
+	query := topdown.NewQuery(e.query).WithCompiler(e.compiler).WithStore(e.store).WithTransaction(e.transaction).
+		WithInput(input).WithCancel(stop).WithBuiltins(e.capped).WithMetrics(metrics.NoOp())
+	if e.readsTime {
+		query = query.WithTime(in.Now())
+	}
+	results, err := query.Run(in.World.Context)
+	switch {
+	case err != nil && stop.Cancelled():
+		in.Now() // A busier machine may be the cause, so the next scan tries again.
+		verdict := policy.Failed(fmt.Errorf("the Rego did not finish within %s", regoDeadline))
+		verdict.Overrun = regoDeadline
+		return verdict
+	case err != nil:
+		return policy.Failed(fmt.Errorf("the Rego could not be evaluated: %w", err))
+	case len(results) == 0:
+		return policy.Verdict{}
+	}
+	return violationsOf(results[0]["found"])
+}
+
+func violationsOf(found *ast.Term) policy.Verdict {
+	set, ok := found.Value.(ast.Set)
+	if !ok {
+		return policy.Failed(errors.New("the Rego's violation must be a set of objects with a msg"))
+	}
+	var messages []string
+	for _, violation := range set.Slice() {
+		if message := violation.Get(ast.InternedTerm("msg")); message != nil { // Gatekeeper drops one without.
+			text, ok := message.Value.(ast.String)
+			if !ok {
+				return policy.Failed(errors.New("a violation's msg must be text"))
+			}
+			messages = append(messages, string(text))
+		}
+	}
+	slices.Sort(messages)
+	var verdict policy.Verdict
+	for _, message := range messages {
+		verdict.Violations = append(verdict.Violations, policy.Violation{Rule: ruleName, Result: finding.Fail, Message: message})
+	}
+	return verdict
+}

@@ -1,0 +1,228 @@
+package kyverno
+
+import (
+	"cmp"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/celeval"
+	"github.com/kubeassay/assay/scanner/policy/match"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// ruleName is the one rule of a policy. Kyverno stops at the first validation that fails, so with a
+// rule for each, an earlier failure would close a later one as fixed.
+const ruleName = "validations"
+
+type policyDocument struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+	Spec            struct {
+		celeval.Spec      `json:",inline"`
+		MatchConstraints  *admissionv1.MatchResources `json:"matchConstraints"`
+		ValidationActions []string                    `json:"validationActions"`
+		Evaluation        struct {
+			Mode       string `json:"mode"`
+			Background struct {
+				Enabled *bool `json:"enabled"`
+			} `json:"background"`
+			Admission any `json:"admission"`
+		} `json:"evaluation"`
+		Autogen struct {
+			PodControllers struct {
+				Controllers []string `json:"controllers"`
+			} `json:"podControllers"`
+			ValidatingAdmissionPolicy any `json:"validatingAdmissionPolicy"`
+		} `json:"autogen"`
+		// These matter only at admission.
+		FailurePolicy        any `json:"failurePolicy"`
+		AuditAnnotations     any `json:"auditAnnotations"`
+		WebhookConfiguration any `json:"webhookConfiguration"`
+	} `json:"spec"`
+	Status any `json:"status"`
+}
+
+type validatingPolicy struct {
+	kind, name string
+	// namespace is set for a namespaced policy, which sees nothing outside it.
+	namespace string
+	rule      finding.Rule
+	// variants are the policy as written, and then its copies for controllers.
+	variants   []variant
+	exceptions []*exception
+}
+
+type variant struct {
+	*match.Resources
+	checks *celeval.Checks
+}
+
+func (l *Language) compile(d *document.Document, exceptions []*exception) (policy.Policy, error) {
+	var given policyDocument
+	if err := policy.Decode(d, &given); err != nil {
+		return nil, err
+	}
+	spec := given.Spec
+	switch enabled := spec.Evaluation.Background.Enabled; {
+	case enabled != nil && !*enabled:
+		return policy.Listing(d, finding.NotAuditable, "its evaluation.background.enabled is false").Compile()
+	case spec.Evaluation.Mode != "" && spec.Evaluation.Mode != "Kubernetes":
+		return policy.Listing(d, finding.NotAuditable, "its evaluation.mode is "+spec.Evaluation.Mode+", so it is not for Kubernetes objects").Compile()
+	case spec.MatchConstraints == nil || len(spec.MatchConstraints.ResourceRules) == 0:
+		return nil, document.Fieldf("spec.matchConstraints", "it needs at least one of resourceRules")
+	}
+	p := &validatingPolicy{kind: d.Kind, name: policy.NameOf(d), namespace: d.Namespace, exceptions: exceptions}
+	var err error
+	if p.rule, err = policy.Annotated(given.Metadata.Annotations); err != nil {
+		return nil, err
+	}
+	if len(spec.ValidationActions) == 0 {
+		spec.ValidationActions = []string{"Deny"}
+	}
+	p.rule.Name, p.rule.Severity = ruleName, cmp.Or(p.rule.Severity, policy.SeverityOfActions(spec.ValidationActions...))
+	if category := given.Metadata.Annotations["policies.kyverno.io/category"]; category != "" {
+		p.rule.Controls = append(p.rule.Controls, "category:"+category)
+	}
+	dialect := l.cluster
+	if d.Kind == namespacedKind {
+		dialect = l.namespaced
+	}
+	for _, g := range append([]generated{{spec.MatchConstraints, spec.Spec}}, autogen(spec.MatchConstraints, spec.Autogen.PodControllers.Controllers, spec.Spec)...) {
+		if err := p.addVariant(dialect, g); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (p *validatingPolicy) addVariant(dialect func() (*celeval.Dialect, error), g generated) error {
+	d, err := dialect()
+	if err != nil {
+		return err
+	}
+	var v variant
+	constraints := *g.constraints
+	constraints.MatchPolicy = new(admissionv1.Exact) // Kyverno knows no equivalent versions.
+	if v.Resources, err = match.NewResources("spec.matchConstraints", &constraints); err != nil {
+		return err
+	}
+	if p.namespace != "" {
+		v.All = slices.Insert(v.All, 0, match.ByType("the policy's namespace", func(t *snapshot.Type) bool { return t.Namespaced }),
+			match.ByNamespace("the policy's namespace", func(name string) bool { return name == p.namespace }))
+	}
+	v.checks, err = d.NewProgram().CompileChecks("spec", "CREATE", g.spec)
+	p.variants = append(p.variants, v)
+	return err
+}
+
+func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
+	written := p.variants[0]
+	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: p.kind}, Concerns: written.Concerns, Lookups: written.Lookups(catalog)}
+	rule := p.rule
+	rule.Reason = written.Unauditable()
+	leftOut := written.checks.LeftOut(rule)
+	if len(leftOut) == len(written.checks.Validations) {
+		if rule.Reason = cmp.Or(rule.Reason, "it has no validations"); len(leftOut) > 0 {
+			rule.Reason = leftOut[0].Reason
+		}
+		leftOut = nil
+	}
+	needs := needsOf(written.checks, p.namespace)
+	if needs.outside != "" {
+		rule.State, rule.Reason, leftOut = finding.NotAuditable, needs.outside, nil
+	}
+	plan.Rules, plan.Lookups = append([]finding.Rule{rule}, leftOut...), append(plan.Lookups, needs.lookups(catalog)...)
+	for _, e := range p.exceptions {
+		plan.Lookups = append(plan.Lookups, needsOf(e.checks, "").lookups(catalog)...)
+	}
+	for _, t := range catalog.Types {
+		if target, found := p.target(t, catalog); found {
+			plan.Targets = append(plan.Targets, target)
+		}
+	}
+	plan.Settle(catalog.Requests)
+	return plan
+}
+
+func (p *validatingPolicy) target(t *snapshot.Type, catalog *snapshot.Catalog) (target policy.Target, found bool) {
+	for _, v := range p.variants {
+		version := v.ReadVersion(t, catalog)
+		if version == "" || p.namespace != "" && !t.Namespaced {
+			continue
+		}
+		own := v.checks.Target(t, version, v.Reads())
+		own.Decides.Add(target.Decides)
+		own.Words.Add(target.Words)
+		target, found = own, true
+	}
+	for _, e := range p.exceptions {
+		if found { // An exception only ever changes what is said of a violation.
+			target.Words.Add(e.checks.Target(t, "", nil).Decides)
+		}
+	}
+	return target, found
+}
+
+func (p *validatingPolicy) Judge(in *policy.Input) policy.Verdict {
+	v := &p.variants[max(0, slices.IndexFunc(p.variants, func(v variant) bool { return v.Version(in) != "" }))]
+	if verdict, matched := v.Check(in); !matched {
+		return verdict
+	}
+	verdict := v.judge(bindingsFor(in, p.namespace, nil, nil))
+	if len(verdict.Violations) > 0 {
+		verdict.Violations[0].Exception = p.excepting(v, in)
+	}
+	return verdict
+}
+
+// excepting returns the exception under which Kyverno would let a violation pass, if any.
+func (p *validatingPolicy) excepting(v *variant, in *policy.Input) *finding.Exception {
+	var images, values []string
+	var soonest *exception
+	for _, e := range p.exceptions {
+		switch {
+		case !e.matches(bindingsFor(in, "", nil, nil)):
+			continue
+		case len(e.images)+len(e.values) == 0:
+			return &e.Exception
+		case soonest == nil || !e.Expires.IsZero() && (soonest.Expires.IsZero() || e.Expires.Before(soonest.Expires)):
+			soonest = e
+		}
+		images, values = append(images, e.images...), append(values, e.values...)
+	}
+	if soonest == nil || len(v.judge(bindingsFor(in, p.namespace, images, values)).Violations) > 0 {
+		return nil
+	}
+	return &soonest.Exception
+}
+
+// judge stops at the first validation that does not hold. Unlike in Kubernetes, conditions see the Namespace.
+func (v *variant) judge(bindings celeval.Bindings) policy.Verdict {
+	if v.checks.Unmatchable != "" && bindings.Input.Object.Request() == nil {
+		return policy.Miss(v.checks.Unmatchable)
+	}
+	return v.checks.Evaluate(bindings, func(run *celeval.Run) policy.Verdict {
+		if miss, err := run.Matches(v.checks.Conditions); err != nil {
+			return policy.Failed(err)
+		} else if miss != "" {
+			return policy.Miss(miss)
+		}
+		verdict := policy.Verdict{Skipped: []string{ruleName}}
+		for _, validation := range v.checks.Validations {
+			if !validation.AppliesTo(run.Input) {
+				continue
+			}
+			if violation := run.Check(validation); violation != nil {
+				violation.Rule = ruleName
+				return policy.Verdict{Violations: []policy.Violation{*violation}}
+			}
+			verdict.Skipped = nil
+		}
+		return verdict
+	})
+}
