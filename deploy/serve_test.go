@@ -112,7 +112,9 @@ func TestModes(t *testing.T) {
 		shared.Get(t).MustApply(t, `
 {apiVersion: v1, kind: Namespace, metadata: {name: monitoring}}
 ---
-{apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: monitoring}, spec: {hostPID: true, containers: [{name: a, image: a}]}}`)
+{apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: monitoring}, spec: {hostPID: true, containers: [{name: a, image: a}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: news}, spec: {hostPID: true, containers: [{name: a, image: a}]}}`)
 		example := regexp.MustCompile("(?s)A fuller example:\\s+```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../docs/install.md")))[1]
 		values := strings.NewReplacer(
 			"https://login.example.com", slack.URL, // Never asked: nobody signs in.
