@@ -13,19 +13,22 @@ spec:
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
       - {apiGroups: [batch], kinds: [CronJob, Job]}
   variables:
-    # Pairs of a name and a value.
+    # The name and value of each variable and argument that deserves a closer look.
     - name: settings
       expression: |
-        containers.map(c, c.?env.orValue([]).filter(e, has(e.value)).map(e, [string(e.name), string(e.value)])
-          + (c.?command.orValue([]) + c.?args.orValue([])).map(a, a.matches(r'^--?[\w.-]+=') ? a.split('=', 2) : ['an argument', string(a)])).flatten()
+        containers.map(c,
+          c.?env.orValue([]).map(e, has(e.value) && (e.value.contains('@') || e.name.matches('(?i)(pass|pwd|token|key|secret)')),
+            [string(e.name), string(e.value)])
+          + (c.?command.orValue([]) + c.?args.orValue([])).map(a, a.contains('@') || a.matches('(?i)^-[^=]*(pass|pwd|token|key|secret)'),
+            a.matches(r'^--?[\w.-]+=') ? a.split('=', 2) : ['an argument', string(a)])).flatten()
     # A URL with a password, or a setting named like a credential. Switches, paths, references and what looks like the
     # name of a Secret are none.
     - name: places
       expression: |
         variables.settings.filter(s,
-          s[1].contains('@') && s[1].matches(r'://[^/:@\s]*:[^/@\s$%{<][^/@\s]*@')
+          s[1].matches(r'://[^/:@\s]*:[^/@\s$%{<][^/@\s]*@')
           || cel.bind(name, s[0].lowerAscii(),
-            ['password', 'passwd', '_pass', '_pwd', 'token', 'key', 'secret'].exists(end, name.endsWith(end))
+            name.matches('(password|passwd|_pass|_pwd|token|key|secret)$')
             && !s[1].matches(r'(?i)^(|true|false|yes|no|on|off|none|0|1|\.{0,2}/.*|.*\$[({].*|(vault|file|arn|op|sm|https?|ref\+\w+):.*)$')
             && (!name.endsWith('key') || name.matches('(api|access|secret|private|encryption|signing|master|license)[_.-]?key$'))
             && (!name.endsWith('token') || !s[1].matches('^[0-9]{1,8}$'))

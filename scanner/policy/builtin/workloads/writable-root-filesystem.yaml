@@ -26,7 +26,7 @@ spec:
       messageExpression: |
         'the root file system is writable in container ' + variables.writable.join(', ')
       patchExpression: |
-        podSpec.?initContainers.orValue([]).transformList(i, c, c.name in variables.writable,
+        podSpec.?initContainers.orValue([]).map(c, c.name).transformList(i, name, name in variables.writable,
           JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i) + '/securityContext/readOnlyRootFilesystem', value: true})
-        + podSpec.containers.transformList(i, c, c.name in variables.writable,
+        + podSpec.containers.map(c, c.name).transformList(i, name, name in variables.writable,
           JSONPatch{op: 'add', path: podSpecPath + '/containers/' + string(i) + '/securityContext/readOnlyRootFilesystem', value: true})
