@@ -29,6 +29,8 @@ type Account struct {
 	Verdict string `json:"verdict"`
 	// Reason is the criterion that missed, or why there is no verdict.
 	Reason string `json:"reason,omitempty"`
+	// Judged names the rules that were evaluated.
+	Judged []string `json:"judged,omitempty"`
 	// Findings are those on the object, or on the owner that it rolls up into.
 	Findings []*finding.Finding `json:"findings,omitempty"`
 }
@@ -36,13 +38,22 @@ type Account struct {
 // Explain scans, and accounts for each object of that kind and name in the scanned namespaces.
 // The kind is a kind or a resource name, in any letter case, with or without its group.
 func (s *Scanner) Explain(ctx context.Context, kind, name string) ([]Explanation, error) {
+	explanations, err := s.ExplainEach(ctx, func(t *snapshot.Type) bool { return t.AnswersTo(kind) }, func(o *snapshot.Object) bool { return o.Name == name })
+	if err == nil && len(explanations) == 0 {
+		err = fmt.Errorf("found no %s named %q; check the kind, the name and -n", kind, name)
+	}
+	return explanations, err
+}
+
+// ExplainEach scans, and accounts for the chosen objects of the chosen types.
+func (s *Scanner) ExplainEach(ctx context.Context, ofType func(*snapshot.Type) bool, chosen func(*snapshot.Object) bool) ([]Explanation, error) {
 	run, err := s.prepare(ctx, Cluster{})
 	if err != nil {
 		return nil, err
 	}
 	var objects []*snapshot.Object
 	for _, t := range run.snap.Catalog.Types {
-		if !t.AnswersTo(kind) {
+		if !ofType(t) {
 			continue
 		}
 		needs := inScope(t, t.Versions[0], &s.options)
@@ -54,8 +65,8 @@ func (s *Scanner) Explain(ctx context.Context, kind, name string) ([]Explanation
 			objects = append(objects, objectsOf(run.snap, t, need)...)
 		}
 	}
-	if objects = slices.DeleteFunc(objects, func(o *snapshot.Object) bool { return o.Name != name }); len(objects) == 0 {
-		return nil, fmt.Errorf("found no %s named %q; check the kind, the name and -n", kind, name)
+	if objects = slices.DeleteFunc(objects, func(o *snapshot.Object) bool { return !chosen(o) }); len(objects) == 0 {
+		return nil, nil
 	}
 	if _, err := s.complete(ctx, run); err != nil {
 		return nil, err
@@ -82,6 +93,11 @@ func (s *scan) explain(object *snapshot.Object) Explanation {
 		if entry.State == finding.Evaluated {
 			j := s.judgementOn(object, entry, g)
 			account.describe(j)
+			for _, rule := range entry.Rules {
+				if rule.State == finding.Evaluated && j.Judged(rule.Name) {
+					account.Judged = append(account.Judged, rule.Name)
+				}
+			}
 			for _, f := range g.findings {
 				rule, _, _ := strings.Cut(f.Rule, ":")
 				if f.Policy == entry.Name && f.PolicyKind == entry.Kind && (explanation.ReportedOn == nil || j.Breaks(rule) || j.Breaks(f.Rule)) {

@@ -55,22 +55,27 @@ func (p *patcher) throughTemplate(slot *slot, v *policy.Violation, pod *snapshot
 		return nil
 	}
 	path, _ := owner.Type.PodPath()
-	podOf := func(content map[string]any) map[string]any {
-		metadata := map[string]any{"name": pod.Name, "namespace": pod.Namespace}
-		maps.Copy(metadata, fields.At[map[string]any](content, append(slices.Clip(path), "metadata")...))
-		return map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": fields.At[any](content, append(slices.Clip(path), "spec")...)}
-	}
 	given := p.contentOf(owner)
-	before := p.judge(slot, pod, podOf(given))
+	before := p.judge(slot, pod, templatePod(owner, pod, given))
 	i := slices.IndexFunc(before.Violations, func(other policy.Violation) bool { return other.Rule == v.Rule && other.Instance == v.Instance })
 	if i < 0 {
 		return nil // The template is right already, or something else changes its pods.
 	}
 	fitted, patched, err := patch.Fit(given, patch.Under(patch.Pointer(path...), before.Violations[i].Patch))
-	if err != nil || !p.clears(slot, v, pod, podOf(patched)) {
+	if err != nil || !p.clears(slot, v, pod, templatePod(owner, pod, patched)) {
 		return nil
 	}
 	return fitted
+}
+
+// templatePod gives the pod that a workload's content describes, under a pod's name.
+func templatePod(owner, pod *snapshot.Object, content map[string]any) map[string]any {
+	path, _ := owner.Type.PodPath()
+	template := fields.At[map[string]any](content, path...)
+	metadata := map[string]any{}
+	maps.Copy(metadata, fields.At[map[string]any](template, "metadata"))
+	metadata["name"], metadata["namespace"] = pod.Name, pod.Namespace
+	return map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
 }
 
 // contentOf gives an object as its user wrote it, or as the server holds it. It is nil on failure.
@@ -97,27 +102,30 @@ func (p *patcher) clears(slot *slot, v *policy.Violation, object *snapshot.Objec
 	})
 }
 
-// judge runs a policy on other content for an object, as its source would hold that content.
+// judge runs a policy on other content for an object.
 func (p *patcher) judge(slot *slot, object *snapshot.Object, content map[string]any) *judgement {
-	world := p.scan.world
-	changed := *object
-	changed.Labels = fields.Texts(content, "metadata", "labels")
-	if _, placed := fields.At[map[string]any](content, "metadata")["namespace"]; !placed && object.Namespace != "" {
-		_, content, _ = patch.Fit(content, []finding.Operation{patch.Set("/metadata/namespace", strconv.Quote(object.Namespace))})
-	}
-	decoded, err := world.Restore(&changed, content)
-	if err != nil {
-		return &judgement{Verdict: policy.Failed(err)}
-	}
-	reads := new(fields.Set).Add(slot.target.Decides, slot.target.Words)
-	if object.Request() != nil {
-		reads.Whole()
-	}
-	in, err := policy.NewDecodedInput(world, &changed, decoded, reads)
+	in, err := p.input(object, content, new(fields.Set).Add(slot.target.Decides, slot.target.Words))
 	if err != nil {
 		return &judgement{Verdict: policy.Failed(err)}
 	}
 	j := slot.evaluate(in)
 	p.group.answers = append(p.group.answers, j.Answers...)
 	return j
+}
+
+// input presents other content for an object as its source would hold that content.
+func (p *patcher) input(object *snapshot.Object, content map[string]any, reads *fields.Set) (*policy.Input, error) {
+	changed := *object
+	changed.Labels = fields.Texts(content, "metadata", "labels")
+	if fields.At[string](content, "metadata", "namespace") != object.Namespace {
+		_, content, _ = patch.Fit(content, []finding.Operation{patch.Set("/metadata/namespace", strconv.Quote(object.Namespace))})
+	}
+	decoded, err := p.scan.world.Restore(&changed, content)
+	if err != nil {
+		return nil, err
+	}
+	if object.Request() != nil || p.scan.options.NoReuse {
+		reads = fields.Everything()
+	}
+	return policy.NewDecodedInput(p.scan.world, &changed, decoded, reads)
 }

@@ -147,11 +147,8 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	slot, _, v := e.speaker()
 	rule := slot.rule(v.Rule)
 	f := &finding.Finding{
-		Policy: slot.Name, PolicyKind: slot.Kind, Rule: v.Rule, Result: v.Result, Severity: e.severity, Message: v.Message,
+		Policy: slot.Name, PolicyKind: slot.Kind, Rule: ruleName(v), Result: v.Result, Severity: e.severity, Message: v.Message,
 		Resource: g.resource(), Team: s.team(g), Pods: e.pods, Field: v.Field, Remediation: rule.Remediation, Controls: rule.Controls,
-	}
-	if v.Instance != "" {
-		f.Rule += ":" + v.Instance
 	}
 	speaker := e.row.object
 	if keyOf(speaker) != g.key { // A pod's name would change the message at every rollout.
@@ -168,6 +165,14 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	}
 	f.Fingerprint = f.Key().Fingerprint(s.cluster.UID)
 	return f
+}
+
+// ruleName is a finding's rule: the violation's, and after a colon its instance, if it has one.
+func ruleName(v *policy.Violation) string {
+	if v.Instance == "" {
+		return v.Rule
+	}
+	return v.Rule + ":" + v.Instance
 }
 
 // team reads the owner's labels, or its first member's where it was not read, then the namespace's.

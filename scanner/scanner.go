@@ -124,6 +124,8 @@ type Survey struct {
 	Policies []finding.Policy
 	Gaps     []finding.Gap
 	Warnings []string
+	// Plans is for tools that look closer; it has the order of Policies.
+	Plans []policy.Plan
 	// Needs is all that a scan would read, policies aside.
 	Needs []snapshot.Need
 }
@@ -136,7 +138,7 @@ func (s *Scanner) Survey(ctx context.Context) (*Survey, error) {
 	}
 	survey := &Survey{Policies: []finding.Policy{}, Gaps: run.plan.set.Gaps, Warnings: slices.Concat(run.plan.set.Warnings, run.plan.warnings()), Needs: run.plan.needs}
 	for _, p := range run.plan.policies {
-		survey.Policies = append(survey.Policies, p.Policy)
+		survey.Policies, survey.Plans = append(survey.Policies, p.Policy), append(survey.Plans, p.Plan)
 	}
 	return survey, nil
 }

@@ -26,7 +26,8 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	addGroup(root, "Auditing:", newScanCommand(), newServeCommand())
+	addGroup(root, "Auditing:", newScanCommand(), newServeCommand(), newExplainCommand(), newFixCommand(),
+		newReadinessCommand(), newPolicyCommand(), newRBACCommand())
 	addGroup(root, "History:", append(historyCommands(), newReportCommand())...)
 	root.AddCommand(newVersionCommand())
 	return root

@@ -87,7 +87,7 @@ func (f *scanFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if format.Name != "table" {
-		warn(cmd, result.Warnings, result.Gaps)
+		_ = warn(cmd, result.Warnings, result.Gaps) // The exit code follows.
 	}
 	switch {
 	case result.Status == finding.Partial:
@@ -171,12 +171,17 @@ func newLogger(cmd *cobra.Command) *slog.Logger {
 	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }
 
-// warn writes to stderr what a person should see even where the result goes to a file.
-func warn(cmd *cobra.Command, warnings []string, gaps []finding.Gap) {
+// warn writes to stderr what a person should see even where the result goes to a file. It
+// returns the exit code for gaps, if there are any.
+func warn(cmd *cobra.Command, warnings []string, gaps []finding.Gap) error {
 	for _, warning := range warnings {
 		cmd.PrintErrln("warning:", report.Printable(warning))
 	}
 	for _, gap := range gaps {
 		cmd.PrintErrln("not checked:", report.Printable(gap.Subject+": "+gap.Reason))
 	}
+	if len(gaps) > 0 {
+		return exitGaps
+	}
+	return nil
 }

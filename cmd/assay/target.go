@@ -102,6 +102,20 @@ func (t *targetFlags) open(cmd *cobra.Command) (*target, error) {
 	return opened, nil
 }
 
+// survey plans the policies, and judges nothing.
+func (t *targetFlags) survey(cmd *cobra.Command) (*target, *scanner.Survey, error) {
+	opened, err := t.open(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer opened.close()
+	if opened.isStandIn {
+		cmd.PrintErrln("note: no cluster is configured, so this leaves out its policies and custom resources")
+	}
+	survey, err := opened.Scanner.Survey(cmd.Context())
+	return opened, survey, err
+}
+
 func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Document) (*target, error) {
 	for _, namespace := range t.scanner.Namespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {

@@ -54,6 +54,8 @@ type Catalog struct {
 	Minor int
 	// Files is set where the source is files, and Requests where they hold AdmissionReviews.
 	Files, Requests bool
+	// Excerpt is set where the source may hold only part of a cluster.
+	Excerpt bool
 	// AsWritten is set where objects get no defaults.
 	AsWritten bool
 

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/native"
 	"github.com/kubeassay/assay/scanner/snapshot/manifest"
 )
 
@@ -52,7 +53,7 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 	}
 	for _, d := range others {
 		switch {
-		case slices.Contains(used, d) || manifest.IsCRD(d):
+		case slices.Contains(used, d) || manifest.IsCRD(d) || d.Group == native.Group && d.Kind == native.TestKind:
 		case scheme.Scheme.Recognizes(d.GroupVersionKind):
 			a.lost.Warnings = append(a.lost.Warnings, fmt.Sprintf("%s: %s %s is no policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
 		default:

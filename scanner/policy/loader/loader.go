@@ -37,6 +37,8 @@ type Options struct {
 	Builtin                        []string
 	Cluster                        bool
 	ExceptionNamespaces            []string
+	// OnlyPaths never falls back on the default set.
+	OnlyPaths bool
 	// MayBeEmpty accepts paths that hold nothing yet, such as a mounted folder that a server watches.
 	MayBeEmpty bool
 }
@@ -82,7 +84,7 @@ func Check(options Options) (*Loader, []error, error) {
 	if len(options.Paths) > 0 && len(l.given.Documents)+len(l.given.Problems) == 0 && !options.MayBeEmpty {
 		return nil, nil, errors.New("found no policies or exceptions in the files given with -p")
 	}
-	if options.PodSecurity == "" && len(options.Builtin) == 0 && !options.Cluster && !slices.ContainsFunc(l.given.Documents, l.namesPolicies) {
+	if options.PodSecurity == "" && len(options.Builtin) == 0 && !options.Cluster && !options.OnlyPaths && !slices.ContainsFunc(l.given.Documents, l.namesPolicies) {
 		l.options.PodSecurity, l.options.Builtin, l.options.Cluster = "namespace", []string{builtin.All}, true
 	}
 	if err := l.addFixed(); err != nil {

@@ -29,7 +29,7 @@ type exception struct {
 }
 
 func compileException(d *document.Document) (*exception, error) {
-	spec, err := decodeSpec[ExceptionSpec](d)
+	spec, err := DecodeSpec[ExceptionSpec](d)
 	switch {
 	case err != nil:
 		return nil, err

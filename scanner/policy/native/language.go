@@ -15,6 +15,7 @@ const (
 	Group         = "kubeassay.io"
 	PolicyKind    = "AuditPolicy"
 	ExceptionKind = "AuditException"
+	TestKind      = "AuditTest"
 )
 
 // Language reads AuditPolicies and AuditExceptions.
@@ -51,9 +52,9 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 	return assembly
 }
 
-// decodeSpec refuses unknown fields from a cluster too: a criterion that we ignored would widen
+// DecodeSpec refuses unknown fields from a cluster too: a criterion that we ignored would widen
 // the match.
-func decodeSpec[Spec any](d *document.Document) (Spec, error) {
+func DecodeSpec[Spec any](d *document.Document) (Spec, error) {
 	var object struct {
 		metav1.TypeMeta `json:",inline"`
 		Metadata        metav1.ObjectMeta `json:"metadata"`

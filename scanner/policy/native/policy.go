@@ -64,7 +64,7 @@ type rule struct {
 }
 
 func (l *Language) compile(d *document.Document) (policy.Policy, error) {
-	spec, err := decodeSpec[PolicySpec](d)
+	spec, err := DecodeSpec[PolicySpec](d)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	reads := p.matcher.Reads()
 	var patches []*celeval.Expression
 	for _, r := range p.rules {
-		if p.requiresCluster && catalog.Files {
+		if p.requiresCluster && catalog.Excerpt {
 			r.State, r.Reason = finding.NotAuditable, "it reasons from what is absent, and files need not hold all of a cluster"
 		}
 		if r.condition != nil {

@@ -171,8 +171,7 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 		}
 		r := standard.rules[i]
 		violation := policy.Violation{Rule: r.Name, Result: finding.Fail, Message: message(r, result), Exception: p.config.exemption(in, spec)}
-		// A pod that has a controller is fixed in the controller's template.
-		if r.fix != nil && (in.Object.Controller == nil || !in.Object.Type.IsPod() || in.Catalog().Files) {
+		if r.fix != nil {
 			violation.Patch = patch.Under(patch.Pointer(path...), r.fix(pod{metadata, spec}))
 		}
 		verdict.Violations = append(verdict.Violations, violation)

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// AsWritten applies no defaults and no normalising.
 	AsWritten bool
+	// Whole says that the files stand for all of a cluster, so that what is absent does not exist.
+	Whole bool
 	// Definitions are CRDs that describe kinds but are not themselves scanned.
 	Definitions []*document.Document
 }
@@ -53,7 +55,7 @@ func New(batch document.Batch, options Options) *Source {
 	entries := s.entries(batch.Documents)
 	s.learnTypes(entries)
 	catalog := snapshot.NewCatalog(slices.Collect(maps.Values(s.types)))
-	catalog.Files, catalog.AsWritten = true, options.AsWritten
+	catalog.Files, catalog.AsWritten, catalog.Excerpt = true, options.AsWritten, !options.Whole
 	s.prototype.Catalog = catalog
 
 	objects := map[schema.GroupResource][]*snapshot.Object{}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeassay/assay/report/audit"
+	"github.com/kubeassay/assay/report/history"
+)
+
+func newExplainCommand() *cobra.Command {
+	var flags targetFlags
+	var format history.Format
+	cmd := &cobra.Command{
+		Use:     "explain KIND/NAME",
+		Short:   "Show why each policy matches an object or not, and its verdict",
+		Example: "  assay explain deployment/cart -n shop\n  assay explain pod/web -f pod.yaml -p policies/",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			kind, name, _ := strings.Cut(strings.Join(args, "/"), "/")
+			if kind == "" || name == "" {
+				return errors.New("name the object as KIND/NAME, such as deployment/cart")
+			}
+			t, err := flags.open(cmd)
+			if err != nil {
+				return err
+			}
+			defer t.close()
+			explanations, err := t.Scanner.Explain(cmd.Context(), kind, name)
+			if err != nil {
+				return err
+			}
+			return audit.Explanations(explanations).Write(cmd.OutOrStdout(), format)
+		},
+	}
+	flags.register(cmd)
+	registerAnswerFormat(cmd, &format)
+	return cmd
+}

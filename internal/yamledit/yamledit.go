@@ -1,0 +1,197 @@
+// Package yamledit applies JSON patches to YAML or JSON text, touching only the characters that must
+// change. YAML libraries write a whole document anew, and lose its blank lines, quoting and indents.
+// The caller should read the result back: shared anchors can make an edit reach further than meant.
+package yamledit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/patch"
+)
+
+// Apply patches the object of that name which starts at a line of one document.
+func Apply(text []byte, line int, name string, operations []finding.Operation) ([]byte, error) {
+	for _, operation := range operations {
+		var root yaml.Node
+		if err := yaml.Unmarshal(text, &root); err != nil {
+			return nil, err
+		}
+		object := findObject(&root, line, name)
+		if object == nil {
+			return nil, errors.New("its start was not found")
+		}
+		var err error
+		if text, err = newSource(text).apply(object, operation); err != nil {
+			return nil, fmt.Errorf("%s: %w", operation.Path, err)
+		}
+	}
+	return text, nil
+}
+
+func findObject(node *yaml.Node, line int, name string) *yaml.Node {
+	if i := indexOf(node, "metadata"); node.Line == line && node.Kind == yaml.MappingNode && i >= 0 &&
+		slices.ContainsFunc(node.Content[i].Content, func(n *yaml.Node) bool { return n.Value == name }) {
+		return node
+	}
+	for _, child := range node.Content {
+		if found := findObject(child, line, name); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// indexOf gives the position in Content of the value for a key or an index, or -1.
+func indexOf(node *yaml.Node, key string) int {
+	if i, err := strconv.Atoi(key); err == nil && node.Kind == yaml.SequenceNode && i < len(node.Content) {
+		return i
+	}
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if node.Content[i].Value == key {
+			return i + 1
+		}
+	}
+	return -1
+}
+
+var errShared = errors.New("it comes from an anchor, which other places may share")
+
+// entry is one key and value of a map, or one item of a list.
+type entry struct {
+	parent *yaml.Node
+	index  int // of the value in the parent's Content
+}
+
+func (e entry) value() *yaml.Node { return e.parent.Content[e.index] }
+
+func (s source) apply(object *yaml.Node, operation finding.Operation) ([]byte, error) {
+	keys := patch.Keys(operation.Path)
+	parent, holder := object, entry{}
+	for _, key := range keys[:len(keys)-1] {
+		if holder = (entry{parent, indexOf(parent, key)}); holder.index < 0 || holder.value().Kind == yaml.AliasNode {
+			return nil, errShared
+		}
+		parent = holder.value()
+	}
+	key := keys[len(keys)-1]
+	at := entry{parent, indexOf(parent, key)}
+	var value yaml.Node
+	if operation.Op != patch.OpRemove {
+		if err := yaml.Unmarshal(operation.Value, &value); err != nil {
+			return nil, err
+		}
+	}
+	inserts := operation.Op == patch.OpAdd && parent.Kind == yaml.SequenceNode
+	switch {
+	case operation.Op == patch.OpRemove && at.index < 0:
+		return nil, errShared
+	case operation.Op == patch.OpRemove && len(parent.Content) <= step(parent) && holder.parent != nil && !isFlow(parent):
+		return s.replace(holder, &yaml.Node{Kind: parent.Kind})
+	case operation.Op == patch.OpRemove:
+		return s.remove(at), nil
+	case at.index >= 0 && !inserts:
+		return s.replace(at, value.Content[0])
+	}
+	added := &yaml.Node{Kind: parent.Kind, Content: value.Content}
+	if parent.Kind == yaml.MappingNode {
+		added.Content = []*yaml.Node{{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, value.Content[0]}
+	}
+	if len(parent.Content) == 0 && holder.parent != nil && !isFlow(holder.parent) {
+		return s.replace(holder, added) // An empty {} or [] in block text becomes a block.
+	}
+	return s.insert(at, added)
+}
+
+// step is how many of a collection's nodes make one entry.
+func step(collection *yaml.Node) int {
+	if collection.Kind == yaml.MappingNode {
+		return 2
+	}
+	return 1
+}
+
+func isFlow(node *yaml.Node) bool { return node.Style&yaml.FlowStyle != 0 }
+
+// insert puts a collection's one entry before an entry of its parent, or last where the index is -1.
+func (s source) insert(at entry, added *yaml.Node) ([]byte, error) {
+	parent := at.parent
+	if isFlow(parent) {
+		return s.insertInFlow(at, added)
+	}
+	indent := s.column(s.start(entry{parent, step(parent) - 1}))
+	text, err := s.block(added, indent)
+	if at.index >= 0 {
+		start := s.start(at)
+		return s.splice(start, start, text+s.newline+spaces(indent)), err
+	}
+	end := s.lineEnd(s.end(entry{parent, len(parent.Content) - 1}))
+	return s.splice(end, end, s.newline+spaces(indent)+text), err
+}
+
+func (s source) insertInFlow(at entry, added *yaml.Node) ([]byte, error) {
+	parent := at.parent
+	text, err := s.flow(added)
+	if err != nil {
+		return nil, err
+	}
+	text = text[1 : len(text)-1]
+	if len(parent.Content) == 0 {
+		open := s.offset(parent) + 1
+		return s.splice(open, open, text), nil
+	}
+	separator := ", "
+	if first := parent.Content[0]; first.Line != parent.Line {
+		separator = "," + s.newline + string(s.text[s.lines[first.Line-1]:s.offset(first)])
+	}
+	if at.index >= 0 {
+		return s.splice(s.start(at), s.start(at), text+separator), nil
+	}
+	end := s.end(entry{parent, len(parent.Content) - 1})
+	return s.splice(end, end, separator+text), nil
+}
+
+func (s source) replace(at entry, value *yaml.Node) ([]byte, error) {
+	old := at.value()
+	if old.Anchor != "" {
+		return nil, errShared
+	}
+	start, end := s.offset(old), s.end(at)
+	if isFlow(at.parent) || isInline(old) && (value.Kind == yaml.ScalarNode || isFlow(old) && len(old.Content) > 0) {
+		text, err := s.flow(value)
+		return s.splice(start, end, text), err
+	}
+	whole := &yaml.Node{Kind: at.parent.Kind, Content: append(slices.Clone(at.parent.Content[at.index+1-step(at.parent):at.index]), value)}
+	start = s.start(at)
+	text, err := s.block(whole, s.column(start))
+	// A comment after the old value stays on the key's line.
+	if rest := s.text[end:s.lineEnd(end)]; !bytes.Contains(s.text[start:end], []byte("\n")) {
+		first, more, multiline := strings.Cut(text, s.newline)
+		if text, end = first+string(rest), s.lineEnd(end); multiline {
+			text += s.newline + more
+		}
+	}
+	return s.splice(start, end, text), err
+}
+
+func (s source) remove(at entry) []byte {
+	start, end := s.start(at), s.end(at)
+	next := entry{at.parent, at.index + step(at.parent)}
+	hasNext, lineStart := next.index < len(at.parent.Content), start-s.column(start)
+	switch {
+	case !isFlow(at.parent) && len(bytes.TrimSpace(s.text[lineStart:start])) == 0 && lineStart > 0:
+		return s.splice(s.lineEnd(lineStart-len(s.newline)), s.lineEnd(end), "")
+	case hasNext:
+		return s.splice(start, s.start(next), "")
+	case at.index >= step(at.parent):
+		start = s.end(entry{at.parent, at.index - step(at.parent)})
+	}
+	return s.splice(start, end, "")
+}
