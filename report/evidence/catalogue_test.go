@@ -85,6 +85,7 @@ func TestRealScansProveOnlyTheLevelThatTheyChecked(t *testing.T) {
 		"restricted": {"restricted", []string{baselinePod}, map[string]Status{"cis:5.2.2": Passed, hostPaths: Passed, "cis:5.6.2": Failed, nonRoot: Failed}},
 		"host, low":  {"baseline", []string{onHost}, wantOnHost},
 		"host, high": {"restricted", []string{onHost}, wantOnHost},
+		"privileged": {"namespace", []string{baselinePod, namespace("privileged"), strings.Replace(baselinePod, "shop", "other", 1)}, map[string]Status{"cis:5.2.2": NotCovered}},
 		"labels":     {"namespace", []string{baselinePod, namespace("baseline")}, map[string]Status{"cis:5.2.2": Passed, "cis:5.2.11": Passed, nonRoot: NotCovered}},
 	} {
 		record(t, db, name, time.Now().Add(-time.Hour), scan(t, loader.Options{PodSecurity: test.level}, test.objects...))

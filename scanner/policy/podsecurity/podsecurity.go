@@ -223,7 +223,8 @@ func (p *Policy) levelFor(in *policy.Input) (api.LevelVersion, policy.Verdict) {
 		level.Version = p.version
 	}
 	if level.Level == api.LevelPrivileged {
-		return level, policy.Miss("the namespace's Pod Security level is privileged")
+		// It counts as matched, so that evidence can tell an unchecked workload from none.
+		return level, policy.Verdict{Skipped: p.standardAt(level).skipped}
 	}
 	return level, policy.Verdict{}
 }
