@@ -510,7 +510,7 @@ rules:
   - apiGroups: ["config.gatekeeper.sh"]
     resources: ["configs"]
     verbs: [get, list, watch]
-  - apiGroups: ["constraints.gatekeeper.sh"]
+  - apiGroups: ["constraints.gatekeeper.sh","mutations.gatekeeper.sh"]
     resources: ["*"]
     verbs: [get, list, watch]
   - apiGroups: ["policies.kyverno.io"]

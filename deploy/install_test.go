@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/scanner/policy/loader"
 )
 
 // podSpecs lists the pod specs of the release's workloads by their names.
@@ -73,13 +75,18 @@ func TestPlainManifestApplies(t *testing.T) {
 	admitPods(t, "assay", 2)
 }
 
-func TestAccountReadsEveryBuiltInKindButSecrets(t *testing.T) {
+func TestAccountReadsPoliciesAndEveryBuiltInKindButSecrets(t *testing.T) {
 	const namespace, user = "access", "system:serviceaccount:access:assay"
 	plane, ctx := shared.Get(t), t.Context()
 	restrictedNamespace(t, namespace)
 	install(t, namespace, "")
 	if err := plane.AwaitAccess(ctx, user, authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods"}, true); err != nil {
 		t.Fatal(err)
+	}
+	for _, kind := range must(loader.New(loader.Options{Cluster: true})).ClusterKinds() {
+		if !allowed(t, user, authorizationv1.ResourceAttributes{Verb: "watch", Group: kind.Group, Resource: kind.Resource}) {
+			t.Errorf("the account cannot read the policy kind %s", kind.GroupKind)
+		}
 	}
 	_, lists, err := plane.Client.Discovery().ServerGroupsAndResources()
 	if err != nil {
@@ -91,15 +98,17 @@ func TestAccountReadsEveryBuiltInKindButSecrets(t *testing.T) {
 			name, subresource, _ := strings.Cut(resource.Name, "/")
 			readable := slices.Contains(resource.Verbs, "watch") && !slices.Contains([]string{"secrets", "events", "leases"}, name) && subresource == ""
 			for _, verb := range resource.Verbs {
-				review := must(plane.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
-					Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{
-						Verb: verb, Group: group, Resource: name, Subresource: subresource,
-					}},
-				}, metav1.CreateOptions{}))
-				if want := readable && slices.Contains([]string{"get", "list", "watch"}, verb); review.Status.Allowed != want {
-					t.Errorf("%s %s.%s: allowed = %v", verb, resource.Name, group, review.Status.Allowed)
+				got := allowed(t, user, authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: name, Subresource: subresource})
+				if want := readable && slices.Contains([]string{"get", "list", "watch"}, verb); got != want {
+					t.Errorf("%s %s.%s: allowed = %v", verb, resource.Name, group, got)
 				}
 			}
 		}
 	}
+}
+
+func allowed(t *testing.T, user string, request authorizationv1.ResourceAttributes) bool {
+	t.Helper()
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &request}}
+	return must(shared.Get(t).Client.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})).Status.Allowed
 }

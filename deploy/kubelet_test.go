@@ -51,7 +51,7 @@ func startPod(t *testing.T, program, namespace string, spec corev1.PodSpec, data
 	for _, arg := range container.Args {
 		p.cmd.Args = append(p.cmd.Args, relocate.Replace(arg))
 	}
-	p.cmd.Env = []string{"TMPDIR=" + root + "/tmp"}
+	p.cmd.Env = []string{"TMPDIR=" + root + "/tmp", "ASSAY_WAIT=true"} // Waiting is the default in a pod.
 	for _, variable := range container.Env {
 		if from := variable.ValueFrom; from != nil {
 			variable.Value = secretValue(t, namespace, from.SecretKeyRef.Name, from.SecretKeyRef.Key)

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -68,6 +70,16 @@ func TestModes(t *testing.T) {
 			t.Errorf("the API answers %d without the token and %d with it", closed, open)
 		}
 		r.wantNoFindingsOnItself(t, "defaults")
+	})
+
+	t.Run("outage", func(t *testing.T) {
+		absent := "postgres://assay@/assay?host=" + url.QueryEscape(t.TempDir())
+		r := start(t, `{database: {existingSecret: absent}}`, map[string]map[string]string{"absent": {"uri": absent}})
+		container := r.spec.Containers[0]
+		r.await(t, "liveness", func() bool { return r.status("http", container.LivenessProbe.HTTPGet.Path, "") == 200 })
+		if status := r.status("http", container.ReadinessProbe.HTTPGet.Path, ""); status != 503 {
+			t.Errorf("readiness is %d without a database", status)
+		}
 	})
 
 	t.Run("scanner", func(t *testing.T) {
@@ -143,6 +155,7 @@ func TestModes(t *testing.T) {
 			t.Errorf("findings by policy, true where excepted: %v", excepted)
 		}
 		r.wantNoFindingsOnItself(t, "manual")
+		r.wantDocumentedMetrics(t)
 	})
 }
 
@@ -175,18 +188,41 @@ func (r *release) awaitProbes(t *testing.T) {
 	}
 }
 
+func (r *release) wantDocumentedMetrics(t *testing.T) {
+	t.Helper()
+	names := func(text string) []string {
+		found := regexp.MustCompile(`\bassay_[a-z_]+`).FindAllString(text, -1)
+		return slices.Compact(slices.Sorted(slices.Values(found)))
+	}
+	_, page := r.get("https", "/metrics", "")
+	served := names(strings.Join(regexp.MustCompile(`# TYPE .*`).FindAllString(page, -1), " "))
+	if documented := names(string(must(os.ReadFile("../docs/alerts.md")))); !slices.Equal(served, documented) {
+		t.Errorf("served: %v\ndocumented: %v", served, documented)
+	}
+	for _, name := range names(string(must(os.ReadFile(chart + "/files/alerts.yaml")))) {
+		if !slices.Contains(served, name) {
+			t.Errorf("an alert reads %s, which is not served", name)
+		}
+	}
+}
+
 // status is 0 where nothing answers.
 func (r *release) status(scheme, path, token string) int {
+	status, _ := r.get(scheme, path, token)
+	return status
+}
+
+func (r *release) get(scheme, path, token string) (status int, body string) {
 	request := must(http.NewRequest(http.MethodGet, (&url.URL{Scheme: scheme, Host: r.address, Path: path}).String(), nil))
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := r.client.Do(request)
 	if err != nil {
-		return 0
+		return 0, ""
 	}
 	defer response.Body.Close()
-	return response.StatusCode
+	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
 
 func (r *release) findings(t *testing.T, filter store.Filter) []*store.Record {

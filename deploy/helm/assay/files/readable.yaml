@@ -28,8 +28,8 @@
 - {apiGroups: [kubeassay.io], resources: [auditexceptions, auditpolicies]}
 - {apiGroups: [templates.gatekeeper.sh], resources: [constrainttemplates]}
 - {apiGroups: [config.gatekeeper.sh], resources: [configs]}
-# Each template makes a kind of its own in this group.
-- {apiGroups: [constraints.gatekeeper.sh], resources: ["*"]}
+# Each template makes a kind of its own among the constraints.
+- {apiGroups: [constraints.gatekeeper.sh, mutations.gatekeeper.sh], resources: ["*"]}
 - apiGroups: [policies.kyverno.io]
   resources: [validatingpolicies, namespacedvalidatingpolicies, policyexceptions, mutatingpolicies, namespacedmutatingpolicies,
     generatingpolicies, namespacedgeneratingpolicies, deletingpolicies, namespaceddeletingpolicies,

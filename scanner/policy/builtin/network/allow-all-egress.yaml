@@ -12,7 +12,7 @@ spec:
     kinds:
       - {apiGroups: [networking.k8s.io], kinds: [NetworkPolicy]}
   rules:
-    - name: limited
+    - name: rules
       expression: |
         !('Egress' in object.spec.?policyTypes.orValue(['Egress'])) || !object.spec.?egress.orValue([]).exists(r,
           !has(r.ports) && (!has(r.to) || r.to.exists(peer, has(peer.ipBlock) && peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except))))

@@ -10,7 +10,7 @@ spec:
     kinds:
       - {apiGroups: [networking.k8s.io], kinds: [NetworkPolicy]}
   rules:
-    - name: limited
+    - name: rules
       expression: |
         !('Ingress' in object.spec.?policyTypes.orValue(['Ingress'])) || !object.spec.?ingress.orValue([]).exists(r,
           !has(r.ports) && (!has(r.from) || r.from.exists(peer,

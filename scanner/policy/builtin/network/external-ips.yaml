@@ -9,7 +9,7 @@ spec:
     kinds:
       - {apiGroups: [""], kinds: [Service]}
   rules:
-    - name: not-used
+    - name: spec
       expression: size(object.spec.?externalIPs.orValue([])) == 0
       messageExpression: |
         'the Service claims ' + object.spec.externalIPs.join(', ')

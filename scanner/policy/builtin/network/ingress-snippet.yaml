@@ -15,7 +15,7 @@ spec:
       expression: |
         object.metadata.?annotations.orValue({}).filter(key, key.startsWith('nginx.ingress.kubernetes.io/') && key.endsWith('-snippet'))
   rules:
-    - name: not-used
+    - name: annotations
       expression: size(variables.keys) == 0
       messageExpression: |
         'it has the annotation ' + variables.keys.sort().join(', ')

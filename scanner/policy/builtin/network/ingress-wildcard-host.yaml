@@ -10,6 +10,6 @@ spec:
     kinds:
       - {apiGroups: [networking.k8s.io], kinds: [Ingress]}
   rules:
-    - name: named-hosts
+    - name: hosts
       expression: object.spec.?rules.orValue([]).all(r, r.?host.orValue('') != '' && !r.host.startsWith('*'))
       message: a rule has a wildcard host, or none

@@ -16,7 +16,7 @@ spec:
           !has(tls.hosts) || host in tls.hosts || host.contains('.') && '*' + host.substring(host.indexOf('.')) in tls.hosts))
   rules:
     # These annotations set TLS up in other ways.
-    - name: tls
+    - name: hosts
       expression: |
         size(variables.hosts) == 0 || object.metadata.?annotations.orValue({}).exists(key, key in [
           'alb.ingress.kubernetes.io/certificate-arn', 'alb.ingress.kubernetes.io/ssl-redirect', 'appgw.ingress.kubernetes.io/appgw-ssl-certificate',

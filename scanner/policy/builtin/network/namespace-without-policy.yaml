@@ -12,6 +12,6 @@ spec:
       - {apiGroups: [""], kinds: [Namespace]}
     excludedNamespaces: {values: [kube-node-lease, kube-public]}
   rules:
-    - name: has-policy
+    - name: namespace
       expression: size(lookup.list('networkpolicies.networking.k8s.io', object.metadata.name)) > 0
       message: it has no NetworkPolicy

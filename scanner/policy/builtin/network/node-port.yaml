@@ -10,6 +10,6 @@ spec:
     kinds:
       - {apiGroups: [""], kinds: [Service]}
   rules:
-    - name: not-used
+    - name: spec
       expression: object.spec.?type.orValue('') != 'NodePort'
       message: the Service is of type NodePort

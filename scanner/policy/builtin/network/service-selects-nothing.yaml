@@ -16,7 +16,7 @@ spec:
       expression: object.spec.?selector.orValue({})
   rules:
     # A workload that is scaled to zero still counts. The likely Deployments come first, from an index.
-    - name: selects
+    - name: selector
       expression: |
         size(variables.selector) == 0 || object.spec.?type.orValue('') == 'ExternalName'
         || size(lookup.labelled('pods', request.namespace, variables.selector)) > 0

@@ -14,7 +14,7 @@ spec:
       - {apiGroups: [batch], kinds: [CronJob, Job]}
   rules:
     # NetworkPolicies do not apply to the node's own network.
-    - name: selected
+    - name: pods
       expression: |
         podSpec.?hostNetwork.orValue(false)
         || lookup.selecting('networkpolicies.networking.k8s.io', request.namespace, 'spec.podSelector', podLabels)

@@ -13,7 +13,7 @@ spec:
     - name: subjects
       expression: object.?subjects.orValue([]).filter(s, s.name in ['system:anonymous', 'system:unauthenticated'])
   rules:
-    - name: not-bound
+    - name: subjects
       expression: |
         object.roleRef.kind == 'ClusterRole' && object.roleRef.name == 'system:public-info-viewer'
         || size(variables.subjects) == 0

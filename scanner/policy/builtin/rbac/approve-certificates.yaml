@@ -22,7 +22,7 @@ spec:
           ['system:controller:certificate-controller', 'system:controller:generic-garbage-collector',
           'system:controller:storage-version-migrator-controller'])
   rules:
-    - name: not-granted
+    - name: rules
       expression: |
         !variables.granted
       message: the role can approve certificate signing requests

@@ -27,7 +27,7 @@ spec:
           ['system:controller:generic-garbage-collector', 'system:controller:namespace-controller',
           'system:controller:storage-version-migrator-controller'])
   rules:
-    - name: not-granted
+    - name: rules
       expression: |
         !variables.granted
       message: the role can change any admission webhook or policy

@@ -14,7 +14,7 @@ spec:
     - name: subjects
       expression: object.?subjects.orValue([]).filter(s, !(s.kind == 'Group' && s.name == 'system:masters'))
   rules:
-    - name: not-bound
+    - name: subjects
       expression: |
         object.roleRef.name != 'cluster-admin'
         || size(variables.subjects) == 0

@@ -15,7 +15,7 @@ spec:
     - name: subjects
       expression: object.?subjects.orValue([])
   rules:
-    - name: not-bound
+    - name: subjects
       expression: |
         !(object.roleRef.name in ['admin', 'edit', 'system:aggregate-to-admin', 'system:aggregate-to-edit'])
         || size(variables.subjects) == 0

@@ -22,7 +22,7 @@ spec:
           ['system:controller:persistent-volume-binder', 'system:controller:storage-version-migrator-controller',
           'system:persistent-volume-provisioner'])
   rules:
-    - name: not-granted
+    - name: rules
       expression: |
         !variables.granted
       message: the role can create PersistentVolumes

@@ -13,7 +13,7 @@ spec:
     - name: subjects
       expression: object.?subjects.orValue([]).filter(s, s.kind == 'ServiceAccount' && s.name == 'default')
   rules:
-    - name: not-bound
+    - name: subjects
       expression: size(variables.subjects) == 0
       messageExpression: |
         variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')

@@ -14,7 +14,7 @@ spec:
       expression: |
         object.?subjects.orValue([]).filter(s, s.kind == 'Group' && s.name in ['system:authenticated', 'system:serviceaccounts'])
   rules:
-    - name: not-bound
+    - name: subjects
       expression: |
         object.roleRef.kind == 'ClusterRole' && object.roleRef.name in ['system:basic-user', 'system:cluster-trust-bundle-discovery', 'system:discovery',
           'system:public-info-viewer', 'system:service-account-issuer-discovery']

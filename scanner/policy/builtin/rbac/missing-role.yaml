@@ -11,7 +11,7 @@ spec:
     kinds:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRoleBinding, RoleBinding]}
   rules:
-    - name: exists
+    - name: reference
       expression: |
         (object.roleRef.kind == 'Role' ? lookup.get('roles.rbac.authorization.k8s.io', request.namespace, object.roleRef.name)
           : lookup.get('clusterroles.rbac.authorization.k8s.io', '', object.roleRef.name)) != null

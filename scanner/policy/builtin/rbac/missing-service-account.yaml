@@ -19,7 +19,7 @@ spec:
           && (object.kind == 'RoleBinding' && s.?namespace.orValue(request.namespace) == request.namespace
             ? lookup.get('serviceaccounts', request.namespace, s.name) : lookup.get('serviceaccounts', s.namespace, s.name)) == null)
   rules:
-    - name: exists
+    - name: reference
       expression: size(variables.subjects) == 0
       messageExpression: |
         variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')

@@ -13,7 +13,7 @@ spec:
     - name: subjects
       expression: object.?subjects.orValue([])
   rules:
-    - name: not-bound
+    - name: subjects
       expression: |
         object.roleRef.kind != 'ClusterRole' || object.roleRef.name != 'cluster-admin'
         || size(variables.subjects) == 0

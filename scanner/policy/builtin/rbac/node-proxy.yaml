@@ -22,7 +22,7 @@ spec:
           ['system:controller:generic-garbage-collector', 'system:controller:namespace-controller',
           'system:controller:storage-version-migrator-controller', 'system:kubelet-api-admin'])
   rules:
-    - name: not-granted
+    - name: rules
       expression: |
         !variables.granted
       message: the role can use nodes/proxy

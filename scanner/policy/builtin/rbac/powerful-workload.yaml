@@ -27,7 +27,7 @@ spec:
               r.verbs.exists(v, v in ['escalate', 'bind', 'impersonate'])
               || r.apiGroups.exists(g, g in ['', '*']) && r.resources.exists(x, x in ['secrets', '*']) && r.verbs.exists(v, v in ['get', 'list', 'watch', '*'])))))
   rules:
-    - name: limited-account
+    - name: account
       expression: size(variables.roles) == 0
       messageExpression: |
         'its service account ' + variables.account + ' has the ClusterRole ' + variables.roles.join(', ') + ' in every namespace'

@@ -11,7 +11,7 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole]}
     name: {regex: "system:(basic-user|cluster-trust-bundle-discovery|discovery|public-info-viewer|service-account-issuer-discovery)"}
   rules:
-    - name: unchanged
+    - name: rules
       expression: |
         !has(object.rules) || object.rules == null || object.rules.all(r,
           r.?resources.orValue([]).all(x, x.startsWith('selfsubject') || x == 'clustertrustbundles' && r.verbs.all(v, v in ['get', 'list', 'watch']))

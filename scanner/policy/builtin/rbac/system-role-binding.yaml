@@ -19,7 +19,7 @@ spec:
           : s.name != {'system:node-proxier': 'system:kube-proxy', 'system:volume-scheduler': 'system:kube-scheduler'}[?object.roleRef.name]
             .orValue(object.roleRef.name))
   rules:
-    - name: own-subject
+    - name: subjects
       expression: |
         !(object.roleRef.name.startsWith('system:controller:')
           || object.roleRef.name in ['system:kube-controller-manager', 'system:node']

@@ -24,7 +24,7 @@ spec:
           'system:controller:resourcequota-controller', 'system:controller:storage-version-migrator-controller',
           'system:kube-controller-manager', 'system:kubelet-api-admin'])
   rules:
-    - name: not-granted
+    - name: rules
       expression: |
         !variables.granted
       message: a rule has * among its groups, resources or verbs

@@ -10,7 +10,7 @@ spec:
     kinds:
       - {apiGroups: [policy], kinds: [PodDisruptionBudget]}
   rules:
-    - name: allows-eviction
+    - name: budget
       expression: |
         !(string(object.spec.?maxUnavailable.orValue(1)) in ['0', '0%']) && string(object.spec.?minAvailable.orValue(0)) != '100%'
       message: the budget never lets a pod be evicted

@@ -15,6 +15,6 @@ spec:
       - {apiGroups: [batch], kinds: [CronJob, Job]}
   rules:
     # A manifest that names no namespace gets one when it is applied, so only a cluster can tell.
-    - name: own-namespace
+    - name: namespace
       expression: request.namespace != 'default'
       message: it runs in the namespace default

@@ -21,7 +21,7 @@ spec:
           account == null || account.?automountServiceAccountToken.orValue(true))
   rules:
     # A static pod names no account and gets no token.
-    - name: unused
+    - name: token
       expression: |
         !(podSpec.?serviceAccountName.orValue('') in ['', 'default']) || !variables.mounted
         || podTemplate.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()

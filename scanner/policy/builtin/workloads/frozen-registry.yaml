@@ -13,7 +13,7 @@ spec:
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
       - {apiGroups: [batch], kinds: [CronJob, Job]}
   rules:
-    - name: maintained
+    - name: images
       expression: |
         !(podSpec.?initContainers.orValue([]) + podSpec.containers).exists(c, c.?image.orValue('').startsWith('k8s.gcr.io/'))
       message: an image comes from k8s.gcr.io

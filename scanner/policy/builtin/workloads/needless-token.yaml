@@ -34,7 +34,7 @@ spec:
             .exists(b, b.subjects.exists(s, s.name == name && (name != variables.account || s.?namespace.orValue('') == request.namespace))))
   rules:
     # default-service-account covers the default account.
-    - name: needed
+    - name: token
       expression: variables.account in ['', 'default'] || variables.bound || !variables.mounted
       messageExpression: |
         'the pod gets the token of the service account ' + variables.account + ', which no binding names'

@@ -11,7 +11,7 @@ spec:
     kinds:
       - {apiGroups: [apps], kinds: [Deployment, StatefulSet]}
   rules:
-    - name: budget
+    - name: replicas
       expression: |
         object.spec.?replicas.orValue(1) < 2
         || size(lookup.selecting('poddisruptionbudgets.policy', request.namespace, 'spec.selector', podLabels)) > 0

@@ -10,6 +10,6 @@ spec:
       - {apiGroups: [""], kinds: [Pod, ReplicationController]}
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
   rules:
-    - name: probe
+    - name: containers
       expression: podSpec.?restartPolicy.orValue('Always') != 'Always' || podSpec.containers.exists(c, has(c.livenessProbe))
       message: no container has a liveness probe

@@ -18,7 +18,7 @@ spec:
         (podSpec.?initContainers.orValue([]).filter(c, has(c.restartPolicy)) + podSpec.containers)
           .filter(c, !c.?resources.?limits.?memory.hasValue()).map(c, c.name)
   rules:
-    - name: limit
+    - name: containers
       expression: podSpec.?resources.?limits.?memory.hasValue() || size(variables.lacking) == 0
       messageExpression: |
         'no memory limit in container ' + variables.lacking.join(', ')

@@ -11,7 +11,7 @@ spec:
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
   rules:
     # A controller whose only ports are for monitoring serves nobody.
-    - name: probe
+    - name: containers
       expression: |
         podSpec.?restartPolicy.orValue('Always') != 'Always'
         || podSpec.containers.exists(c, has(c.readinessProbe))

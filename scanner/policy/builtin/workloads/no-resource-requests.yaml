@@ -21,7 +21,7 @@ spec:
             && [c, podSpec].exists(x, x.?resources.?requests.?memory.hasValue() || x.?resources.?limits.?memory.hasValue()))
         ).map(c, c.name)
   rules:
-    - name: requests
+    - name: containers
       expression: size(variables.lacking) == 0
       messageExpression: |
         'no CPU or memory request in container ' + variables.lacking.join(', ')

@@ -11,7 +11,7 @@ spec:
     kinds:
       - {apiGroups: [""], kinds: [PersistentVolume]}
   rules:
-    - name: own-folder
+    - name: path
       expression: |
         !has(object.spec.hostPath) || !('/' + object.spec.hostPath.path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
           '^/(|home|var|var/lib|var/lib/kubelet|(etc|proc|sys|root|boot|run|var/run|var/lib/(etcd|docker|containerd))(/.*)?)$')

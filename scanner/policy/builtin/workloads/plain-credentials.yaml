@@ -37,7 +37,7 @@ spec:
         ).map(s, s[0])
   rules:
     # The message names the place, and never the value.
-    - name: from-secret
+    - name: containers
       expression: size(variables.places) == 0
       messageExpression: |
         'a credential is written out in ' + variables.places.join(', ')

@@ -13,6 +13,6 @@ spec:
       - {apiGroups: [""], kinds: [Namespace]}
     excludedNamespaces: {values: [kube-node-lease, kube-public, kube-system]}
   rules:
-    - name: enforced
+    - name: label
       expression: object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].hasValue()
       message: it has no label pod-security.kubernetes.io/enforce

@@ -10,6 +10,6 @@ spec:
     kinds:
       - {apiGroups: [""], kinds: [Namespace]}
   rules:
-    - name: not-privileged
+    - name: label
       expression: object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') != 'privileged'
       message: pod-security.kubernetes.io/enforce is privileged

@@ -19,7 +19,7 @@ spec:
           ('/' + path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
             r'/(docker|dockershim|cri-dockerd|containerd|crio|podman)\.sock$|^(/var)?/run(/(containerd|crio|podman|k3s|k3s/containerd))?$'))
   rules:
-    - name: not-mounted
+    - name: volumes
       expression: size(variables.paths) == 0
       messageExpression: |
         'the container runtime can be reached through hostPath ' + variables.paths.join(', ')

@@ -18,7 +18,7 @@ spec:
         (podSpec.?initContainers.orValue([]) + podSpec.containers).map(c, c.?image.orValue('')).filter(image,
           image != '' && !image.contains('@') && (image.endsWith(':latest') || image.lastIndexOf(':') <= image.lastIndexOf('/')))
   rules:
-    - name: pinned
+    - name: images
       expression: size(variables.images) == 0
       messageExpression: |
         'no fixed version in image ' + variables.images.join(', ')

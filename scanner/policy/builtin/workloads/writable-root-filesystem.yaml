@@ -19,7 +19,7 @@ spec:
           .filter(c, !c.?securityContext.?readOnlyRootFilesystem.orValue(false)).map(c, c.name)
   rules:
     # Windows has no such setting.
-    - name: read-only
+    - name: containers
       expression: |
         size(variables.writable) == 0
         || podSpec.?os.?name.orValue('') == 'windows' || podSpec.?nodeSelector[?'kubernetes.io/os'].orValue('') == 'windows'
