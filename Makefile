@@ -6,6 +6,7 @@ export CGO_ENABLED := 0
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/postgresql/bin
 
 SERVERS := etcd kube-apiserver postgres
+OTHERS := pgbouncer helm promtool chromium
 PACKAGES ?= ./...
 BENCH ?= .
 
@@ -20,9 +21,12 @@ demo: build ## Audit a throw-away cluster on a schedule, until Ctrl-C
 	@exec bin/assay-demo
 
 tools: ## Find the programs that the tests run, or fetch them into .tools
-	@scripts/get-tools $(SERVERS) pgbouncer helm promtool chromium
+	@scripts/get-tools $(SERVERS) $(OTHERS)
 
-test: tools ## Run every test, on a real API server, Postgres and browser
+# Without one of the other programs, only the tests that need it fail.
+test: ## Run every test, on a real API server, Postgres and browser
+	@scripts/get-tools $(SERVERS)
+	@scripts/get-tools $(OTHERS) || true
 	go test -vet=off -timeout 20m $(PACKAGES)
 
 race: tools ## Run the tests under the race detector, which needs a C compiler

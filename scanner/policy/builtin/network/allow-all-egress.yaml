@@ -15,5 +15,6 @@ spec:
     - name: rules
       expression: |
         !('Egress' in object.spec.?policyTypes.orValue(['Egress'])) || !object.spec.?egress.orValue([]).exists(r,
-          !has(r.ports) && (!has(r.to) || r.to.exists(peer, has(peer.ipBlock) && peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except))))
+          !has(r.ports) && (!has(r.to)
+            || r.to.exists(peer, has(peer.ipBlock) && peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except))))
       message: a rule allows every destination on every port

@@ -15,5 +15,6 @@ spec:
         !('Ingress' in object.spec.?policyTypes.orValue(['Ingress'])) || !object.spec.?ingress.orValue([]).exists(r,
           !has(r.ports) && (!has(r.from) || r.from.exists(peer,
             has(peer.ipBlock) ? peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except)
-            : has(peer.namespaceSelector) && size(peer.namespaceSelector) == 0 && size(peer.?podSelector.orValue({})) == 0)))
+            : has(peer.namespaceSelector) && size(peer.namespaceSelector) == 0
+              && size(peer.?podSelector.orValue({})) == 0)))
       message: a rule admits everyone on every port

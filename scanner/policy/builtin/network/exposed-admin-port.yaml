@@ -13,13 +13,15 @@ spec:
     - name: ports
       expression: |
         object.spec.?ports.orValue([]).filter(p, [p.port, p.?targetPort.orValue(0)].exists(port,
-          port in [22, 23, 445, 1433, 1521, 2375, 2376, 2379, 3306, 3389, 5432, 5900, 6379, 9042, 9200, 10250, 11211, 27017])).map(p, string(p.port))
+          port in [22, 23, 445, 1433, 1521, 2375, 2376, 2379, 3306, 3389, 5432, 5900, 6379, 9042, 9200, 10250, 11211,
+            27017])).map(p, string(p.port))
   rules:
     # Each cloud has an annotation of its own for an internal load balancer.
     - name: ports
       expression: |
         object.spec.?type.orValue('') != 'LoadBalancer' || size(variables.ports) == 0
-        || has(object.spec.loadBalancerSourceRanges) && !object.spec.loadBalancerSourceRanges.exists(range, range.endsWith('/0'))
+        || has(object.spec.loadBalancerSourceRanges)
+          && !object.spec.loadBalancerSourceRanges.exists(range, range.endsWith('/0'))
         || object.metadata.?annotations.orValue({}).exists(key, value, key.matches('load-?balancer|/lb-')
           && (key.endsWith('internal') && value != 'false' || value in ['internal', 'Internal', 'intranet']
             || key.endsWith('source-ranges') && !value.contains('/0')))

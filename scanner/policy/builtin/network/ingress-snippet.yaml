@@ -13,7 +13,8 @@ spec:
   variables:
     - name: keys
       expression: |
-        object.metadata.?annotations.orValue({}).filter(key, key.startsWith('nginx.ingress.kubernetes.io/') && key.endsWith('-snippet'))
+        object.metadata.?annotations.orValue({}).filter(key, key.startsWith('nginx.ingress.kubernetes.io/')
+          && key.endsWith('-snippet'))
   rules:
     - name: annotations
       expression: size(variables.keys) == 0

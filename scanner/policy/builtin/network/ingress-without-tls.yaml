@@ -12,15 +12,19 @@ spec:
   variables:
     - name: hosts
       expression: |
-        object.spec.?rules.orValue([{}]).map(r, r.?host.orValue('any host')).filter(host, !object.spec.?tls.orValue([]).exists(tls,
-          !has(tls.hosts) || host in tls.hosts || host.contains('.') && '*' + host.substring(host.indexOf('.')) in tls.hosts))
+        object.spec.?rules.orValue([{}]).map(r, r.?host.orValue('any host')).filter(host,
+          !object.spec.?tls.orValue([]).exists(tls,
+          !has(tls.hosts) || host in tls.hosts || host.contains('.')
+            && '*' + host.substring(host.indexOf('.')) in tls.hosts))
   rules:
     # These annotations set TLS up in other ways.
     - name: hosts
       expression: |
         size(variables.hosts) == 0 || object.metadata.?annotations.orValue({}).exists(key, key in [
-          'alb.ingress.kubernetes.io/certificate-arn', 'alb.ingress.kubernetes.io/ssl-redirect', 'appgw.ingress.kubernetes.io/appgw-ssl-certificate',
-          'ingress.gcp.kubernetes.io/pre-shared-cert', 'networking.gke.io/managed-certificates', 'nginx.ingress.kubernetes.io/ssl-passthrough',
+          'alb.ingress.kubernetes.io/certificate-arn', 'alb.ingress.kubernetes.io/ssl-redirect',
+            'appgw.ingress.kubernetes.io/appgw-ssl-certificate',
+          'ingress.gcp.kubernetes.io/pre-shared-cert', 'networking.gke.io/managed-certificates',
+            'nginx.ingress.kubernetes.io/ssl-passthrough',
           'route.openshift.io/termination', 'traefik.ingress.kubernetes.io/router.tls'])
       messageExpression: |
         'no TLS for ' + variables.hosts.join(', ')

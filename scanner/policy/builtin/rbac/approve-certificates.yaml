@@ -15,9 +15,12 @@ spec:
       expression: |
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           r.apiGroups.exists(g, g in ['certificates.k8s.io', '*']) && r.verbs.exists(v, v in ['patch', 'update', '*'])
-            && r.resources.exists(x, x in ['certificatesigningrequests/approval', '*/approval', '*']) && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+            && r.resources.exists(x, x in ['certificatesigningrequests/approval', '*/approval', '*'])
+              && !has(r.resourceNames)))
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in
           ['system:controller:certificate-controller', 'system:controller:generic-garbage-collector',
           'system:controller:storage-version-migrator-controller'])

@@ -21,8 +21,10 @@ spec:
               'mutatingadmissionpolicies', 'mutatingadmissionpolicybindings',
               'validatingadmissionpolicies', 'validatingadmissionpolicybindings', '*'])
             && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in
           ['system:controller:generic-garbage-collector', 'system:controller:namespace-controller',
           'system:controller:storage-version-migrator-controller'])

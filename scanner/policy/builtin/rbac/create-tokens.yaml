@@ -16,8 +16,10 @@ spec:
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['create', '*'])
             && r.resources.exists(x, x in ['serviceaccounts/token', '*/token', '*']) && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in
           ['admin', 'edit', 'system:aggregate-to-edit', 'system:controller:storage-version-migrator-controller',
           'system:kube-controller-manager', 'system:node'])

@@ -16,11 +16,15 @@ spec:
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['create', '*'])
             && r.resources.exists(x, x in ['pods', '*'])
-          || r.apiGroups.exists(g, g in ['', 'apps', 'batch', '*']) && r.verbs.exists(v, v in ['create', 'patch', 'update', '*'])
-            && r.resources.exists(x, x in ['cronjobs', 'daemonsets', 'deployments', 'jobs', 'replicasets', 'replicationcontrollers', 'statefulsets', '*'])
+          || r.apiGroups.exists(g, g in ['', 'apps', 'batch', '*'])
+            && r.verbs.exists(v, v in ['create', 'patch', 'update', '*'])
+            && r.resources.exists(x, x in ['cronjobs', 'daemonsets', 'deployments', 'jobs', 'replicasets',
+              'replicationcontrollers', 'statefulsets', '*'])
             && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in
           ['admin', 'edit', 'system:aggregate-to-edit', 'system:controller:cronjob-controller',
           'system:controller:daemon-set-controller', 'system:controller:deployment-controller',

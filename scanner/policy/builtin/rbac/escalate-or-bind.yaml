@@ -14,11 +14,14 @@ spec:
     - name: granted
       expression: |
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
-          r.apiGroups.exists(g, g in ['rbac.authorization.k8s.io', '*']) && r.verbs.exists(v, v in ['escalate', 'bind', '*'])
+          r.apiGroups.exists(g, g in ['rbac.authorization.k8s.io', '*'])
+            && r.verbs.exists(v, v in ['escalate', 'bind', '*'])
             && r.resources.exists(x, x in ['clusterroles', 'roles', '*'])
             && (!has(r.resourceNames) || 'cluster-admin' in r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in ['system:controller:clusterrole-aggregation-controller'])
   rules:
     # kube-system holds the controllers' accounts, so a Role there reaches the whole cluster.

@@ -12,11 +12,13 @@ spec:
   variables:
     - name: subjects
       expression: |
-        object.?subjects.orValue([]).filter(s, s.kind == 'Group' && s.name in ['system:authenticated', 'system:serviceaccounts'])
+        object.?subjects.orValue([]).filter(s, s.kind == 'Group'
+          && s.name in ['system:authenticated', 'system:serviceaccounts'])
   rules:
     - name: subjects
       expression: |
-        object.roleRef.kind == 'ClusterRole' && object.roleRef.name in ['system:basic-user', 'system:cluster-trust-bundle-discovery', 'system:discovery',
+        object.roleRef.kind == 'ClusterRole'
+          && object.roleRef.name in ['system:basic-user', 'system:cluster-trust-bundle-discovery', 'system:discovery',
           'system:public-info-viewer', 'system:service-account-issuer-discovery']
         || size(variables.subjects) == 0
       messageExpression: |

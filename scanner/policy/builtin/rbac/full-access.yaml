@@ -14,7 +14,8 @@ spec:
       expression: |
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && 
           '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in ['cluster-admin'])
   rules:
     - name: cluster-wide

@@ -16,10 +16,14 @@ spec:
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['impersonate', '*'])
             && r.resources.exists(x, x in ['serviceaccounts', '*']) && !has(r.resourceNames)
-          || object.kind == 'ClusterRole' && r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['impersonate', '*'])
-            && r.resources.exists(x, x in ['users', 'groups', '*']) && (!has(r.resourceNames) || 'system:masters' in r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+          || object.kind == 'ClusterRole' && r.apiGroups.exists(g, g in ['', '*'])
+            && r.verbs.exists(v, v in ['impersonate', '*'])
+            && r.resources.exists(x, x in ['users', 'groups', '*'])
+              && (!has(r.resourceNames) || 'system:masters' in r.resourceNames)))
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in ['admin', 'edit', 'system:aggregate-to-edit'])
   rules:
     # kube-system holds the controllers' accounts, so a Role there reaches the whole cluster.

@@ -13,7 +13,8 @@ spec:
   rules:
     - name: reference
       expression: |
-        (object.roleRef.kind == 'Role' ? lookup.get('roles.rbac.authorization.k8s.io', request.namespace, object.roleRef.name)
+        (object.roleRef.kind == 'Role'
+          ? lookup.get('roles.rbac.authorization.k8s.io', request.namespace, object.roleRef.name)
           : lookup.get('clusterroles.rbac.authorization.k8s.io', '', object.roleRef.name)) != null
       messageExpression: |
         'there is no ' + object.roleRef.kind + ' ' + object.roleRef.name

@@ -15,9 +15,11 @@ spec:
     - name: subjects
       expression: |
         object.?subjects.orValue([]).filter(s, s.kind == 'ServiceAccount'
-          && !(s.?namespace.orValue('') == 'kube-system' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults')
+          && !(s.?namespace.orValue('') == 'kube-system'
+            && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults')
           && (object.kind == 'RoleBinding' && s.?namespace.orValue(request.namespace) == request.namespace
-            ? lookup.get('serviceaccounts', request.namespace, s.name) : lookup.get('serviceaccounts', s.namespace, s.name)) == null)
+            ? lookup.get('serviceaccounts', request.namespace, s.name) : lookup.get('serviceaccounts', s.namespace,
+              s.name)) == null)
   rules:
     - name: reference
       expression: size(variables.subjects) == 0

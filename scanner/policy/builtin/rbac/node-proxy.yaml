@@ -16,8 +16,10 @@ spec:
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['create', 'get', '*'])
             && r.resources.exists(x, x in ['nodes/proxy', '*/proxy', '*'])))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in
           ['system:controller:generic-garbage-collector', 'system:controller:namespace-controller',
           'system:controller:storage-version-migrator-controller', 'system:kubelet-api-admin'])

@@ -18,9 +18,12 @@ spec:
           r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['create', 'get', '*'])
             && r.resources.exists(x, x in ['pods/exec', 'pods/attach', '*/exec', '*/attach', '*']) && !has(r.resourceNames)
           || r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['patch', 'update', '*'])
-            && r.resources.exists(x, x in ['pods/ephemeralcontainers', '*/ephemeralcontainers', '*']) && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+            && r.resources.exists(x, x in ['pods/ephemeralcontainers', '*/ephemeralcontainers', '*'])
+              && !has(r.resourceNames)))
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in
           ['admin', 'edit', 'system:aggregate-to-edit', 'system:controller:generic-garbage-collector',
           'system:controller:namespace-controller', 'system:controller:storage-version-migrator-controller'])

@@ -18,16 +18,22 @@ spec:
     # The cluster-wide roles of the account that can read any Secret or gain further rights.
     - name: roles
       expression: |
-        [variables.account, 'system:serviceaccount:' + request.namespace + ':' + variables.account, 'system:serviceaccounts:' + request.namespace]
+        [variables.account, 'system:serviceaccount:' + request.namespace + ':' + variables.account,
+          'system:serviceaccounts:' + request.namespace]
           .map(name, lookup.where('clusterrolebindings.rbac.authorization.k8s.io', '', 'subjects[].name', name)
-            .filter(b, b.subjects.exists(s, s.name == name && (name != variables.account || s.?namespace.orValue('') == request.namespace)))
+            .filter(b, b.subjects.exists(s, s.name == name
+              && (name != variables.account || s.?namespace.orValue('') == request.namespace)))
             .map(b, b.roleRef.name)).flatten()
-          .filter(name, name in ['cluster-admin', 'admin', 'edit'] || cel.bind(role, lookup.get('clusterroles.rbac.authorization.k8s.io', '', name),
-            role != null && has(role.rules) && role.rules != null && role.rules.exists(r, has(r.resources) && !has(r.resourceNames) && (
+          .filter(name, name in ['cluster-admin', 'admin', 'edit']
+            || cel.bind(role, lookup.get('clusterroles.rbac.authorization.k8s.io', '', name),
+            role != null && has(role.rules) && role.rules != null
+              && role.rules.exists(r, has(r.resources) && !has(r.resourceNames) && (
               r.verbs.exists(v, v in ['escalate', 'bind', 'impersonate'])
-              || r.apiGroups.exists(g, g in ['', '*']) && r.resources.exists(x, x in ['secrets', '*']) && r.verbs.exists(v, v in ['get', 'list', 'watch', '*'])))))
+              || r.apiGroups.exists(g, g in ['', '*']) && r.resources.exists(x, x in ['secrets', '*'])
+                && r.verbs.exists(v, v in ['get', 'list', 'watch', '*'])))))
   rules:
     - name: account
       expression: size(variables.roles) == 0
       messageExpression: |
-        'its service account ' + variables.account + ' has the ClusterRole ' + variables.roles.join(', ') + ' in every namespace'
+        'its service account ' + variables.account + ' has the ClusterRole ' + variables.roles.join(', ')
+          + ' in every namespace'

@@ -14,6 +14,8 @@ spec:
     - name: rules
       expression: |
         !has(object.rules) || object.rules == null || object.rules.all(r,
-          r.?resources.orValue([]).all(x, x.startsWith('selfsubject') || x == 'clustertrustbundles' && r.verbs.all(v, v in ['get', 'list', 'watch']))
-          && r.?nonResourceURLs.orValue([]).all(url, url.matches(r'^/(apis?|openapi|openid|\.well-known|healthz|livez|readyz|version)(/|$)')))
+          r.?resources.orValue([]).all(x, x.startsWith('selfsubject') || x == 'clustertrustbundles'
+            && r.verbs.all(v, v in ['get', 'list', 'watch']))
+          && r.?nonResourceURLs.orValue([]).all(url,
+            url.matches(r'^/(apis?|openapi|openid|\.well-known|healthz|livez|readyz|version)(/|$)')))
       message: the role allows more than discovery, health checks and asking about oneself

@@ -16,12 +16,14 @@ spec:
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['get', 'list', 'watch', '*'])
             && r.resources.exists(x, x in ['secrets', '*']) && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
         && !(object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && (object.kind == 'ClusterRole' ? object.metadata.name in
           ['admin', 'edit', 'system:aggregate-to-edit', 'system:controller:generic-garbage-collector',
           'system:controller:namespace-controller', 'system:controller:resourcequota-controller',
-          'system:controller:storage-version-migrator-controller', 'system:kube-controller-manager', 'system:node'] : request.namespace == 'kube-system'
+          'system:controller:storage-version-migrator-controller', 'system:kube-controller-manager',
+            'system:node'] : request.namespace == 'kube-system'
             && object.metadata.name in ['system:controller:bootstrap-signer', 'system:controller:token-cleaner']))
   rules:
     # kube-system holds the controllers' accounts, so a Role there reaches the whole cluster.

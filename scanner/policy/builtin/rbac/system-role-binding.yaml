@@ -15,8 +15,10 @@ spec:
     - name: subjects
       expression: |
         object.?subjects.orValue([]).filter(s,
-          s.kind == 'ServiceAccount' ? s.?namespace.orValue('') != 'kube-system' || !(object.roleRef.name in ['system:controller:' + s.name, 'system:' + s.name])
-          : s.name != {'system:node-proxier': 'system:kube-proxy', 'system:volume-scheduler': 'system:kube-scheduler'}[?object.roleRef.name]
+          s.kind == 'ServiceAccount' ? s.?namespace.orValue('') != 'kube-system'
+            || !(object.roleRef.name in ['system:controller:' + s.name, 'system:' + s.name])
+          : s.name != {'system:node-proxier': 'system:kube-proxy',
+            'system:volume-scheduler': 'system:kube-scheduler'}[?object.roleRef.name]
             .orValue(object.roleRef.name))
   rules:
     - name: subjects
@@ -24,7 +26,8 @@ spec:
         !(object.roleRef.name.startsWith('system:controller:')
           || object.roleRef.name in ['system:kube-controller-manager', 'system:node']
           || object.kind == 'ClusterRoleBinding' && object.metadata.name == object.roleRef.name && object.roleRef.name in
-            ['system:kube-dns', 'system:kube-scheduler', 'system:monitoring', 'system:node-proxier', 'system:volume-scheduler'])
+            ['system:kube-dns', 'system:kube-scheduler', 'system:monitoring', 'system:node-proxier',
+              'system:volume-scheduler'])
         || size(variables.subjects) == 0
       messageExpression: |
         variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')

@@ -16,8 +16,10 @@ spec:
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           '*' in r.verbs || '*' in r.apiGroups
           || '*' in r.resources && ('' in r.apiGroups || r.verbs.exists(v, !(v in ['get', 'list', 'watch'])))))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole' && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
+        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
+          && !has(r.resourceNames))
+        && !(object.kind == 'ClusterRole'
+          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in
           ['system:controller:disruption-controller', 'system:controller:generic-garbage-collector',
           'system:controller:horizontal-pod-autoscaler', 'system:controller:namespace-controller',

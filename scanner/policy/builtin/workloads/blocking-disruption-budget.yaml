@@ -12,5 +12,6 @@ spec:
   rules:
     - name: budget
       expression: |
-        !(string(object.spec.?maxUnavailable.orValue(1)) in ['0', '0%']) && string(object.spec.?minAvailable.orValue(0)) != '100%'
+        !(string(object.spec.?maxUnavailable.orValue(1)) in ['0', '0%'])
+          && string(object.spec.?minAvailable.orValue(0)) != '100%'
       message: the budget never lets a pod be evicted

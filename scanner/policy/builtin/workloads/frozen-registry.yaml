@@ -15,10 +15,13 @@ spec:
   rules:
     - name: images
       expression: |
-        !(podSpec.?initContainers.orValue([]) + podSpec.containers).exists(c, c.?image.orValue('').startsWith('k8s.gcr.io/'))
+        !(podSpec.?initContainers.orValue([]) + podSpec.containers).exists(c,
+          c.?image.orValue('').startsWith('k8s.gcr.io/'))
       message: an image comes from k8s.gcr.io
       patchExpression: |
         podSpec.?initContainers.orValue([]).map(c, c.image).transformList(i, image, image.startsWith('k8s.gcr.io/'),
-          JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i) + '/image', value: image.replace('k8s.gcr.io', 'registry.k8s.io', 1)})
+          JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i) + '/image',
+            value: image.replace('k8s.gcr.io', 'registry.k8s.io', 1)})
         + podSpec.containers.map(c, c.image).transformList(i, image, image.startsWith('k8s.gcr.io/'),
-          JSONPatch{op: 'add', path: podSpecPath + '/containers/' + string(i) + '/image', value: image.replace('k8s.gcr.io', 'registry.k8s.io', 1)})
+          JSONPatch{op: 'add', path: podSpecPath + '/containers/' + string(i) + '/image',
+            value: image.replace('k8s.gcr.io', 'registry.k8s.io', 1)})

@@ -27,11 +27,14 @@ spec:
     - name: bound
       expression: |
         lookup.where('rolebindings.rbac.authorization.k8s.io', request.namespace, 'subjects[].name', variables.account)
-          .exists(b, b.subjects.exists(s, s.name == variables.account && s.?namespace.orValue(request.namespace) == request.namespace))
-        || [variables.account, 'system:serviceaccount:' + request.namespace + ':' + variables.account, 'system:serviceaccounts:' + request.namespace]
+          .exists(b, b.subjects.exists(s, s.name == variables.account
+            && s.?namespace.orValue(request.namespace) == request.namespace))
+        || [variables.account, 'system:serviceaccount:' + request.namespace + ':' + variables.account,
+          'system:serviceaccounts:' + request.namespace]
           .exists(name, (lookup.where('clusterrolebindings.rbac.authorization.k8s.io', '', 'subjects[].name', name)
             + lookup.where('rolebindings.rbac.authorization.k8s.io', '', 'subjects[].name', name))
-            .exists(b, b.subjects.exists(s, s.name == name && (name != variables.account || s.?namespace.orValue('') == request.namespace))))
+            .exists(b, b.subjects.exists(s, s.name == name
+              && (name != variables.account || s.?namespace.orValue('') == request.namespace))))
   rules:
     # default-service-account covers the default account.
     - name: token

@@ -13,7 +13,8 @@ spec:
   rules:
     - name: path
       expression: |
-        !has(object.spec.hostPath) || !('/' + object.spec.hostPath.path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
+        !has(object.spec.hostPath)
+          || !('/' + object.spec.hostPath.path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
           '^/(|home|var|var/lib|var/lib/kubelet|(etc|proc|sys|root|boot|run|var/run|var/lib/(etcd|docker|containerd))(/.*)?)$')
       messageExpression: |
         'the volume is the hostPath ' + object.spec.hostPath.path

@@ -17,12 +17,14 @@ spec:
     - name: settings
       expression: |
         containers.map(c,
-          c.?env.orValue([]).map(e, has(e.value) && (e.value.contains('@') || e.name.matches('(?i)(pass|pwd|token|key|secret)')),
+          c.?env.orValue([]).map(e, has(e.value)
+            && (e.value.contains('@') || e.name.matches('(?i)(pass|pwd|token|key|secret)')),
             [string(e.name), string(e.value)])
-          + (c.?command.orValue([]) + c.?args.orValue([])).map(a, a.contains('@') || a.matches('(?i)^-[^=]*(pass|pwd|token|key|secret)'),
+          + (c.?command.orValue([]) + c.?args.orValue([])).map(a, a.contains('@')
+            || a.matches('(?i)^-[^=]*(pass|pwd|token|key|secret)'),
             a.matches(r'^--?[\w.-]+=') ? a.split('=', 2) : ['an argument', string(a)])).flatten()
-    # A URL with a password, or a setting named like a credential. Switches, paths, references and what looks like the
-    # name of a Secret are none.
+    # A URL with a password, or a setting named like a credential. Switches, files, references, etcd's cluster name
+    # and what looks like the name of a Secret are none.
     - name: places
       expression: |
         variables.settings.filter(s,
@@ -30,8 +32,10 @@ spec:
           || cel.bind(name, s[0].lowerAscii(),
             name.matches('(password|passwd|_pass|_pwd|token|key|secret)$')
             && !s[1].matches(r'(?i)^(|true|false|yes|no|on|off|none|0|1|\.{0,2}/.*|.*\$[({].*|(vault|file|arn|op|sm|https?|ref\+\w+):.*)$')
-            && (!name.endsWith('key') || name.matches('(api|access|secret|private|encryption|signing|master|license)[_.-]?key$'))
-            && (!name.endsWith('token') || !s[1].matches('^[0-9]{1,8}$'))
+            && (!name.endsWith('key')
+              || name.matches('(api|access|secret|private|encryption|signing|master|license)[_.-]?key$'))
+            && !s[1].matches(r'\.(pem|key|crt|txt|json)$')
+            && (!name.endsWith('token') || !s[1].matches('^[0-9]{1,8}$') && !name.matches('initial.cluster.token$'))
             && (!name.endsWith('secret') || !s[1].matches('^[a-z][a-z0-9./-]*$') || s[1].matches('^[a-f0-9]{20,}$')
               || name.matches('(client|jwt|app|api|session|signing|shared|cookie|hmac)[_.-]?secret$')))
         ).map(s, s[0])

@@ -16,7 +16,8 @@ spec:
     - name: images
       expression: |
         (podSpec.?initContainers.orValue([]) + podSpec.containers).map(c, c.?image.orValue('')).filter(image,
-          image != '' && !image.contains('@') && (image.endsWith(':latest') || image.lastIndexOf(':') <= image.lastIndexOf('/')))
+          image != '' && !image.contains('@')
+            && (image.endsWith(':latest') || image.lastIndexOf(':') <= image.lastIndexOf('/')))
   rules:
     - name: images
       expression: size(variables.images) == 0

@@ -27,6 +27,8 @@ spec:
         'the root file system is writable in container ' + variables.writable.join(', ')
       patchExpression: |
         podSpec.?initContainers.orValue([]).map(c, c.name).transformList(i, name, name in variables.writable,
-          JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i) + '/securityContext/readOnlyRootFilesystem', value: true})
+          JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i)
+            + '/securityContext/readOnlyRootFilesystem', value: true})
         + podSpec.containers.map(c, c.name).transformList(i, name, name in variables.writable,
-          JSONPatch{op: 'add', path: podSpecPath + '/containers/' + string(i) + '/securityContext/readOnlyRootFilesystem', value: true})
+          JSONPatch{op: 'add', path: podSpecPath + '/containers/' + string(i) + '/securityContext/readOnlyRootFilesystem',
+            value: true})

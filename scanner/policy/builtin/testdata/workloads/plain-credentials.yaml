@@ -16,7 +16,7 @@ spec: {containers: [{name: app, image: "app:1", env: [{name: PASSWORD, value: "$
 apiVersion: v1
 kind: Pod
 metadata: {name: indirect-arguments, labels: {expect: pass}}
-spec: {containers: [{name: app, image: "app:1", args: [--password=$(PASSWORD), --token-file=/run/token, --tls-secret=web-tls]}]}
+spec: {containers: [{name: app, image: "app:1", args: [--password=$(PASSWORD), --token-file=/run/token, --tls-secret=web-tls, --signing-key=sa.pem, --initial-cluster-token=etcd-1]}]}
 ---
 apiVersion: v1
 kind: Pod
