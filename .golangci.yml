@@ -47,6 +47,9 @@ linters:
         - name: superfluous-else
         - name: unreachable-code
         - name: var-naming
+    staticcheck:
+      # The defaults, less QF1008: naming an embedded field says which of several is meant.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     usetesting:
       # Clean-ups and shared servers outlive a test's own context.
       context-background: false
