@@ -51,7 +51,7 @@ func (m *exceptionMatcher) covered(exception policy.Exception) bool {
 		basis := m.input.TakeBasis()
 		m.group.answers = append(m.group.answers, basis.Answers...)
 		if basis.Gap != nil {
-			covers, m.group.exceptionGap = false, basis.Gap
+			covers, m.group.exceptionGap, m.group.undecided = false, basis.Gap, append(m.group.undecided, exception.Describe().Name)
 		}
 		m.covers[exception] = covers
 	}

@@ -53,13 +53,13 @@ func objectsOf(snap *snapshot.Snapshot, t *snapshot.Type, need snapshot.Need) []
 
 // judge fills in the rows, taking over from the last scan all that still stands.
 func (s *scan) judge(last *scan) {
-	s.rows = map[schema.GroupVersionResource][]*row{}
+	s.rows, s.idle = map[schema.GroupVersionResource][]*row{}, map[objectKey]bool{}
 	for _, b := range s.plan.batches {
 		var rows []*row
 		earlier := last.rows[b.resource]
 		for _, need := range b.needs {
 			for _, object := range objectsOf(s.snap, b.typ, need) {
-				if object.Idle && s.owners.isOwned(object) {
+				if s.leaveIdle(object) {
 					continue
 				}
 				// Both lists are sorted, so the object's earlier row is at the head if it has one.
@@ -77,6 +77,16 @@ func (s *scan) judge(last *scan) {
 		parallel.For(len(rows), func(i int) { rows[i] = s.refresh(rows[i], b, verdicts) })
 		s.rows[b.resource] = rows
 	}
+}
+
+// leaveIdle reports whether an object is a leftover that its owner stands for.
+func (s *scan) leaveIdle(object *snapshot.Object) bool {
+	if !object.Idle {
+		return false
+	}
+	top := s.owners.top(object).key
+	s.idle[top] = true
+	return top != keyOf(object)
 }
 
 // stands reports whether a judgement holds in this scan too.
@@ -143,6 +153,7 @@ func (s *slot) evaluate(in *policy.Input) (j *judgement) {
 		s.finish(j, in.Object)
 	}()
 	if in.World.Overrun(s.member.Policy, 0) > mostOverrun {
+		in.Now() // The next scan tries again.
 		_ = in.Unknown("policy "+s.Name, "it ran into its limits again and again, so the scan stopped running it; make it cheaper")
 		return j
 	}
@@ -160,7 +171,7 @@ func (s *slot) finish(j *judgement, object *snapshot.Object) {
 		j.Verdict = policy.Miss(j.Gap.Subject + " could not be read")
 	}
 	if object.Type.IsSecret() || j.SawSecret {
-		s.withholdSecrets(j)
+		s.withholdSecrets(j, object)
 	}
 	if slices.ContainsFunc(j.Violations, func(v policy.Violation) bool { return len(v.Patch) > 0 }) {
 		j.cures = make([]atomic.Pointer[bool], len(j.Violations))
@@ -169,9 +180,9 @@ func (s *slot) finish(j *judgement, object *snapshot.Object) {
 
 // withholdSecrets drops all text that may have been computed from a Secret's values. A policy can
 // disguise a value in any way, so searching the text for it would not do.
-func (s *slot) withholdSecrets(j *judgement) {
+func (s *slot) withholdSecrets(j *judgement, object *snapshot.Object) {
 	reads := new(fields.Set).Add(s.target.Decides, s.target.Words)
-	readsValues := s.target.Decides == nil || reads.Reaches("data") || reads.Reaches("stringData") ||
+	readsValues := s.target.Decides == nil || object.Request() != nil || reads.Reaches("data") || reads.Reaches("stringData") ||
 		reads.Reaches("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	if !readsValues && !j.SawSecret {
 		return

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/finding"
@@ -28,6 +29,8 @@ type owners struct {
 	catalog  *snapshot.Catalog
 	tables   map[schema.GroupKind][]scopedTable
 	disabled bool
+	// earlier has the last scan's top owners by the UID of each controller below them.
+	earlier map[types.UID]owner
 }
 
 type scopedTable struct {
@@ -35,8 +38,8 @@ type scopedTable struct {
 	namespace string
 }
 
-func newOwners(snap *snapshot.Snapshot, disabled bool) *owners {
-	o := &owners{catalog: snap.Catalog, tables: map[schema.GroupKind][]scopedTable{}, disabled: disabled}
+func newOwners(snap *snapshot.Snapshot, disabled bool, earlier map[types.UID]owner) *owners {
+	o := &owners{catalog: snap.Catalog, tables: map[schema.GroupKind][]scopedTable{}, disabled: disabled, earlier: earlier}
 	// Where a type is read in several versions, its preferred one names the owner.
 	rank := func(need snapshot.Need) int {
 		return slices.Index(snap.Catalog.Resource(need.GroupResource()).Versions, need.Version)
@@ -105,18 +108,23 @@ func (o *owners) top(object *snapshot.Object) owner {
 			key.namespace = ""
 		}
 		next := o.find(key)
-		if table := o.table(key); next == nil && (table == nil || table.Err != nil || o.catalog.Files) {
+		if earlier, known := o.earlier[reference.UID]; next == nil && at.Terminating && known {
+			return earlier // It goes with its owner, and opens no finding of its own on the way.
+		}
+		if table := o.table(key); next == nil && (table == nil || table.Err != nil || o.catalog.Files || at.Terminating) {
 			return owner{key: key, apiVersion: reference.APIVersion}
 		}
 		if next == nil || next.UID != reference.UID {
 			return owner{key: keyOf(at), object: at}
 		}
-		at = next
+		// Owners of other kinds are read only where a policy wants them, so going on from one
+		// would make a finding's identity depend on the policy set.
+		if at = next; !at.Type.IsWorkload() {
+			return owner{key: keyOf(at), object: at}
+		}
 	}
 	return owner{key: keyOf(object), object: object}
 }
-
-func (o *owners) isOwned(object *snapshot.Object) bool { return o.top(object).key != keyOf(object) }
 
 func isUsuallyOwned(t *snapshot.Type) bool {
 	return t.IsWorkload() && (t.Kind == "Pod" || t.Kind == "ReplicaSet" || t.Kind == "Job")

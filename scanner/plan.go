@@ -139,7 +139,7 @@ func (p *plan) listNeeds(options *Options) {
 			needs = append(needs, inScope(t, t.Versions[0], options)...)
 		}
 	}
-	// Pods go first: they take longest, and an owner read after its pod is sure to be seen.
+	// Pods go first, as they take longest.
 	slices.SortStableFunc(needs, func(a, b snapshot.Need) int { return cmp.Compare(readOrder(a), readOrder(b)) })
 	for _, need := range needs {
 		everywhere := snapshot.Need{GroupVersionResource: need.GroupVersionResource}

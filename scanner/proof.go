@@ -18,6 +18,7 @@ type proof struct {
 	unread bool
 	owners *owners
 	groups map[objectKey]*group
+	idle   map[objectKey]bool
 }
 
 func (p *proof) absent(key finding.Key) finding.CloseReason {
@@ -47,10 +48,10 @@ func (p *proof) reason(key finding.Key) finding.CloseReason {
 		return finding.OutOfScope
 	case !exists && rule != policy.WholePolicy:
 		return finding.PolicyRemoved
-	case !p.inScope(object):
-		return finding.OutOfScope
 	case p.hidden(entry, object):
 		return finding.Unproved
+	case !p.inScope(object):
+		return finding.OutOfScope
 	}
 	if reason, judged := p.byVerdicts(entry, rule, key.Rule != rule, p.groups[object]); judged {
 		return reason
@@ -110,7 +111,7 @@ func erred(j *judgement, rule string) bool {
 func (p *proof) byExistence(entry *planned, object objectKey) finding.CloseReason {
 	table := p.owners.table(object)
 	switch {
-	case p.groups[object] != nil:
+	case p.groups[object] != nil || p.idle[object]:
 		return finding.OutOfScope
 	case p.plan.catalog.Kind(object.group, object.kind) == nil:
 		return finding.Deleted

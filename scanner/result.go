@@ -27,11 +27,12 @@ func (s *scan) result() *finding.Result {
 		StartedAt: s.world.Now.UTC(), Namespaces: s.options.Namespaces, Skipped: s.snap.Skipped,
 		Warnings: append(append([]string{}, set.Warnings...), s.snap.Warnings...), Findings: []*finding.Finding{},
 		ExceptionsUnread: set.ExceptionsUnread, IgnoredExceptions: set.Ignored,
-		Proof: (&proof{options: s.options, plan: s.plan, unread: len(s.snap.Gaps) > 0, owners: s.owners, groups: s.groups}).absent,
+		Proof: (&proof{options: s.options, plan: s.plan, unread: len(s.snap.Gaps) > 0, owners: s.owners, groups: s.groups, idle: s.idle}).absent,
 	}
 	r.Warnings = append(r.Warnings, s.plan.warnings()...)
 	c := s.coverage()
 	matched := map[string]int{}
+	var undecided []string
 	for _, g := range s.groups {
 		r.Findings = append(r.Findings, g.findings...)
 		for _, name := range g.excepting {
@@ -39,11 +40,12 @@ func (s *scan) result() *finding.Result {
 		}
 		if g.exceptionGap != nil {
 			c.gap(*g.exceptionGap)
-			r.ExceptionsUnread = true
+			r.ExceptionsUnread, undecided = true, append(undecided, g.undecided...)
 		}
 	}
 	slices.SortFunc(r.Findings, finding.Compare)
-	r.Exceptions = exceptionUses(set, matched)
+	// An exception that could not be matched counts as unread, so that its findings keep it.
+	r.Exceptions = slices.DeleteFunc(exceptionUses(set, matched), func(use finding.ExceptionUse) bool { return slices.Contains(undecided, use.Name) })
 	r.Policies, r.Excluded = c.policies, slices.AppendSeq([]string{}, maps.Keys(c.excluded))
 	slices.Sort(r.Excluded)
 	r.Gaps = []finding.Gap{}
@@ -87,6 +89,11 @@ func (s *scan) coverage() *coverage {
 	for _, gap := range slices.Concat(s.snap.Gaps, s.plan.set.Gaps) {
 		c.gap(gap)
 	}
+	for _, name := range s.options.Namespaces {
+		if s.lacksNamespace(name) {
+			c.gap(finding.Gap{Subject: "namespace " + name, Reason: "there is no such namespace; check -n"})
+		}
+	}
 	for i, entry := range s.plan.policies {
 		described := &c.policies[i]
 		*described = entry.Policy
@@ -112,6 +119,19 @@ func (s *scan) coverage() *coverage {
 		}
 	}
 	return c
+}
+
+func (s *scan) lacksNamespace(name string) bool {
+	key := objectKey{kind: "Namespace", name: name}
+	if table := s.owners.table(key); table == nil || table.Err != nil || s.owners.find(key) != nil {
+		return false
+	}
+	for _, table := range s.snap.Tables { // Files need not hold the Namespace itself.
+		if len(table.In(name)) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // gap keeps one reason a subject: the first in the alphabet, so that the choice is stable.

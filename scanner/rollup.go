@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubeassay/assay/internal/parallel"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -25,13 +27,14 @@ type group struct {
 	excepting []string
 	// answers are what the findings rest on besides the members.
 	answers []*policy.Answer
-	// exceptionGap is what kept an exception from being matched.
+	// exceptionGap is what kept the undecided exceptions from being matched.
 	exceptionGap *finding.Gap
+	undecided    []string
 }
 
 // rollUp groups the rows, and makes findings for each group that is not as it was in the last scan.
 func (s *scan) rollUp(last *scan) {
-	s.groups = make(map[objectKey]*group, len(last.groups))
+	s.groups, s.tops = make(map[objectKey]*group, len(last.groups)), make(map[types.UID]owner, len(last.tops))
 	var groups []*group
 	for _, b := range s.plan.batches {
 		var g *group
@@ -39,6 +42,9 @@ func (s *scan) rollUp(last *scan) {
 		for _, r := range s.rows[b.resource] {
 			if !siblings(before, r.object) || s.options.NoRollup || g.key == keyOf(before) {
 				top := s.owners.top(r.object)
+				if top.key != keyOf(r.object) {
+					s.tops[r.object.Controller.UID] = owner{key: top.key, apiVersion: top.resource().APIVersion}
+				}
 				if g = s.groups[top.key]; g == nil {
 					g = &group{owner: top, namespace: s.owners.find(objectKey{kind: "Namespace", name: top.key.namespace})}
 					s.groups[top.key], groups = g, append(groups, g)
@@ -63,7 +69,8 @@ func (s *scan) rollUp(last *scan) {
 func siblings(a, b *snapshot.Object) bool {
 	return a != nil && a.Controller != nil && b.Controller != nil && a.Controller.UID == b.Controller.UID &&
 		a.Controller.Name == b.Controller.Name && a.Controller.Kind == b.Controller.Kind &&
-		a.Controller.APIVersion == b.Controller.APIVersion && a.Namespace == b.Namespace && b.Request() == nil
+		a.Controller.APIVersion == b.Controller.APIVersion && a.Namespace == b.Namespace && a.Terminating == b.Terminating &&
+		b.Request() == nil
 }
 
 // evidence is the violations in a group that make up one finding.
@@ -151,11 +158,11 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 		Resource: g.resource(), Team: s.team(g), Pods: e.pods, Field: v.Field, Remediation: rule.Remediation, Controls: rule.Controls,
 	}
 	speaker := e.row.object
-	if keyOf(speaker) != g.key { // A pod's name would change the message at every rollout.
-		f.Message = strings.ReplaceAll(f.Message, speaker.Name, g.key.name)
-		if g.object != nil {
-			speaker = g.object
+	if keyOf(speaker) != g.key {
+		if isUsuallyOwned(speaker.Type) { // Its name would change the message at every rollout.
+			f.Message = strings.ReplaceAll(f.Message, speaker.Name, g.key.name)
 		}
+		speaker = cmp.Or(g.object, speaker)
 	}
 	if len(f.Message) > maxMessageBytes {
 		f.Message = strings.ToValidUTF8(f.Message[:maxMessageBytes], "") + "…"

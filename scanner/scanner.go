@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -57,6 +58,9 @@ type scan struct {
 	owners  *owners
 	rows    map[schema.GroupVersionResource][]*row
 	groups  map[objectKey]*group
+	tops    map[types.UID]owner
+	// idle has the owners of objects that were left out as idle.
+	idle map[objectKey]bool
 }
 
 // New makes a scanner.
@@ -104,7 +108,7 @@ func (s *Scanner) prepare(ctx context.Context, cluster Cluster) (*scan, error) {
 func (s *Scanner) complete(ctx context.Context, run *scan) (*finding.Result, error) {
 	s.options.Progress("Reading objects")
 	s.source.Read(ctx, run.snap, run.plan.needs)
-	run.owners = newOwners(run.snap, s.options.NoRollup)
+	run.owners = newOwners(run.snap, s.options.NoRollup, s.last.tops)
 	s.options.Progress("Judging objects")
 	run.judge(s.last)
 	run.rollUp(s.last)
@@ -114,7 +118,7 @@ func (s *Scanner) complete(ctx context.Context, run *scan) (*finding.Result, err
 	result := run.result()
 	result.FinishedAt = s.options.Now().UTC()
 	if !s.options.NoReuse {
-		s.last = &scan{cluster: run.cluster, plan: run.plan, rows: run.rows, groups: run.groups}
+		s.last = &scan{cluster: run.cluster, plan: run.plan, rows: run.rows, groups: run.groups, tops: run.tops}
 	}
 	return result, nil
 }

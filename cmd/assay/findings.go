@@ -38,6 +38,7 @@ func newFindingsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				found.Filter = describeFilter(cmd)
 				options := report.OptionsFor(cmd.OutOrStdout())
 				options.All, options.Version = all, cmd.Root().Version
 				return format.Write(cmd.OutOrStdout(), found, options)
@@ -55,4 +56,15 @@ func newFindingsCommand() *cobra.Command {
 	flags.BoolVar(&all, "all", false, "list every finding in the table, however many")
 	completeWith(cmd, "output", report.FormatNames())
 	return cmd
+}
+
+// describeFilter names the filters in use, so that a report on one team never reads as the whole.
+func describeFilter(cmd *cobra.Command) string {
+	var parts []string
+	for name := range strings.FieldsSeq("namespace policy rule severity team search overdue excepted") {
+		if flag := cmd.Flags().Lookup(name); flag.Changed {
+			parts = append(parts, name+" "+strings.Trim(flag.Value.String(), "[]"))
+		}
+	}
+	return strings.Join(parts, "; ")
 }

@@ -47,7 +47,7 @@ func explain(t *history.Text, e scanner.Explanation) {
 				continue
 			}
 			if !headed {
-				t.Linef("\n%s", strings.ToUpper(strings.ReplaceAll(verdict, "-", " ")))
+				heading(t, "%s", strings.ToUpper(strings.ReplaceAll(verdict, "-", " ")))
 			}
 			if headed = true; account.Reason == "" {
 				t.Row("  " + account.Name)
@@ -60,6 +60,11 @@ func explain(t *history.Text, e scanner.Explanation) {
 		}
 	}
 	t.Linef("")
+}
+
+func heading(t *history.Text, format string, args ...any) {
+	t.Linef("")
+	t.Linef(format, args...)
 }
 
 func aside(f *finding.Finding, account scanner.Account) string {
@@ -96,7 +101,7 @@ func Policies(policies []finding.Policy) history.Answer {
 				}
 			}
 			if len(notes) > 0 {
-				t.Linef("\nNot evaluated")
+				heading(t, "Not evaluated")
 			}
 			for _, note := range notes {
 				t.Linef("  %s", note)
@@ -158,7 +163,7 @@ func Readiness(r *readiness.Report, all bool) history.Answer {
 				blockers(t, n, all)
 			}
 			if len(commands) > 0 {
-				t.Linef("\nTo enforce what is met today:")
+				heading(t, "To enforce what is met today:")
 			}
 			for _, command := range commands {
 				t.Linef("  %s", command)
@@ -171,7 +176,7 @@ func blockers(t *history.Text, n readiness.Namespace, all bool) {
 	const shown = 5
 	for i, b := range n.Blockers {
 		if i == 0 {
-			t.Linef("\n%s cannot enforce %s because of", n.Name, n.Next)
+			heading(t, "%s cannot enforce %s because of", n.Name, n.Next)
 		}
 		if i == shown && !all {
 			t.Linef("  and %d more (--all lists them)", len(n.Blockers)-shown)

@@ -47,14 +47,13 @@ func writeDiff(w io.Writer, all []scanner.Fix) error {
 	var diffs []string
 	var others []scanner.Fix
 	for _, e := range edits(all) {
-		if e.err != nil || slices.ContainsFunc(e.fixes, func(f *scanner.Fix) bool { return f.Resource.Kind == "Secret" }) || mayHoldSecret(e.before) {
-			for _, f := range e.fixes {
-				others = append(others, *f)
-			}
+		if diff, safe := e.diff(); safe {
+			diffs = append(diffs, diff)
 			continue
 		}
-		name := strings.TrimPrefix(e.file, "/")
-		diffs = append(diffs, udiff.Unified("a/"+name, "b/"+name, string(e.before), string(e.after)))
+		for _, f := range e.fixes {
+			others = append(others, *f)
+		}
 	}
 	for _, f := range append(others, slices.DeleteFunc(patched(all), func(f scanner.Fix) bool { return f.Location != nil })...) {
 		before, err := yaml.Marshal(withoutValues(f.Before))
@@ -73,9 +72,21 @@ func writeDiff(w io.Writer, all []scanner.Fix) error {
 	return nil
 }
 
-// mayHoldSecret reports whether the context lines of a file's diff could show a Secret's values.
-func mayHoldSecret(text []byte) bool {
-	return regexp.MustCompile(`kind"?:\s*["']?Secret\b`).Match(text)
+// diff leaves out context lines where they could show a credential, and reports false where the
+// changed lines could too.
+func (e edit) diff() (string, bool) {
+	contexts := []int{3, 0}
+	if regexp.MustCompile(`kind"?:\s*["']?Secret\b`).Match(e.before) {
+		contexts = []int{0}
+	}
+	name, before := strings.TrimPrefix(e.file, "/"), string(e.before)
+	for _, context := range contexts {
+		diff, err := udiff.ToUnified("a/"+name, "b/"+name, before, udiff.Lines(before, string(e.after)), context)
+		if e.err == nil && err == nil && !regexp.MustCompile(`\b(value|data|stringData)\\?"?:`).MatchString(diff) {
+			return diff, true
+		}
+	}
+	return "", false
 }
 
 // withoutValues leaves out of a diff's context what may be a credential.

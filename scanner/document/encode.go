@@ -73,11 +73,10 @@ func (e *encoder) value(node *yaml.Node, depth int) error {
 	}
 }
 
-// entries writes a map's own keys and then those that it merges in. written gives, for each key
-// so far, the map that it came from: an earlier map wins, and the same map is a repeat.
+// entries writes a map from its last key to its first, since for kubectl what stands later wins,
+// be it merged in or the map's own. written gives, for each key so far, the map that it came from.
 func (e *encoder) entries(node *yaml.Node, written map[string]*yaml.Node, depth int) error {
-	var merged []*yaml.Node
-	for i := 0; i < len(node.Content); i += 2 {
+	for i := len(node.Content) - 2; i >= 0; i -= 2 {
 		key, value := resolve(node.Content[i]), node.Content[i+1]
 		if err := e.spend(key, depth); err != nil {
 			return err
@@ -86,10 +85,8 @@ func (e *encoder) entries(node *yaml.Node, written map[string]*yaml.Node, depth 
 			return lineError{key.Line, errors.New("a key must be text, not a map or a list")}
 		}
 		if key.Tag == "!!merge" {
-			if value = resolve(value); value.Kind == yaml.SequenceNode {
-				merged = append(merged, value.Content...)
-			} else {
-				merged = append(merged, value)
+			if err := e.merge(resolve(value), written, depth); err != nil {
+				return err
 			}
 			continue
 		}
@@ -112,10 +109,15 @@ func (e *encoder) entries(node *yaml.Node, written map[string]*yaml.Node, depth 
 			return err
 		}
 	}
-	return e.merge(merged, written, depth)
+	return nil
 }
 
-func (e *encoder) merge(maps []*yaml.Node, written map[string]*yaml.Node, depth int) error {
+// merge takes in a map, or a list of them in which the first wins.
+func (e *encoder) merge(value *yaml.Node, written map[string]*yaml.Node, depth int) error {
+	maps := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		maps = value.Content
+	}
 	for _, node := range maps {
 		other := *resolve(node) // A copy, so that a map merged twice repeats no key.
 		if other.Kind != yaml.MappingNode {

@@ -135,7 +135,7 @@ func Parse(files ...File) Batch {
 		switch {
 		case file.Err != nil:
 			batch.Problems = append(batch.Problems, Problem{finding.Location{File: file.Name}, file.Err})
-		case file.Found && !bytes.Contains(file.Text, []byte("kind")):
+		case file.Found && !slices.ContainsFunc([]string{"kind", "apiVersion", "k\x00i\x00n\x00d"}, func(word string) bool { return bytes.Contains(file.Text, []byte(word)) }):
 			batch.Skipped++
 		default:
 			pieces = append(pieces, split(file)...)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -65,8 +66,18 @@ func (p piece) root() (*yaml.Node, error) {
 		return nil, nil
 	}
 	var root yaml.Node
-	if err := yaml.Unmarshal(p.text, &root); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
+	err := decoder.Decode(&root)
+	if err == nil { // The decoder stops at the end of a value, whatever follows.
+		if err = decoder.Decode(&yaml.Node{}); err == nil {
+			err = errors.New("more follows the document; put --- between objects")
+		}
+	}
+	if !errors.Is(err, io.EOF) {
 		message := strings.TrimPrefix(err.Error(), "yaml: ")
+		if strings.Contains(message, "unknown anchor") { // The name may be a password that starts with a star.
+			message = "an alias names no anchor; put a value that starts with * in quotes"
+		}
 		if parts := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(message); parts != nil {
 			line, _ := strconv.Atoi(parts[1])
 			return nil, lineError{line, errors.New("invalid YAML: " + parts[2])}
@@ -191,7 +202,7 @@ func (p piece) object(encoded []byte, line int, alone bool) Batch {
 	named := head.Metadata != nil && head.Metadata.Name != ""
 	version, versionErr := schema.ParseGroupVersion(head.APIVersion)
 	switch {
-	case head.Kind == "" && head.APIVersion != "" && named:
+	case head.Kind == "" && head.APIVersion != "" && head.Metadata != nil:
 		return p.problem(lineError{line, errors.New("the object has no kind")})
 	case head.Kind != "" && head.APIVersion == "" && named:
 		return p.problem(lineError{line, errors.New("the object has no apiVersion")})
@@ -213,7 +224,7 @@ func (p piece) object(encoded []byte, line int, alone bool) Batch {
 }
 
 func (p piece) problem(err error) Batch {
-	if p.found && p.err == nil && !regexp.MustCompile(`\b(kind|apiVersion)"?\s*:`).Match(p.text) {
+	if p.found && p.err == nil && !regexp.MustCompile(`\b(kind|apiVersion)"?\s*:|\x00`).Match(p.text) {
 		return Batch{Skipped: 1}
 	}
 	line := p.line

@@ -56,6 +56,9 @@ func split(file File) []piece {
 	if mark := []byte("\n\uFEFF"); bytes.Contains(text, mark) {
 		text = bytes.ReplaceAll(text, mark, []byte("\n"))
 	}
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	var pieces []piece
 	for _, span := range Spans(text) {
 		p := piece{file: file.Name, found: file.Found, line: span.Line, text: text[span.Start:span.End]}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -27,12 +28,13 @@ type Object struct {
 	Version         string
 	Namespace, Name string
 	UID             types.UID
-	ResourceVersion string
 	Labels          map[string]string
 	// Controller is the owner that manages this object, if any.
 	Controller *metav1.OwnerReference
 	// Idle is set for a finished Pod or Job, and for a ReplicaSet that wants no pods.
 	Idle bool
+	// Terminating is set for an object that is being deleted.
+	Terminating bool
 	// Scheduled is set for a Pod whose spec.nodeName came from a scheduler and not from its author.
 	Scheduled bool
 	// Unnamed is set where Name is only the object's generateName.
@@ -68,8 +70,8 @@ func NewObject(t *Type, version string, decoded runtime.Object) (*Object, error)
 	}
 	o := &Object{
 		Type: t, Version: version, Namespace: metadata.GetNamespace(), Name: cmp.Or(metadata.GetName(), metadata.GetGenerateName()),
-		UID: metadata.GetUID(), ResourceVersion: metadata.GetResourceVersion(), Labels: metadata.GetLabels(),
-		Controller: metav1.GetControllerOf(metadata), Unnamed: metadata.GetName() == "",
+		UID: metadata.GetUID(), Labels: metadata.GetLabels(),
+		Controller: metav1.GetControllerOf(metadata), Unnamed: metadata.GetName() == "", Terminating: metadata.GetDeletionTimestamp() != nil,
 	}
 	o.Idle, o.Scheduled = lifecycle(t, decoded)
 	metadata.SetManagedFields(nil)
@@ -145,6 +147,11 @@ func Typed(decoded runtime.Object) (runtime.Object, error) {
 		return nil, fmt.Errorf("%s %s is not a kind that Kubernetes has", generic.GetAPIVersion(), generic.GetKind())
 	}
 	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(generic.Object, typed)
+}
+
+// Equal reports whether two objects hold the same.
+func (o *Object) Equal(other *Object) bool {
+	return other != nil && bytes.Equal(o.protobuf, other.protobuf) && bytes.Equal(o.json, other.json)
 }
 
 // Compare orders objects by namespace and name.

@@ -9,6 +9,7 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/interpreter"
+	"k8s.io/apiserver/pkg/cel/library"
 )
 
 const variablesType = "kubernetes.variables"
@@ -68,7 +69,7 @@ func (p *Program) Compile(source string, want *cel.Type) (*Expression, error) {
 	attributes := interpreter.NewAttributeFactory(env.Container, guarded, env.CELTypeProvider())
 	quick, err := interpreter.NewInterpreter(p.dialect.dispatcher, env.Container, env.CELTypeProvider(), guarded, attributes).
 		NewInterpretable(ast.NativeRep(), interpreter.CustomDecoratorV2(decorate), interpreter.InterruptableEval(),
-			interpreter.Optimize(), interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization))
+			interpreter.Optimize(), interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization, library.FindRegexOptimization, library.FindAllRegexOptimization))
 	if err != nil {
 		return nil, fmt.Errorf("%s does not compile: %w", Quote(source), err)
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/native"
-	"github.com/kubeassay/assay/scanner/snapshot/manifest"
 )
 
 const builtinSource = "built-in"
@@ -53,12 +52,18 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 	}
 	for _, d := range others {
 		switch {
-		case slices.Contains(used, d) || manifest.IsCRD(d) || d.Group == native.Group && d.Kind == native.TestKind:
+		case slices.Contains(used, d) || isCompanion(d):
+		case d.Group == native.Group:
+			a.fault(d, document.Fieldf("kind", "%s has only %s, %s and %s", native.Group, native.PolicyKind, native.ExceptionKind, native.TestKind))
 		case scheme.Scheme.Recognizes(d.GroupVersionKind):
 			a.lost.Warnings = append(a.lost.Warnings, fmt.Sprintf("%s: %s %s is no policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
 		default:
 			units = append(units, policy.Listing(d, finding.Unsupported, "assay does not know the kind "+d.GroupKind().String()))
 		}
+	}
+	if l.byDefault && slices.ContainsFunc(l.given.Documents, l.namesPolicies) {
+		a.lost.Warnings = append(a.lost.Warnings, "-p has gained policies, so at the next start they will replace the default set; "+
+			"to keep it, add --pod-security namespace --builtin all --cluster-policies")
 	}
 	set := a.lost
 	set.Policies = append(slices.Clone(l.fixed), a.compile(units)...)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -48,9 +49,10 @@ type Loader struct {
 	options   Options
 	languages []policy.Language
 	// fixed are the policies written in Go, and builtin the documents of the packs.
-	fixed   []policy.Member
-	builtin []*document.Document
-	config  podsecurity.Config
+	fixed     []policy.Member
+	builtin   []*document.Document
+	config    podsecurity.Config
+	byDefault bool
 
 	files       []document.File
 	given       document.Batch
@@ -81,10 +83,12 @@ func Check(options Options) (*Loader, []error, error) {
 	if err := l.readFiles(); err != nil {
 		return nil, nil, err
 	}
-	if len(options.Paths) > 0 && len(l.given.Documents)+len(l.given.Problems) == 0 && !options.MayBeEmpty {
-		return nil, nil, errors.New("found no policies or exceptions in the files given with -p")
+	named := options.PodSecurity != "" || len(options.Builtin) > 0 || options.Cluster
+	if len(options.Paths) > 0 && len(l.given.Problems) == 0 && !options.MayBeEmpty &&
+		(len(l.given.Documents) == 0 || !named && !slices.ContainsFunc(l.given.Documents, l.mayBePolicy)) {
+		return nil, nil, errors.New("found no policies or exceptions in the files given with -p; objects to scan go with -f")
 	}
-	if options.PodSecurity == "" && len(options.Builtin) == 0 && !options.Cluster && !options.OnlyPaths && !slices.ContainsFunc(l.given.Documents, l.namesPolicies) {
+	if l.byDefault = !named && !options.OnlyPaths && !slices.ContainsFunc(l.given.Documents, l.namesPolicies); l.byDefault {
 		l.options.PodSecurity, l.options.Builtin, l.options.Cluster = "namespace", []string{builtin.All}, true
 	}
 	if err := l.addFixed(); err != nil {
@@ -97,9 +101,19 @@ func Check(options Options) (*Loader, []error, error) {
 	return l, faults, nil
 }
 
+// mayBePolicy is false for what can only go with policies: CRDs, tests and ordinary objects.
+func (l *Loader) mayBePolicy(d *document.Document) bool {
+	_, _, known := l.languageOf(d.GroupKind())
+	return known || !isCompanion(d) && !scheme.Scheme.Recognizes(d.GroupVersionKind)
+}
+
+func isCompanion(d *document.Document) bool {
+	return manifest.IsCRD(d) || d.Group == native.Group && d.Kind == native.TestKind
+}
+
 func (l *Loader) namesPolicies(d *document.Document) bool {
-	_, kind, known := l.languageOf(d.GroupKind())
-	return !known || !kind.Exception
+	_, kind, _ := l.languageOf(d.GroupKind())
+	return l.mayBePolicy(d) && !kind.Exception
 }
 
 func (l *Loader) addFixed() (err error) {

@@ -68,8 +68,24 @@ func New(setting string, config Config) (*Policy, error) {
 			return nil, fmt.Errorf("%q is no Pod Security version: use latest, or one like v1.34", version)
 		}
 	}
+	p.linkOverrides()
 	p.evaluator, err = checks.NewEvaluator(labelledChecks(), nil)
 	return p, err
+}
+
+// linkOverrides tells each restricted rule which baseline rule it stands in for.
+func (p *Policy) linkOverrides() {
+	for _, check := range checks.DefaultChecks() {
+		latest := check.Versions[len(check.Versions)-1]
+		p.rule(string(check.ID)).check = latest.CheckPod
+		for _, overridden := range latest.OverrideCheckIDs {
+			p.rule(string(check.ID)).replaces = p.rule(string(overridden))
+		}
+	}
+}
+
+func (p *Policy) rule(name string) *rule {
+	return &p.rules[slices.IndexFunc(p.rules, func(r rule) bool { return r.Name == name })]
 }
 
 // labelledChecks makes each check name itself in the one field that a passing result leaves free.
@@ -96,7 +112,7 @@ func (p *Policy) standardAt(level api.LevelVersion) *standard {
 	}
 	s := &standard{}
 	for _, result := range p.evaluator.EvaluatePod(level, &metav1.ObjectMeta{}, &corev1.PodSpec{}) {
-		s.rules = append(s.rules, &p.rules[slices.IndexFunc(p.rules, func(r rule) bool { return r.Name == result.ForbiddenReason })])
+		s.rules = append(s.rules, p.rule(result.ForbiddenReason))
 	}
 	for i := range p.rules {
 		if !slices.Contains(s.rules, &p.rules[i]) {
@@ -171,6 +187,9 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 		}
 		r := standard.rules[i]
 		violation := policy.Violation{Rule: r.Name, Result: finding.Fail, Message: message(r, result), Exception: p.config.exemption(in, spec)}
+		if r.replaces != nil && !r.replaces.check(metadata, spec).Allowed {
+			violation.Severity = r.replaces.Severity // A stricter level must not make a fault look milder.
+		}
 		if r.fix != nil {
 			violation.Patch = patch.Under(patch.Pointer(path...), r.fix(pod{metadata, spec}))
 		}

@@ -1,6 +1,10 @@
 package podsecurity
 
-import "github.com/kubeassay/assay/scanner/finding"
+import (
+	checks "k8s.io/pod-security-admission/policy"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
 
 // rule is what we add to one of the library's checks. Its name is the check's ID.
 type rule struct {
@@ -9,6 +13,9 @@ type rule struct {
 	detailSuffices bool
 	// fix is nil where the remedy takes a person's judgement.
 	fix func(pod) []finding.Operation
+
+	check    checks.CheckPodFn
+	replaces *rule
 }
 
 // Rules describes every check, at any level and version.

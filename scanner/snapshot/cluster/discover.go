@@ -1,19 +1,23 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 
@@ -49,6 +53,9 @@ func (s *Source) discover(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("it reports no Kubernetes version: %w", err)
 	}
+	if err := s.awaitStart(ctx); err != nil {
+		return err
+	}
 	groups, lists, err := s.discovery.ServerGroupsAndResourcesWithContext(ctx)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
@@ -67,10 +74,39 @@ func (s *Source) discover(ctx context.Context) error {
 			catalog.FailedGroups[groupVersion.Group] = "its API server does not answer; look for it in 'kubectl get apiservices'"
 		}
 	}
+	s.doubtRemovals(ctx, catalog)
 	if old := s.catalog; old == nil || old.Minor != catalog.Minor || !slices.Equal(old.Types, catalog.Types) || !maps.Equal(old.FailedGroups, catalog.FailedGroups) {
 		s.catalog = catalog
 	}
 	return nil
+}
+
+// awaitStart waits for a server that has just started. For a moment its discovery lacks the CRDs
+// and reports no failure, which would read as their objects being deleted.
+func (s *Source) awaitStart(ctx context.Context) error {
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 15*time.Second, true, func(ctx context.Context) (bool, error) {
+		body, _ := s.discovery.RESTClient().Get().AbsPath("/readyz").DoRaw(ctx) // Other faults show in what follows.
+		return !bytes.Contains(body, []byte("[-]poststarthook/")), nil
+	})
+	if err != nil && ctx.Err() == nil {
+		return errors.New("it is still starting")
+	}
+	return err
+}
+
+// doubtRemovals believes that a resource which the last scan read is gone only if asking for it
+// says so too. Of several API servers, the one that answered discovery may be starting.
+func (s *Source) doubtRemovals(ctx context.Context, catalog *snapshot.Catalog) {
+	for need, informer := range s.informers {
+		if catalog.Resource(need.GroupResource()) != nil || catalog.FailedGroups[need.Group] != "" {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(ctx, s.options.RequestTimeout)
+		if err := informer.client.request(metav1.ListOptions{Limit: 1}).Do(ctx).Error(); !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+			catalog.FailedGroups[need.Group] = "discovery lacks a resource that is still served; the next scan will look again"
+		}
+		cancel()
+	}
 }
 
 // typesOf gathers the versions of each resource that can be listed.

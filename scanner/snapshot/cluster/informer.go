@@ -2,14 +2,15 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -84,20 +85,20 @@ func (i *informer) relist(ctx context.Context) error {
 	return nil
 }
 
-// encode keeps the object that is already held where it has not changed, and so its verdicts.
+// encode keeps the object that is already held where it has not changed, and so its verdicts. Its
+// resource version would not tell: a CRD's new default changes objects without a write.
 func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
-	metadata, err := meta.Accessor(decoded)
-	if err != nil {
-		return nil, err
-	}
-	old := i.objects[types.NamespacedName{Namespace: metadata.GetNamespace(), Name: metadata.GetName()}]
-	if old != nil && old.UID == metadata.GetUID() && old.ResourceVersion == metadata.GetResourceVersion() && old.ResourceVersion != "" {
-		return old, nil
-	}
 	if generic, ok := decoded.(*unstructured.Unstructured); ok {
 		generic.SetGroupVersionKind(i.client.typ.GroupKind().WithVersion(i.client.need.Version))
 	}
-	return snapshot.NewObject(i.client.typ, i.client.need.Version, decoded)
+	object, err := snapshot.NewObject(i.client.typ, i.client.need.Version, decoded)
+	if err != nil {
+		return nil, err
+	}
+	if old := i.objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]; object.Equal(old) {
+		return old, nil
+	}
+	return object, nil
 }
 
 // start watches from a list's version until anything goes wrong. The next scan then lists again
@@ -130,7 +131,10 @@ func (i *informer) halt() {
 type feed struct {
 	*informer
 	version string
+	opened  time.Time
 }
+
+var errBrokenWatch = errors.New("the watch broke off")
 
 // hear applies news from the watch, unless this feed has been replaced.
 func (f *feed) hear(change func() error) error {
@@ -147,7 +151,7 @@ func (f *feed) hear(change func() error) error {
 	return err
 }
 
-func (f *feed) end() { _ = f.hear(func() error { return context.Canceled }) }
+func (f *feed) end() { _ = f.hear(func() error { return errBrokenWatch }) }
 
 // List hands over only the version to watch from: the informer has just listed.
 func (f *feed) List(metav1.ListOptions) (runtime.Object, error) {
@@ -162,18 +166,21 @@ func (f *feed) Watch(options metav1.ListOptions) (watch.Interface, error) {
 	return f.WatchWithContext(context.Background(), options)
 }
 
+// WatchWithContext renews a watch only where the last one ran its time. One that broke off early
+// may have lost its server, or its CRD may have changed.
 func (f *feed) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	events, err := f.client.watch(ctx, options)
-	_ = f.hear(func() error { return err })
-	if err != nil {
-		return nil, err
+	var events watch.Interface
+	err := errBrokenWatch
+	if f.opened.IsZero() || time.Since(f.opened) > f.client.options.WatchTimeout*9/10 {
+		f.opened = time.Now()
+		events, err = f.client.watch(ctx, options)
 	}
-	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
-		if event.Type == watch.Error { // The reflector would sit some of these out.
-			f.end()
-		}
-		return event, event.Type != watch.Error
-	}), nil
+	// For a connection that was dropped or timed out, client-go gives an empty watch and no error.
+	if reflect.TypeOf(events) == reflect.TypeOf(watch.NewEmptyWatch()) {
+		err = errBrokenWatch
+	}
+	_ = f.hear(func() error { return err })
+	return events, err
 }
 
 func (f *feed) IsWatchListSemanticsUnSupported() bool { return true }

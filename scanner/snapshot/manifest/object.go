@@ -37,6 +37,9 @@ func (s *Source) entries(documents []*document.Document) []entry {
 			} else {
 				entries = append(entries, e)
 			}
+		case s.types[d.GroupKind()] == nil && s.types.meant(d.GroupKind()) != nil:
+			t := s.types.meant(d.GroupKind())
+			s.gap(d.Location, fmt.Errorf("%s has no kind %s; Kubernetes has %s in %s", d.GroupVersion(), d.Kind, t.Kind, t.WithVersion(t.Versions[0]).GroupVersion()))
 		case d.Name != "":
 			entries = append(entries, entry{Document: d})
 		case s.types[d.GroupKind()] != nil:

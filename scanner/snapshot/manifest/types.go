@@ -64,6 +64,20 @@ func (types typeTable) add(kind schema.GroupVersionKind) *snapshot.Type {
 	return t
 }
 
+// meant returns the built-in type that a kind is a slip for, such as v1 Deployment or pod, or nil.
+func (types typeTable) meant(kind schema.GroupKind) *snapshot.Type {
+	if strings.Contains(kind.Group, ".") { // It may be a custom resource's group.
+		return nil
+	}
+	var best *snapshot.Type
+	for _, t := range types {
+		if strings.EqualFold(t.Kind, kind.Kind) && (best == nil || version.CompareKubeAwareVersionStrings(t.Versions[0], best.Versions[0]) > 0) {
+			best = t
+		}
+	}
+	return best
+}
+
 // plural is right for every built-in kind, and a guess for a custom one whose CRD is not given.
 func plural(kind string) string {
 	name := strings.ToLower(kind)

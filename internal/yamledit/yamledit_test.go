@@ -1,0 +1,90 @@
+package yamledit
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/patch"
+)
+
+const block = `metadata:
+  name: "web"   # stays quoted
+
+spec:
+  # about the list
+  list:
+  - name: é first
+    script: |
+      # no comment
+      run
+
+  - name: second # trailing
+    empty: {}
+  flow: {a: [1, 'x]'], b: "}"}
+  nothing:
+  only:
+    key: value
+# the end
+`
+
+func TestEditsChangeOnlyWhatTheyMust(t *testing.T) {
+	for _, test := range []struct {
+		operation finding.Operation
+		old, new  string
+	}{
+		{patch.Set("/spec/list/0/on", `"yes"`), "      run\n", "      run\n    \"on\": \"yes\"\n"},
+		{patch.Set("/spec/list/1/name", `"2"`), "second #", `"2" #`},
+		{patch.Set("/spec/list/1/empty/a", `["b"]`), "empty: {}\n", "empty:\n      a:\n      - b\n"},
+		{patch.Set("/spec/list/-", `{"name":"third"}`), "empty: {}\n", "empty: {}\n  - name: third\n"},
+		{patch.Set("/spec/flow/c", `{"d":true}`), `"}"}`, `"}", c: {d: true}}`},
+		{patch.Set("/spec/nothing", `{"a":1}`), "nothing:\n", "nothing:\n    a: 1\n"},
+		{patch.Remove("/spec/list/0/name"), "name: é first\n    script", "script"},
+		{patch.Remove("/spec/only/key"), "only:\n    key: value", "only: {}"},
+		{patch.Remove("/spec/flow"), "  flow: {a: [1, 'x]'], b: \"}\"}\n", ""},
+	} {
+		for _, newline := range []string{"\n", "\r\n"} {
+			got, err := Apply([]byte(strings.ReplaceAll(block, "\n", newline)), 1, "web", []finding.Operation{test.operation})
+			if want := strings.ReplaceAll(strings.Replace(block, test.old, test.new, 1), "\n", newline); err != nil || string(got) != want {
+				t.Errorf("%s %s gives (%v):\n%s", test.operation.Op, test.operation.Path, err, got)
+			}
+		}
+	}
+}
+
+func TestEditedTextHoldsThePatchedObject(t *testing.T) {
+	var object map[string]any
+	if err := yaml.Unmarshal([]byte(block), &object); err != nil {
+		t.Fatal(err)
+	}
+	pretty, _ := json.MarshalIndent(object, "", "  ")
+	compact, _ := json.Marshal(object)
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.SampledFrom([]string{block, strings.ReplaceAll(block, "\n", "\r\n"), string(pretty), string(compact)}).Draw(t, "text")
+		fitted, want, err := patch.Fit(object, rapid.SliceOfN(rapid.Custom(func(t *rapid.T) finding.Operation {
+			path := "/spec/" + rapid.SampledFrom(strings.Fields("list/0 list/1 list/- list/0/script list/0/name list/1/empty/x list flow/a/0 flow/a/- flow/b flow/a nothing/x only/key only/x/y new")).Draw(t, "path")
+			value := rapid.SampledFrom([]string{`true`, `"a, b: #c"`, `"two\nlines"`, `{"k":[{"l":"no"}]}`, `[]`, `{}`}).Draw(t, "value")
+			return rapid.SampledFrom([]finding.Operation{patch.Set(path, value), patch.Remove(path)}).Draw(t, "op")
+		}), 1, 4).Draw(t, "patch"))
+		if err != nil {
+			t.Skip("the patch does not fit")
+		}
+		edited, err := Apply([]byte(text), 1, "web", fitted)
+		var got map[string]any
+		if err != nil || yaml.Unmarshal(edited, &got) != nil || !reflect.DeepEqual(got, want) || json.Valid([]byte(text)) != json.Valid(edited) {
+			t.Fatalf("error %v, want %v in:\n%s", err, want, edited)
+		}
+	})
+}
+
+func TestWhatAnAliasBringsIsNotEdited(t *testing.T) {
+	text := "metadata: {name: web}\na: &shared {b: 1}\nc: *shared\n"
+	if _, err := Apply([]byte(text), 1, "web", []finding.Operation{patch.Set("/c/b", "2")}); err == nil {
+		t.Error("it edited through an alias")
+	}
+}
