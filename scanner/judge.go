@@ -157,6 +157,9 @@ func (s *slot) evaluate(in *policy.Input) (j *judgement) {
 		_ = in.Unknown("policy "+s.Name, "it ran into its limits again and again, so the scan stopped running it; make it cheaper")
 		return j
 	}
+	if s.member.Tenant { // All of its time counts, or it could stay just within the limits on every object.
+		defer func(started time.Time) { in.World.Overrun(s.member.Policy, time.Since(started)-j.Overrun) }(time.Now())
+	}
 	if j.Verdict = s.member.Judge(in); j.Overrun > 0 {
 		in.World.Overrun(s.member.Policy, j.Overrun)
 	}

@@ -2,6 +2,7 @@ package scanner
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -57,7 +58,7 @@ func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan
 		p.exceptionReads.Add(exception.Reads())
 	}
 	p.policies = parallel.Map(set.Policies, func(member policy.Member) *planned {
-		entry := &planned{Plan: member.Plan(catalog), member: member, rules: map[string]int{}}
+		entry := &planned{Plan: planOf(member, catalog), member: member, rules: map[string]int{}}
 		entry.Source = member.Source
 		for i, rule := range entry.Rules {
 			entry.rules[rule.Name] = i
@@ -82,6 +83,16 @@ func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan
 	}
 	p.listNeeds(options)
 	return p
+}
+
+// planOf turns a policy that panics into an invalid one.
+func planOf(member policy.Member, catalog *snapshot.Catalog) (plan policy.Plan) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			plan.Policy = finding.Policy{Kind: member.Kind, Name: member.Name, State: finding.Invalid, Reason: fmt.Sprint("planning it crashed: ", cause)}
+		}
+	}()
+	return member.Plan(catalog)
 }
 
 func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
@@ -125,6 +136,9 @@ func (p *plan) listNeeds(options *Options) {
 	}
 	for _, entry := range p.policies {
 		for _, lookup := range entry.Lookups {
+			if p.catalog.Files {
+				lookup.Version = lookup.Type.Versions[0]
+			}
 			if lookup.Local && (lookup.Type.Namespaced || lookup.Type.IsNamespace()) {
 				needs = append(needs, inScope(lookup.Type, lookup.Version, options)...)
 			} else {
@@ -147,6 +161,17 @@ func (p *plan) listNeeds(options *Options) {
 			p.needs = append(p.needs, need)
 		}
 	}
+}
+
+// gaps are the policy set's, and one for each invalid policy that is not a tenant's own affair.
+func (p *plan) gaps() []finding.Gap {
+	gaps := slices.Clone(p.set.Gaps)
+	for _, entry := range p.policies {
+		if entry.State == finding.Invalid && !entry.member.Tenant {
+			gaps = append(gaps, finding.Gap{Subject: entry.Kind + " " + entry.Name, Reason: entry.Reason})
+		}
+	}
+	return gaps
 }
 
 func (p *plan) warnings() []string {

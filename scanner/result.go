@@ -86,7 +86,7 @@ func (s *scan) countObjects() int {
 
 func (s *scan) coverage() *coverage {
 	c := &coverage{policies: make([]finding.Policy, len(s.plan.policies)), gaps: map[string]string{}, excluded: map[string]bool{}}
-	for _, gap := range slices.Concat(s.snap.Gaps, s.plan.set.Gaps) {
+	for _, gap := range slices.Concat(s.snap.Gaps, s.plan.gaps()) {
 		c.gap(gap)
 	}
 	for _, name := range s.options.Namespaces {
@@ -100,8 +100,9 @@ func (s *scan) coverage() *coverage {
 		described.Rules, described.Partial = slices.Clone(entry.Rules), len(s.snap.Gaps) > 0
 		for group, reason := range s.snap.Catalog.FailedGroups {
 			if entry.Concerns != nil && entry.Concerns(group) {
-				described.Partial = true
-				c.gap(finding.Gap{Subject: "API group " + group, Reason: reason})
+				if described.Partial = true; !entry.member.Tenant {
+					c.gap(finding.Gap{Subject: "API group " + group, Reason: reason})
+				}
 			}
 		}
 	}

@@ -43,6 +43,8 @@ func trickyPolicies() []string {
 		"optional.of(object.spec).optMap(s, s.containers).value()[0].image == 'app:1'",
 		"size(object.spec.containers[0]) > 6",
 		"!has(object.spec.nodeName)",
+		"size(variables.?all.orValue([])) == 1",
+		"[object, oldObject].exists(o, o != null && has(o.spec.hostPID))",
 		"request.name != 'p1' && request.namespace != 'n1'",
 		"namespaceObject.metadata.labels['env'] == 'prod'",
 		"false ||> object.metadata.name + ' runs ' + object.spec.containers[0].image",
@@ -61,6 +63,9 @@ func trickyPolicies() []string {
 		`key := input.review.object.spec.containers[0].name; msg := input.review.object.metadata.labels[key]`,
 		`walk(input.review, [_, "app:2"]); msg := "walk"`,
 		`input.review[_].spec.hostPID; msg := "any key"`,
+		`input[_].object.spec.hostPID; msg := "any input"`,
+		`mixed[k] == true; msg := k`,
+		`input.review.oldObject == null; input.review.object.spec.hostPID; msg := "new"`,
 		`object.get(input.review.object, ["spec", "hostPID"], false); msg := "path"`,
 		`[first, _] := input.review.object.spec.containers; msg := first.image`,
 		`has(input, "x") with input as {"x": input.review.object.spec.hostPID}; msg := "with"`,
@@ -68,7 +73,8 @@ func trickyPolicies() []string {
 		`input.review.namespaceObject.metadata.labels.env; msg := "env"`,
 	} {
 		policies = append(policies, Rego(fmt.Sprint("rego", i), "violation[{\"msg\": msg}] { "+body+" }\n"+
-			"containers[c] { c := input.review.object.spec.containers[_] }\nhas(o, field) { o[field] }", "match: {kinds: [{kinds: [Pod]}]}"))
+			"containers[c] { c := input.review.object.spec.containers[_] }\nhas(o, field) { o[field] }\n"+
+			`mixed["pid"] = v { v := input.review.object.spec.hostPID }`+"\nmixed[k] = v { v := input.review.object.metadata.labels[k] }", "match: {kinds: [{kinds: [Pod]}]}"))
 	}
 	limit := Validating("limit", pods+", paramKind: {apiVersion: v1, kind: ConfigMap}", "size(object.spec.containers) <= int(params.data.limit)")
 	return append(policies,
@@ -108,6 +114,17 @@ func anyObject(t *rapid.T) string {
 	}
 	return Object("v1", "Pod", fmt.Sprintf("%s/%s, labels: {%s}%s", namespace, pick("p0", "p1", "p2", "p3"), labels, pick("", "", ", uid: u", ", annotations: {note: x}", ofReplicaSet)),
 		fmt.Sprintf("spec: {containers: [%s], %s}", containers, pick("", "", "hostPID: true", "nodeName: node")))
+}
+
+// A policy that reads everything would hide another's missing reads, so each also runs alone.
+func TestEachPolicyAloneSeesAllThatItReads(t *testing.T) {
+	var objects []string
+	for seed := range 120 {
+		objects = append(objects, rapid.Custom(anyObject).Example(seed))
+	}
+	for _, text := range trickyPolicies() {
+		Scan(t, text, objects...)
+	}
 }
 
 func TestSpeedNeverChangesAnAnswer(t *testing.T) {
@@ -181,7 +198,7 @@ func countFirst(t *testing.T, source *memory, options loader.Options) *counted {
 
 func TestReplicasAreJudgedOnceAndRescansJudgeOnlyChanges(t *testing.T) {
 	for language, text := range map[string]string{
-		"CEL": Validating("p", Rules("", "pods"), "object.spec.volumes.all(v, !has(v.hostPath)) ||> object.metadata.name"),
+		"CEL": Validating("p", Rules("", "pods"), "object.spec.volumes.all(v, !has(v.hostPath)) ||> string(object.metadata.name)"),
 		"Rego": Rego("p", `violation[{"msg": msg}] { volumes[v]; v.hostPath; msg := sprintf("%v", [input.review.object.metadata.name]) }
 			volumes[v] { v := input.review.object.spec.volumes[_] }`, "match: {kinds: [{kinds: [Pod]}]}"),
 	} {

@@ -140,7 +140,7 @@ func (s *Scanner) Survey(ctx context.Context) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey := &Survey{Policies: []finding.Policy{}, Gaps: run.plan.set.Gaps, Warnings: slices.Concat(run.plan.set.Warnings, run.plan.warnings()), Needs: run.plan.needs}
+	survey := &Survey{Policies: []finding.Policy{}, Gaps: run.plan.gaps(), Warnings: slices.Concat(run.plan.set.Warnings, run.plan.warnings()), Needs: run.plan.needs}
 	for _, p := range run.plan.policies {
 		survey.Policies, survey.Plans = append(survey.Policies, p.Policy), append(survey.Plans, p.Plan)
 	}

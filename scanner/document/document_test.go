@@ -98,7 +98,7 @@ func TestScalarsReadAsKubectlReadsThem(t *testing.T) {
 
 func TestABrokenDocumentNamesItsLineAndSparesTheRest(t *testing.T) {
 	for want, text := range map[string]string{
-		":7: invalid YAML":                                     "apiVersion: v1\nkind: Pod\n\tmetadata: x\n",
+		":6: invalid YAML":                                     "apiVersion: v1\nkind: Pod\n\tmetadata: x\n",
 		`:6: the key "kind" is repeated`:                       second + "kind: Pod\n",
 		`duplicate field "kind"`:                               "---\n...\n" + `{"kind":"Pod","kind":"Job"}`,
 		":5: the object has no apiVersion":                     "kind: Pod\nmetadata: {name: a}\n",

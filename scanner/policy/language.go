@@ -134,6 +134,8 @@ type Set struct {
 // Member is a policy and where it came from.
 type Member struct {
 	Policy
-	Source string
-	Tenant bool
+	// Kind and Name are set for a policy that comes from a document.
+	Kind, Name string
+	Source     string
+	Tenant     bool
 }

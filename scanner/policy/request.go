@@ -21,6 +21,14 @@ func (in *Input) Operation() admissionv1.Operation {
 	return admissionv1.Create
 }
 
+// RequestNamespace is the object's namespace. The API server gives a new Namespace its own name.
+func (in *Input) RequestNamespace() string {
+	if in.Object.Type.IsNamespace() {
+		return in.Object.Name
+	}
+	return in.Object.Namespace
+}
+
 // Request returns a new copy of the admission request, less its objects. For an object at rest it
 // is made up, with the given operation and no user. The version is the object's unless given.
 func (in *Input) Request(operation, version string) map[string]any {
@@ -31,8 +39,8 @@ func (in *Input) Request(operation, version string) map[string]any {
 		"kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource,
 		"name": o.Name, "operation": operation, "userInfo": map[string]any{}, "dryRun": false,
 	}
-	if o.Namespace != "" {
-		request["namespace"] = o.Namespace
+	if namespace := in.RequestNamespace(); namespace != "" && (o.Namespace != "" || operation != "") {
+		request["namespace"] = namespace
 	}
 	if o.Request() != nil {
 		given, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(o.Request()) // It was decoded from JSON.

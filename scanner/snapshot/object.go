@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -116,6 +117,11 @@ func (o *Object) Decode() (runtime.Object, error) {
 		return nil, err
 	}
 	decoded.GetObjectKind().SetGroupVersionKind(o.GroupVersionKind())
+	if set, ok := decoded.(*appsv1.StatefulSet); ok { // Protobuf drops the kind that these have in JSON.
+		for i := range set.Spec.VolumeClaimTemplates {
+			set.Spec.VolumeClaimTemplates[i].TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
+		}
+	}
 	return decoded, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/cel-go/common/types/ref"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	serverpatch "k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
@@ -167,6 +168,10 @@ func contains(stored, item any) bool {
 		return !slices.ContainsFunc(item, func(wanted any) bool {
 			return !slices.ContainsFunc(fields.At[[]any](stored), func(held any) bool { return contains(held, wanted) })
 		})
+	case string:
+		// The server stores a quantity in its canonical form.
+		quantity, err := resource.ParseQuantity(item)
+		return stored == item || err == nil && stored == quantity.String()
 	}
 	return stored == item
 }

@@ -117,10 +117,10 @@ func (s *paramSource) namespace(in *policy.Input, t *snapshot.Type, ref *paramRe
 		return "", errors.New("the binding names a namespace for a parameter kind that has none")
 	case !namespaced:
 		return "", nil
-	case ref.Namespace == "" && in.Object.Namespace == "":
+	case ref.Namespace == "" && in.RequestNamespace() == "":
 		return "", errors.New("the binding names no namespace for its parameter, and the object has none")
 	}
-	return cmp.Or(ref.Namespace, in.Object.Namespace), nil
+	return cmp.Or(ref.Namespace, in.RequestNamespace()), nil
 }
 
 func (s *paramSource) gather(in *policy.Input, t *snapshot.Type, ref *paramRef, namespace string) ([]map[string]any, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -74,16 +75,17 @@ func (p *Program) CompileChecks(path, operation string, spec Spec) (*Checks, err
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(c.Validations, func(other *Validation) bool { return other.Name == v.Name }) {
-			c.Validations = append(c.Validations, v)
+		for slices.ContainsFunc(c.Validations, func(other *Validation) bool { return other.Name == v.Name }) {
+			v.Name += "-again"
 		}
+		c.Validations = append(c.Validations, v)
 	}
 	return c, nil
 }
 
 // CompileValidation compiles one validation, without adding it.
 func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*Validation, error) {
-	sum := sha256.Sum256([]byte(strings.Join(strings.Fields(given.Expression), " ")))
+	sum := sha256.Sum256([]byte(withoutLayout(given.Expression)))
 	v := &Validation{Name: "validation-" + hex.EncodeToString(sum[:4]), Message: strings.TrimSpace(given.Message)}
 	var err error
 	if v.Expression, err = c.Compile(given.Expression, cel.BoolType); err != nil {
@@ -97,6 +99,26 @@ func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*
 	v.Unauditable = cmp.Or(c.Unmatchable, c.NotAuditable(c.Operation, v.Expression, true))
 	v.Never = c.NeedsAuthorizer(append(slices.Clip(c.Conditions), v.Expression)...)
 	return v, nil
+}
+
+// withoutLayout drops the white space that is outside an expression's string literals.
+func withoutLayout(source string) string {
+	var kept []byte
+	var quote byte
+	for i := 0; i < len(source); i++ {
+		switch c := source[i]; {
+		case quote != 0 && c == '\\' && i+1 < len(source):
+			kept, i = append(kept, c), i+1
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case quote == 0 && unicode.IsSpace(rune(c)):
+			continue
+		}
+		kept = append(kept, source[i])
+	}
+	return string(kept)
 }
 
 // AppliesTo reports whether the validation can have a verdict on the input.

@@ -1,6 +1,8 @@
 package celeval
 
 import (
+	"strings"
+
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
@@ -18,15 +20,20 @@ func (f folded) is(truth bool) bool { return f.value == types.Bool(truth) }
 
 // fold works out what it can without an object, so that branches which cannot be taken read nothing.
 func (a *analysis) fold(e ast.Expr) folded {
+	result, known := a.constants[e]
+	if !known {
+		result = a.foldAfresh(e)
+		a.constants[e] = result
+	}
+	return result
+}
+
+func (a *analysis) foldAfresh(e ast.Expr) folded {
 	if definition := a.definition(e); definition != nil {
-		result, known := a.constants[definition]
-		if !known {
-			scope := a.scope
-			a.scope = nil
-			result = a.fold(definition.root())
-			a.scope, a.constants[definition] = scope, result
-		}
-		return result
+		scope := a.scope
+		a.scope = nil
+		defer func() { a.scope = scope }()
+		return a.fold(definition.root())
 	}
 	switch e.Kind() {
 	case ast.LiteralKind:
@@ -100,7 +107,7 @@ func (a *analysis) foldEquals(left, right ast.Expr) folded {
 	if l.value == types.NullValue {
 		left, r = right, l
 	}
-	if name := a.global(left); !a.at.Unknown && r.value == types.NullValue && (name == "object" || name == "oldObject") {
+	if name := strings.TrimPrefix(a.path(left), "request."); !a.at.Unknown && r.value == types.NullValue && (name == "object" || name == "oldObject") {
 		return folded{types.Bool(name == "oldObject"), true}
 	}
 	return folded{}
@@ -122,12 +129,23 @@ func (a *analysis) foldIn(item, list ast.Expr) folded {
 	return found
 }
 
+// foldThroughAll also sees that list.all(x, ...) holds where its predicate always does.
+func (a *analysis) foldThroughAll(e ast.Expr) folded {
+	if e.Kind() == ast.ComprehensionKind {
+		if step := e.AsComprehension().LoopStep(); step.Kind() == ast.CallKind && step.AsCall().FunctionName() == operators.LogicalAnd {
+			a.scope = append(a.scope, local{name: e.AsComprehension().IterVar()}, local{name: e.AsComprehension().IterVar2()})
+			return a.foldThroughAll(step.AsCall().Args()[1])
+		}
+	}
+	return a.fold(e)
+}
+
 // NotAuditable says why an expression has no verdict on a stored object, or is empty where it has.
 // vacuous is the result that would make the expression pointless at rest: true for a validation
 // that then always passes, false for a condition that then never matches.
 func (p *Program) NotAuditable(operation string, e *Expression, vacuous bool) string {
 	at := AtRest{Operation: operation}
-	if result := p.newAnalysis(at).fold(e.root()); result.assumed && result.is(vacuous) {
+	if result := p.newAnalysis(at).foldThroughAll(e.root()); result.assumed && result.is(vacuous) {
 		return "it applies only to updates or deletions, and a stored object has no old object"
 	}
 	roots := p.Uses(at, e).Roots

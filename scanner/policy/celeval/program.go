@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/apiserver/pkg/cel/library"
 )
@@ -68,12 +69,13 @@ func (p *Program) Compile(source string, want *cel.Type) (*Expression, error) {
 	guarded := &adapter{rest: types.DefaultTypeAdapter, guarded: true}
 	attributes := interpreter.NewAttributeFactory(env.Container, guarded, env.CELTypeProvider())
 	quick, err := interpreter.NewInterpreter(p.dialect.dispatcher, env.Container, env.CELTypeProvider(), guarded, attributes).
-		NewInterpretable(ast.NativeRep(), interpreter.CustomDecoratorV2(decorate), interpreter.InterruptableEval(),
+		NewInterpretable(ast.NativeRep(), interpreter.CustomDecoratorV2(shortCircuitOptionals), interpreter.CustomDecoratorV2(watchGrowth),
+			interpreter.InterruptableEval(),
 			interpreter.Optimize(), interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization, library.FindRegexOptimization, library.FindAllRegexOptimization))
 	if err != nil {
 		return nil, fmt.Errorf("%s does not compile: %w", Quote(source), err)
 	}
-	tracked := sync.OnceValues(func() (cel.Program, error) { return env.Program(ast) })
+	tracked := sync.OnceValues(func() (cel.Program, error) { return env.Program(ast, cel.CustomDecoratorV2(watchGrowth)) })
 	return &Expression{Source: source, ast: ast, quick: quick, tracked: tracked}, nil
 }
 
@@ -119,6 +121,21 @@ func (v *variableTypes) FindStructFieldType(name, field string) (*types.FieldTyp
 			return value, nil
 		},
 	}, true
+}
+
+// variablesValue is `variables` where it is not simply selected from, as in variables.?name.
+type variablesValue struct{ Opaque[*Run] }
+
+func (v variablesValue) IsSet(name ref.Val) ref.Val {
+	text, _ := name.(types.String)
+	return types.Bool(v.Held.program.variables.byName[string(text)] != nil)
+}
+
+func (v variablesValue) Get(name ref.Val) ref.Val {
+	if v.IsSet(name) != types.True {
+		return types.NewErr("no such variable: %v", name)
+	}
+	return v.Held.remembered(v.Held.program.variables.byName[name.Value().(string)])
 }
 
 // declaredType keeps of a variable's type what the API server keeps: all but plain types are dyn.

@@ -3,7 +3,6 @@ package celeval
 import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
-	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
 )
 
@@ -24,42 +23,12 @@ func guard(size, limit int) {
 	}
 }
 
-// decorate gives quick programs what cel-go's own program options would, and guards the functions
-// whose results can outgrow their inputs.
-func decorate(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	call, isCall := step.(interpreter.InterpretableCall)
-	if !isCall {
-		return step, nil
-	}
-	switch name := call.Function(); name {
-	case "or", "orValue":
-		if args := call.Args(); len(args) == 2 {
-			return &optionalOr{id: call.ID(), optional: args[0], otherwise: args[1], unwrap: name == "orValue"}, nil
-		}
-	case "_+_", "replace", "join", "format", "split", "findAll", "flatten", "lists.range", "base64.encode", "strings.quote", "regex.replace", "json.marshal", "marshal":
-		return growingCall{call}, nil
+// shortCircuitOptionals gives quick programs what cel-go's own program options would.
+func shortCircuitOptionals(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	if call, ok := step.(interpreter.InterpretableCall); ok && len(call.Args()) == 2 && (call.Function() == "or" || call.Function() == "orValue") {
+		return &optionalOr{id: call.ID(), optional: call.Args()[0], otherwise: call.Args()[1], unwrap: call.Function() == "orValue"}, nil
 	}
 	return step, nil
-}
-
-type growingCall struct{ interpreter.InterpretableCall }
-
-func (c growingCall) Eval(vars interpreter.Activation) ref.Val {
-	return c.Exec(interpreter.AsFrame(vars))
-}
-
-func (c growingCall) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	result := c.InterpretableCall.Exec(frame)
-	switch value := result.(type) {
-	case types.String:
-		guard(len(value), quickBytes)
-	case types.Bytes:
-		guard(len(value), quickBytes)
-	case traits.Lister:
-		size, _ := value.Size().(types.Int)
-		guard(int(size), quickElements)
-	}
-	return result
 }
 
 // optionalOr evaluates its second argument only where the first has no value.

@@ -42,8 +42,9 @@ type Call struct {
 type Arg struct {
 	Text     string
 	Constant bool
-	// OwnNamespace is set for the namespace of the object being judged.
+	// OwnNamespace and OwnName are set for those of the object being judged.
 	OwnNamespace bool
+	OwnName      bool
 	// Call is set for the result of another call.
 	Call *Call
 }
@@ -82,9 +83,9 @@ type analysis struct {
 	program *Program
 	at      AtRest
 	scope   []local
-	// Each variable is analysed and folded once, however often it is used.
+	// Each variable is analysed once and each part folded once, however often it is used.
 	shapes    map[*Expression]*fields.Shape
-	constants map[*Expression]folded
+	constants map[ast.Expr]folded
 }
 
 type local struct {
@@ -95,7 +96,7 @@ type local struct {
 func (p *Program) newAnalysis(at AtRest) *analysis {
 	return &analysis{
 		Usage: Usage{Roots: map[string]*fields.Set{}}, program: p, at: at,
-		shapes: map[*Expression]*fields.Shape{}, constants: map[*Expression]folded{},
+		shapes: map[*Expression]*fields.Shape{}, constants: map[ast.Expr]folded{},
 	}
 }
 
@@ -165,7 +166,10 @@ func (a *analysis) visit(e ast.Expr) *fields.Shape {
 	case ast.ListKind:
 		var elements *fields.Shape
 		for _, element := range e.AsList().Elements() {
-			elements = elements.Or(a.visit(element))
+			// [object, oldObject] is how a policy takes whichever of them a request has.
+			if a.at.Unknown || a.global(element) != "oldObject" {
+				elements = elements.Or(a.visit(element))
+			}
 		}
 		return fields.CollectionOf(elements)
 	case ast.MapKind:
@@ -202,8 +206,11 @@ func (a *analysis) ident(e ast.Expr) *fields.Shape {
 func (a *analysis) comprehension(c ast.ComprehensionExpr) *fields.Shape {
 	element, accumulated := a.visit(c.IterRange()).Each(), a.visit(c.AccuInit())
 	outer := len(a.scope)
-	// A key is no part of an element, so treating it as one only ever marks too much.
-	a.scope = append(a.scope, local{c.AccuVar(), accumulated}, local{c.IterVar(), element}, local{c.IterVar2(), element})
+	// One variable may be a map's key, and treating that as an element only ever marks too much.
+	a.scope = append(a.scope, local{c.AccuVar(), accumulated}, local{c.IterVar(), element})
+	if c.HasIterVar2() {
+		a.scope = append(a.scope, local{name: c.IterVar()}, local{c.IterVar2(), element})
+	}
 	a.visit(c.LoopCondition())
 	// Macros only ever append to their accumulator, so one round finds all that it can hold.
 	accumulated = accumulated.Or(a.visit(c.LoopStep()))
@@ -261,14 +268,14 @@ func (a *analysis) call(call ast.CallExpr) *fields.Shape {
 			return nil
 		}
 	}
-	a.Calls = append(a.Calls, a.describe(call))
+	a.Calls = append(a.Calls, a.describe(call, true))
 	for _, shape := range shapes {
 		shape.Whole()
 	}
 	return nil
 }
 
-func (a *analysis) describe(call ast.CallExpr) Call {
+func (a *analysis) describe(call ast.CallExpr, outermost bool) Call {
 	described := Call{Function: call.FunctionName()}
 	if call.IsMemberFunction() {
 		if described.Receiver = a.global(call.Target()); described.Receiver == "" {
@@ -276,12 +283,12 @@ func (a *analysis) describe(call ast.CallExpr) Call {
 		}
 	}
 	for _, arg := range call.Args() {
-		described.Args = append(described.Args, a.describeArg(arg))
+		described.Args = append(described.Args, a.describeArg(arg, outermost))
 	}
 	return described
 }
 
-func (a *analysis) describeArg(e ast.Expr) Arg {
+func (a *analysis) describeArg(e ast.Expr, outermost bool) Arg {
 	if text, ok := a.fold(e).value.(types.String); ok {
 		return Arg{Text: string(text), Constant: true}
 	}
@@ -289,13 +296,13 @@ func (a *analysis) describeArg(e ast.Expr) Arg {
 		scope := a.scope
 		a.scope = nil
 		defer func() { a.scope = scope }()
-		return a.describeArg(definition.root())
+		return a.describeArg(definition.root(), outermost)
 	}
-	if e.Kind() == ast.CallKind && e.AsCall().IsMemberFunction() && a.global(e.AsCall().Target()) != "" {
-		return Arg{Call: new(a.describe(e.AsCall()))}
+	if outermost && e.Kind() == ast.CallKind && e.AsCall().IsMemberFunction() && a.global(e.AsCall().Target()) != "" {
+		return Arg{Call: new(a.describe(e.AsCall(), false))}
 	}
 	path := a.path(e)
-	return Arg{OwnNamespace: path == "object.metadata.namespace" || path == "request.namespace"}
+	return Arg{OwnNamespace: path == "object.metadata.namespace" || path == "request.namespace", OwnName: path == "object.metadata.name"}
 }
 
 // path spells out a chain of plain selections from a global name, and is empty for anything else.

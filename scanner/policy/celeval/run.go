@@ -33,11 +33,12 @@ type Bindings struct {
 // Run evaluates a policy's expressions for one set of bindings.
 type Run struct {
 	Bindings
-	dialect *Dialect
+	program *Program
 	values  []rememberedValue
 
 	frame *interpreter.ExecutionFrame // nil while costs are tracked
 	cost  uint64
+	built int
 	// overran is set once a cost limit is hit.
 	overran bool
 }
@@ -55,7 +56,7 @@ func (p *Program) Evaluate(bindings Bindings, judge func(*Run) policy.Verdict) p
 		return verdict
 	}
 	started := time.Now()
-	run := &Run{Bindings: bindings, dialect: p.dialect}
+	run := &Run{Bindings: bindings, program: p}
 	verdict := judge(run)
 	if run.cost > celconfig.RuntimeCELCostBudget {
 		verdict = policy.Failed(errBudget)
@@ -72,7 +73,7 @@ func (p *Program) quickly(bindings Bindings, judge func(*Run) policy.Verdict) (v
 			panic(cause)
 		}
 	}()
-	run := &Run{Bindings: bindings, dialect: p.dialect}
+	run := &Run{Bindings: bindings, program: p}
 	run.frame, _ = interpreter.NewExecutionFrame(run) // A Run is an activation.
 	// cel-go looks at the context every so many steps, so one that is done makes a step counter.
 	_ = run.frame.SetContext(p.dialect.done, quickSteps) // The frame is new.
@@ -155,6 +156,8 @@ func (r *Run) Rebind(change func(*Bindings)) {
 func (r *Run) ResolveName(name string) (any, bool) {
 	switch name {
 	case "variables":
+		return variablesValue{Opaque[*Run]{Name: variablesType, Held: r}}, true
+	case runName:
 		return r, true
 	case "object":
 		return r.object(), true
@@ -167,7 +170,7 @@ func (r *Run) ResolveName(name string) (any, bool) {
 	case "namespaceObject":
 		return r.namespace(), true
 	}
-	if shorthand := r.dialect.shorthands[name]; shorthand != nil {
+	if shorthand := r.program.dialect.shorthands[name]; shorthand != nil {
 		return r.remembered(shorthand), true
 	}
 	if r.Extra == nil {

@@ -80,7 +80,7 @@ func (e *regoEngine) confine(module *ast.Module) (inventory []ast.Ref, err error
 func cappedBuiltins() map[string]*topdown.Builtin {
 	span := func(args []*ast.Term) float64 { return math.Abs(number(args[1]) - number(args[0])) }
 	capped := map[string]*topdown.Builtin{}
-	for name, tooLarge := range map[string]func(args []*ast.Term) bool{
+	limits := map[string]func(args []*ast.Term) bool{
 		"numbers.range":      func(args []*ast.Term) bool { return span(args) > mostElements },
 		"numbers.range_step": func(args []*ast.Term) bool { return span(args) > mostElements*max(1, number(args[2])) },
 		"bits.lsh":           func(args []*ast.Term) bool { return number(args[1]) > 4096 },
@@ -102,7 +102,12 @@ func cappedBuiltins() map[string]*topdown.Builtin {
 			prefix, err := netip.ParsePrefix(string(text))
 			return err == nil && prefix.Addr().BitLen()-prefix.Bits() > 16
 		},
-	} {
+	}
+	// Each of these makes text longer, so calling them on their own results would have no end.
+	for name := range strings.FieldsSeq("hex.encode base64.encode base64url.encode base64url.encode_no_pad urlquery.encode json.marshal yaml.marshal") {
+		limits[name] = func(args []*ast.Term) bool { return textBytes(args[0]) > mostBytes }
+	}
+	for name, tooLarge := range limits {
 		declared, original := *ast.BuiltinMap[name], topdown.GetBuiltin(name)
 		declared.Name = cappedPrefix + name
 		capped[declared.Name] = &topdown.Builtin{Decl: &declared, Func: func(context topdown.BuiltinContext, args []*ast.Term, result func(*ast.Term) error) error {

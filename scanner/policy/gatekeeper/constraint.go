@@ -109,12 +109,12 @@ func (c *constraint) Plan(catalog *snapshot.Catalog) policy.Plan {
 		Policy:  finding.Policy{Name: c.name, Kind: c.kind, Rules: []finding.Rule{rule}},
 		Lookups: append(lookups, c.matcher.Lookups(catalog)...), Concerns: c.matcher.concerns,
 	}
-	if inCEL, ok := c.template.engine.(celEngine); ok && unauditable == "" {
-		plan.Rules = append(plan.Rules, inCEL.LeftOut(c.rule)...)
+	if unauditable == "" {
+		plan.Rules = append(plan.Rules, c.template.LeftOut(c.rule)...)
 	}
 	for _, t := range catalog.Types {
 		if c.matcher.hasKind(t) && c.matcher.inScope(t) {
-			plan.Targets = append(plan.Targets, c.template.target(t, t.Versions[0], c.matcher.Reads()))
+			plan.Targets = append(plan.Targets, c.template.Target(t, t.Versions[0], c.matcher.Reads()))
 		}
 	}
 	plan.Settle(catalog.Requests)

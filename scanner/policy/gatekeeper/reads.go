@@ -2,6 +2,7 @@ package gatekeeper
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -13,6 +14,8 @@ type regoUsage struct {
 	decides, words  *fields.Set
 	namespaceObject bool
 	unauditable     string
+	// partly is set where some of the violation rules need a request, and others do not.
+	partly bool
 }
 
 // value is what is known of a Rego value before evaluation.
@@ -43,28 +46,37 @@ type analysis struct {
 
 type outcome struct {
 	value
-	defined bool
+	defined, needsUser bool
 }
 
 func analyse(compiler *ast.Compiler, violation ast.Ref) regoUsage {
 	a := &analysis{compiler: compiler, input: &fields.Set{}, name: &fields.Set{}, budget: 100_000, rules: map[*ast.Rule]outcome{}}
 	a.review = a.input.Field("review")
 	a.metadata = a.review.Field("object", "metadata")
-	usage := regoUsage{unauditable: "it applies only to updates or deletions, and a stored object has no old object"}
+	usage := regoUsage{unauditable: "it applies only to requests with an operation or an old object, and an audit has neither"}
+	judgesStored := false
 	for _, rule := range compiler.GetRulesExact(violation) {
-		needsUser := a.needsUser
-		if vars := (bindings{}); a.body(rule.Body, vars) {
-			usage.unauditable = ""
+		vars := bindings{}
+		a.needsUser = false
+		live := a.body(rule.Body, vars)
+		if live {
 			a.violation(rule.Head.Key, vars)
-		} else {
-			a.needsUser = needsUser
+		}
+		switch {
+		case live && a.needsUser:
+			usage.unauditable, usage.partly = "it reads input.review.userInfo, and a stored object has no user", true
+		case live:
+			judgesStored = true
+		default:
+			usage.partly = true
 		}
 	}
-	if a.needsUser {
-		usage.unauditable = "it reads input.review.userInfo, and a stored object has no user"
+	if usage.partly = usage.partly && judgesStored; judgesStored {
+		usage.unauditable = ""
 	}
 	usage.decides, usage.words = new(fields.Set).Add(a.review.Field("object")), &fields.Set{}
-	if a.unsure || a.input.Reaches("review", "") { // No template names that key, so all keys are read.
+	// No template names the empty key, so where that is read, all keys are.
+	if a.unsure = a.unsure || a.input.Reaches("") || a.input.Reaches("review", ""); a.unsure {
 		usage.decides.Whole()
 	}
 	usage.namespaceObject = a.unsure || a.input.Reaches("review", "namespaceObject")
@@ -179,7 +191,9 @@ func (a *analysis) term(term *ast.Term, vars bindings) value {
 		if ast.RootDocumentNames.Contains(term) {
 			return a.ref(ast.Ref{term}, vars)
 		}
-		vars[t] = vars[t] // One that was free is part of a pattern, whose other side is read whole.
+		if vars.isFree(term) { // It is part of a pattern, whose other side is read whole.
+			vars[t] = value{}
+		}
 		return vars[t]
 	case ast.Ref:
 		return a.ref(t, vars)
@@ -228,8 +242,10 @@ func (a *analysis) ref(ref ast.Ref, vars bindings) value {
 	case ref[0].Equal(ast.InputRootDocument):
 		at.shape = fields.ShapeOf(a.input)
 	case ref[0].Equal(ast.DefaultRootDocument):
-		rules := a.compiler.GetRulesForVirtualDocument(ref.GroundPrefix())
-		if len(rules) == 0 {
+		rules := a.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})
+		if len(rules) == 0 || slices.ContainsFunc(rules, func(rule *ast.Rule) bool {
+			return !ref.HasPrefix(rule.Ref().GroundPrefix()) || !rule.Ref().GroundPrefix().Equal(rules[0].Ref().GroundPrefix())
+		}) {
 			a.unsure = true
 			return value{}
 		}
@@ -256,6 +272,8 @@ func (a *analysis) ref(ref ast.Ref, vars bindings) value {
 func (a *analysis) index(of, key value) value {
 	name, isText := key.constant.(ast.String)
 	switch {
+	case of.constant != nil:
+		a.undefined = true
 	case !isText:
 		key.shape.Or(of.shape.Built()).Whole()
 		return value{shape: of.shape.Each()}
@@ -267,7 +285,7 @@ func (a *analysis) index(of, key value) value {
 	case of.shape.Is(a.review) && of.shape.Without(a.review) == nil && name == "operation":
 		return value{constant: ast.String("")}
 	case of.shape.Is(a.review) && of.shape.Without(a.review) == nil && name == "oldObject":
-		a.undefined = true
+		return value{constant: ast.Null{}}
 	}
 	return value{shape: of.shape.Field(string(name))}
 }
@@ -280,10 +298,14 @@ func (a *analysis) apply(rules []*ast.Rule, args []value) value {
 		for rule := first; rule != nil; rule = rule.Else {
 			known, found := a.rules[rule]
 			if !found {
-				if known = a.rule(rule, args); len(rule.Head.Args) == 0 {
+				needsUser := a.needsUser
+				a.needsUser = false
+				known = a.rule(rule, args)
+				if known.needsUser, a.needsUser = a.needsUser, needsUser; len(rule.Head.Args) == 0 {
 					a.rules[rule] = known
 				}
 			}
+			a.needsUser = a.needsUser || known.needsUser
 			if known.defined {
 				defined, result.shape = defined+1, result.shape.Or(known.shape)
 			}
@@ -321,7 +343,7 @@ func (a *analysis) rule(rule *ast.Rule, args []value) outcome {
 		a.term(key, vars).shape.Whole()
 	}
 	if rule.Head.RuleKind() == ast.MultiValue && head.IsGround() {
-		return outcome{value{shape: fields.CollectionOf(a.inspect(a.term(rule.Head.Key, vars)).shape)}, true}
+		return outcome{value: value{shape: fields.CollectionOf(a.inspect(a.term(rule.Head.Key, vars)).shape)}, defined: true}
 	}
 	var result value
 	for _, term := range []*ast.Term{rule.Head.Key, rule.Head.Value} {
@@ -333,7 +355,7 @@ func (a *analysis) rule(rule *ast.Rule, args []value) outcome {
 		result.shape.Whole()
 		result.shape = nil
 	}
-	return outcome{result, true}
+	return outcome{value: result, defined: true}
 }
 
 func (a *analysis) call(operator ast.Ref, operands []*ast.Term, vars bindings) {

@@ -125,7 +125,15 @@ func (e *regoEngine) plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, u
 	return lookups, e.usage.unauditable, false
 }
 
-func (e *regoEngine) target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
+func (e *regoEngine) LeftOut(shared finding.Rule) []finding.Rule {
+	if !e.usage.partly {
+		return nil
+	}
+	shared.Name, shared.Reason = "request-violation", "some of the template's rules need a user, an operation or an old object, and run without them as in Gatekeeper's audit"
+	return []finding.Rule{shared}
+}
+
+func (e *regoEngine) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
 	return policy.Target{Type: t, Version: version, Decides: new(fields.Set).Add(e.usage.decides, matching), Words: e.usage.words}
 }
 
@@ -162,6 +170,11 @@ func newReview(in *policy.Input) review {
 	content := in.Request("", "")
 	if request := in.Object.Request(); request == nil || request.Object.Raw != nil || request.Operation == "DELETE" {
 		content["object"] = in.Content() // As in Gatekeeper, a deletion's object is the old one.
+	}
+	for key, empty := range map[string]any{"oldObject": nil, "options": nil, "uid": ""} { // As the request's JSON has them.
+		if _, found := content[key]; !found {
+			content[key] = empty
+		}
 	}
 	if old := in.OldObject(); old != nil {
 		content["oldObject"] = old

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
 	"github.com/kubeassay/assay/scanner/snapshot"
@@ -69,7 +70,9 @@ type engine interface {
 	// plan fills in the lookups, and says why no stored object can be judged, if so. never is set
 	// where an AdmissionReview cannot be either.
 	plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, unauditable string, never bool)
-	target(t *snapshot.Type, version string, matching *fields.Set) policy.Target
+	// LeftOut lists the parts that have no verdict at rest, where others have.
+	LeftOut(shared finding.Rule) []finding.Rule
+	Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target
 	// with binds a constraint, whose parameters have their defaults.
 	with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error)
 }
@@ -136,10 +139,6 @@ func (e celEngine) plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, una
 		unauditable = e.Validations[0].Unauditable
 	}
 	return lookups, unauditable, !slices.ContainsFunc(e.Validations, func(v *celeval.Validation) bool { return !v.Never })
-}
-
-func (e celEngine) target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
-	return e.Target(t, version, matching)
 }
 
 func (e celEngine) with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error) {

@@ -102,6 +102,9 @@ func (r resources) list(args []ref.Val) ref.Val {
 	if err == nil {
 		found, err = r.in.Ask(q)
 	}
+	if catalog := r.in.Catalog(); err == nil && !catalog.Files && catalog.Resource(q.GroupResource()) == nil {
+		err = fmt.Errorf("failed to list resource: the cluster does not serve %s", q.GroupResource())
+	}
 	if err == nil && len(rest) > 0 {
 		var decoded any
 		decoded, err = celeval.Decoded(rest[0])
@@ -160,12 +163,12 @@ func needsOf(checks *celeval.Checks, tenant string) needs {
 
 func readOf(args []celeval.Arg, tenant string) (r read, known bool) {
 	naming := args
-	if mapped := args[0].Call; mapped != nil && strings.EqualFold(mapped.Function, "ToGVR") {
+	if mapped := args[0].Call; mapped != nil && strings.EqualFold(mapped.Function, "ToGVR") && len(mapped.Args) == 2 {
 		naming, args, r.kind = mapped.Args, args[1:], mapped.Args[1].Text
-	} else if args[0].Constant {
+	} else if len(args) >= 2 && args[0].Constant {
 		args = args[2:]
 	}
-	if !naming[0].Constant || !naming[1].Constant {
+	if len(naming) < 2 || !naming[0].Constant || !naming[1].Constant || tenant == "" && len(args) == 0 {
 		return r, false
 	}
 	if r.resource, r.namespace = resourceOf(naming[0].Text, naming[1].Text), (celeval.Arg{Text: tenant}); tenant == "" {

@@ -67,7 +67,7 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 	}
 	set := a.lost
 	set.Policies = append(slices.Clone(l.fixed), a.compile(units)...)
-	set.Gaps, set.Listed = a.lost.Gaps, append(a.lost.Listed, l.config.Exemptions()...)
+	set.Listed = append(set.Listed, l.config.Exemptions()...)
 	slices.Sort(set.Warnings)
 	slices.SortFunc(a.faults, func(x, y error) int {
 		p, _ := errors.AsType[document.Problem](x)
@@ -145,7 +145,7 @@ func (a *assembler) compile(units []policy.Unit) []policy.Member {
 	members := make([]policy.Member, len(units))
 	for i, unit := range units {
 		a.compiled[sums[i]] = results[i]
-		members[i] = policy.Member{Policy: results[i].policy, Source: policy.SourceOf(unit.Documents[0]), Tenant: unit.Tenant}
+		members[i] = policy.Member{Policy: results[i].policy, Kind: unit.Kind, Name: unit.Name, Source: policy.SourceOf(unit.Documents[0]), Tenant: unit.Tenant}
 		if slices.Contains(a.builtin, unit.Documents[0]) {
 			members[i].Source = builtinSource
 		}
@@ -154,9 +154,6 @@ func (a *assembler) compile(units []policy.Unit) []policy.Member {
 		}
 		err := a.locate(unit.Documents[0], unit.Kind+" "+unit.Name, results[i].err)
 		members[i].Policy = &policy.Inert{Policy: finding.Policy{Kind: unit.Kind, Name: unit.Name, State: finding.Invalid, Reason: err.Error()}}
-		if !unit.Tenant {
-			a.lose(unit.Kind+" "+unit.Name, err, false, false)
-		}
 	}
 	return members
 }

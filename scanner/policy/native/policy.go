@@ -179,6 +179,9 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	plan.Warnings = p.unknownKinds(catalog)
 	for _, call := range p.lookups {
 		if t := catalog.Resource(call.resource); t != nil {
+			if call.namespace.OwnName && !slices.ContainsFunc(plan.Targets, func(t policy.Target) bool { return !t.Type.IsNamespace() }) {
+				call.namespace.OwnNamespace = true
+			}
 			plan.Lookups = append(plan.Lookups, call.namespace.Lookup(t, t.Versions[0]))
 		} else if scheme.Scheme.IsGroupRegistered(call.resource.Group) {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("it looks up %q, which is no resource here; write the plural and its group, as in deployments.apps", call.resource))

@@ -47,7 +47,7 @@ func Apply(object runtime.Object) {
 		autoscaler(o)
 	case *corev1.Service:
 		service(o)
-	case *corev1.Endpoints:
+	case *corev1.Endpoints: //nolint:staticcheck // Deprecated, and still served.
 		endpoints(o)
 	case *discoveryv1.EndpointSlice:
 		for i := range o.Ports {

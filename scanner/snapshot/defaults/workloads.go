@@ -53,9 +53,7 @@ func statefulSet(o *appsv1.StatefulSet) {
 	set(&o.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	set(&o.Spec.PersistentVolumeClaimRetentionPolicy.WhenScaled, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	for i := range o.Spec.VolumeClaimTemplates {
-		template := &o.Spec.VolumeClaimTemplates[i]
-		template.APIVersion, template.Kind = "v1", "PersistentVolumeClaim"
-		claim(template)
+		claim(&o.Spec.VolumeClaimTemplates[i])
 	}
 	podSpec(&o.Spec.Template.Spec)
 }

@@ -1,0 +1,87 @@
+package podsecurity_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	checks "k8s.io/pod-security-admission/policy"
+
+	. "github.com/kubeassay/assay/internal/scantest"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy/loader"
+	"github.com/kubeassay/assay/scanner/policy/podsecurity"
+)
+
+func rulesOf(result *finding.Result) (rules []string) {
+	for _, f := range result.Findings {
+		rules = append(rules, f.Rule)
+	}
+	return rules
+}
+
+func TestEveryCheckHasAFailingExampleUnderItsOwnName(t *testing.T) {
+	pod := func(spec, container string) string {
+		return strings.Replace(Pod("a", container), "spec: {", "spec: {"+spec, 1)
+	}
+	context := func(fields string) string { return pod("", "securityContext: {"+fields+"}") }
+	failing := map[string]string{
+		"privileged": context("privileged: true"), "windowsHostProcess": context("windowsOptions: {hostProcess: true}"),
+		"hostNamespaces": pod("hostIPC: true, ", ""), "hostPathVolumes": pod("volumes: [{name: v, hostPath: {path: /}}], ", ""),
+		"capabilities_baseline": context("capabilities: {add: [NET_ADMIN, KILL]}"), "hostPorts": pod("", "ports: [{containerPort: 1, hostPort: 1}]"),
+		"hostProbesAndHostLifecycle": pod("", "livenessProbe: {tcpSocket: {host: h, port: 1}}"), "appArmorProfile": context("appArmorProfile: {type: Unconfined}"),
+		"seLinuxOptions": context("seLinuxOptions: {user: u}"), "procMount": context("procMount: Unmasked"),
+		"seccompProfile_baseline": context("seccompProfile: {type: Unconfined}"), "sysctls": pod("securityContext: {sysctls: [{name: kernel.x, value: '1'}]}, ", ""),
+		"allowPrivilegeEscalation": context(""), "capabilities_restricted": context(""), "runAsNonRoot": context(""), "seccompProfile_restricted": context(""),
+		"runAsUser": context("runAsUser: 0"), "restrictedVolumes": pod("volumes: [{name: v, nfs: {server: s, path: /}}], ", ""), "procMount_restricted": context("procMount: Unmasked"),
+	}
+	for _, check := range checks.DefaultChecks() {
+		name := string(check.ID)
+		rule := podsecurity.Rules()[slices.IndexFunc(podsecurity.Rules(), func(r finding.Rule) bool { return r.Name == name })]
+		result := ScanWith(t, loader.Options{PodSecurity: string(check.Level)}, failing[name])
+		i := slices.Index(rulesOf(result), name)
+		if i < 0 || check.Level == "baseline" && len(result.Findings) != 1 {
+			t.Errorf("%s: the example fails %v", name, rulesOf(result))
+		} else if f := result.Findings[i]; f.Message == "" || f.Remediation == "" || (f.Patch != nil) != (rule.Caution != "") {
+			t.Errorf("%s: message %q, remediation %q, patch %s", name, f.Message, f.Remediation, f.Patch)
+		}
+	}
+}
+
+func TestVersions(t *testing.T) {
+	for setting, want := range map[string]int{"restricted:v1.7": 1, "restricted:1.19": 3, "restricted:latest": 4, "restricted:v1.99": 4} {
+		if got := rulesOf(ScanWith(t, loader.Options{PodSecurity: setting}, Pod("a", ""))); len(got) != want {
+			t.Errorf("%s fails %v, want %d", setting, got, want)
+		}
+	}
+	for _, setting := range []string{"privileged", "baseline:2", "Restricted"} {
+		if _, err := podsecurity.New(setting, podsecurity.Config{}); err == nil {
+			t.Errorf("%s is accepted", setting)
+		}
+	}
+}
+
+func TestNamespaceMode(t *testing.T) {
+	const label = "pod-security.kubernetes.io/"
+	for labels, want := range map[string]int{
+		"": 1, label + "enforce: privileged": 0, label + "enforce: privileged, " + label + "audit: restricted": 5,
+		label + "enforce: mistyped": 5, label + "warn: restricted, " + label + "warn-version: v1.7": 2,
+	} {
+		if got := rulesOf(ScanWith(t, loader.Options{PodSecurity: "namespace"}, Namespace("n1", labels), Pod("n1/a", Privileged))); len(got) != want {
+			t.Errorf("%q fails %v, want %d", labels, got, want)
+		}
+	}
+}
+
+func TestTheServersDefaultsAndExemptions(t *testing.T) {
+	const config = `{apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration,
+		defaults: {warn: restricted, warn-version: v1.7}, exemptions: {namespaces: [system], runtimeClasses: [sandbox]}}`
+	sandboxed := strings.Replace(Pod("shop/boxed", ""), "spec: {", "spec: {runtimeClassName: sandbox, ", 1)
+	for _, text := range []string{config, "{apiVersion: apiserver.config.k8s.io/v1, kind: AdmissionConfiguration, plugins: [{name: PodSecurity, configuration: " + config + "}]}"} {
+		Want(t, ScanWith(t, loader.Options{PodSecurity: "namespace", PodSecurityConfig: File(t, text)}, Pod("system/a", ""), Pod("shop/a", ""), sandboxed),
+			"pod-security Pod system/a~", "pod-security Pod shop/a", "pod-security Pod shop/boxed~")
+	}
+	if _, err := podsecurity.ReadConfig(File(t, strings.Replace(config, "exemptions", "exemption", 1))); err == nil {
+		t.Error("a misspelt field is accepted")
+	}
+}
