@@ -26,6 +26,9 @@ type row struct {
 	object     *snapshot.Object
 	batch      *batch
 	judgements []*judgement
+	// owned is set where the object had an owner when it was judged. Its violations may then be in
+	// the words of another object.
+	owned bool
 }
 
 // judgement is a verdict and what it rests on. Objects that look alike to a policy share one.
@@ -73,8 +76,14 @@ func (s *scan) judge(last *scan) {
 				}
 			}
 		}
-		verdicts := newMemo(len(b.slots))
-		parallel.For(len(rows), func(i int) { rows[i] = s.refresh(rows[i], b, verdicts) })
+		verdicts := newMemo(b)
+		// Replicas lie side by side, and a core that has a run of them judges only the first.
+		runs := slices.Collect(slices.Chunk(rows, 32))
+		parallel.For(len(runs), func(i int) {
+			for k, r := range runs[i] {
+				runs[i][k] = s.refresh(r, b, verdicts)
+			}
+		})
 		s.rows[b.resource] = rows
 	}
 }
@@ -100,23 +109,21 @@ func (s *scan) refresh(old *row, b *batch, verdicts *memo) *row {
 		return old
 	}
 	fresh := &row{object: old.object, batch: b, judgements: make([]*judgement, len(b.slots))}
-	var in *policy.Input
-	var err error
+	fresh.owned = s.owners.top(old.object).key != keyOf(old.object)
 	for i := range b.slots {
-		slot := &b.slots[i]
-		if j := old.judgementOf(slot.member.Policy, i); s.stands(j) {
+		if j := old.judgementOf(b.slots[i].member.Policy, i); s.stands(j) && (fresh.owned || !old.owned) {
 			fresh.judgements[i] = j
-			continue
-		}
-		if in == nil && err == nil {
-			in, err = s.input(old.object, b)
-		}
-		if err != nil {
-			fresh.judgements[i] = &judgement{Verdict: policy.Failed(fmt.Errorf("the object cannot be decoded: %w", err))}
-		} else {
-			fresh.judgements[i] = verdicts.judge(i, slot, in)
 		}
 	}
+	if !slices.Contains(fresh.judgements, nil) {
+		return fresh
+	}
+	in, err := s.input(old.object, b)
+	if err != nil {
+		fresh.judgements = slices.Repeat([]*judgement{{Verdict: policy.Failed(fmt.Errorf("the object cannot be decoded: %w", err))}}, len(b.slots))
+		return fresh
+	}
+	verdicts.fill(fresh.judgements, in, fresh.owned)
 	return fresh
 }
 

@@ -25,42 +25,60 @@ func newKeyReads(reads *fields.Set) *keyReads {
 type memo struct {
 	// seed is random, so that nobody can craft an object that hashes like a compliant one.
 	seed  uint64
-	slots []memoSlot
+	batch *batch
+	// slots has each policy's verdicts. rows has those of all the policies in batch.common at once,
+	// which spares a replica all hashes but one.
+	slots []filing[*judgement]
+	rows  filing[[]*judgement]
 }
 
-type memoSlot struct {
-	mutex sync.Mutex
-	filed map[xxh3.Uint128]*judgement
+func newMemo(b *batch) *memo {
+	return &memo{seed: rand.Uint64(), batch: b, slots: make([]filing[*judgement], len(b.slots))}
 }
 
-func newMemo(slots int) *memo {
-	return &memo{seed: rand.Uint64(), slots: make([]memoSlot, slots)} //nolint:gosec // The runtime seeds it unpredictably.
+// fill judges an object by each policy that has no judgement yet. An object that is owned gets the
+// violations of any other that breaks a rule alike, as its own words are seldom reported.
+func (m *memo) fill(judgements []*judgement, in *policy.Input, owned bool) {
+	reusable := in.Object.Request() == nil
+	var key xxh3.Uint128
+	var alike []*judgement
+	if reusable && m.batch.common != nil && owned {
+		key = m.hash('r', m.batch.common, in)
+		alike = m.rows.get(key)
+	}
+	for i := range judgements {
+		switch s := &m.batch.slots[i]; {
+		case judgements[i] != nil:
+		case s.keyed == nil || !reusable:
+			judgements[i] = s.evaluate(in)
+		case alike != nil && s.common:
+			judgements[i] = alike[i]
+		default:
+			judgements[i] = m.judge(i, in, owned)
+		}
+	}
+	if alike == nil && key != (xxh3.Uint128{}) {
+		m.rows.put(key, judgements)
+	}
 }
 
 // judge gives the verdict of an earlier object that the policy cannot tell from this one, or else
-// runs the policy. A violation is shared only where its messages would be the same too.
-func (m *memo) judge(i int, s *slot, in *policy.Input) *judgement {
-	if s.keyed == nil || in.Object.Request() != nil {
-		return s.evaluate(in)
-	}
-	filed := &m.slots[i]
+// runs the policy.
+func (m *memo) judge(i int, in *policy.Input, owned bool) *judgement {
+	s, filed := &m.batch.slots[i], &m.slots[i]
 	key := m.hash('k', s.keyed, in)
 	j := filed.get(key)
-	if j == nil {
-		j = s.evaluate(in)
-		if filed.put(key, j); s.worded != nil && len(j.Violations) > 0 {
-			filed.put(m.hash('w', s.worded, in), j)
+	if j != nil && (owned || s.worded == nil || len(j.Violations) == 0) {
+		return j
+	}
+	if j != nil {
+		key = m.hash('w', s.worded, in)
+		if j = filed.get(key); j != nil {
+			return j
 		}
-		return j
 	}
-	if s.worded == nil || len(j.Violations) == 0 {
-		return j
-	}
-	key = m.hash('w', s.worded, in)
-	if j = filed.get(key); j == nil {
-		j = s.evaluate(in)
-		filed.put(key, j)
-	}
+	j = s.evaluate(in)
+	filed.put(key, j)
 	return j
 }
 
@@ -86,20 +104,25 @@ func (m *memo) hash(purpose byte, reads *keyReads, in *policy.Input) xxh3.Uint12
 	return xxh3.Hash128Seed(buffer.bytes, m.seed)
 }
 
-func (s *memoSlot) get(key xxh3.Uint128) *judgement {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.filed[key]
+type filing[T any] struct {
+	mutex sync.Mutex
+	filed map[xxh3.Uint128]T
 }
 
-func (s *memoSlot) put(key xxh3.Uint128, j *judgement) {
+func (f *filing[T]) get(key xxh3.Uint128) T {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.filed[key]
+}
+
+func (f *filing[T]) put(key xxh3.Uint128, value T) {
 	// Replicas are judged one after another, so forgetting now and then costs little, and bounds
 	// the memory where no two objects are alike.
-	const most = 1 << 14
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.filed == nil || len(s.filed) >= most {
-		s.filed = map[xxh3.Uint128]*judgement{}
+	const most = 1 << 12
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.filed == nil || len(f.filed) >= most {
+		f.filed = map[xxh3.Uint128]T{}
 	}
-	s.filed[key] = j
+	f.filed[key] = value
 }

@@ -116,6 +116,9 @@ func (p *patcher) judge(slot *slot, object *snapshot.Object, content map[string]
 // input presents other content for an object as its source would hold that content.
 func (p *patcher) input(object *snapshot.Object, content map[string]any, reads *fields.Set) (*policy.Input, error) {
 	changed := *object
+	if object.Origin != nil { // It is no longer what the file says.
+		changed.Origin = &snapshot.Origin{Location: object.Origin.Location, Request: object.Origin.Request}
+	}
 	changed.Labels = fields.Texts(content, "metadata", "labels")
 	if fields.At[string](content, "metadata", "namespace") != object.Namespace {
 		_, content, _ = patch.Fit(content, []finding.Operation{patch.Set("/metadata/namespace", strconv.Quote(object.Namespace))})

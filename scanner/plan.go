@@ -41,7 +41,9 @@ type batch struct {
 	slots    []slot
 	// reads is all that any of the policies reads.
 	reads *fields.Set
-	needs []snapshot.Need
+	// common is all that decides the verdicts of the policies that do not tell replicas apart.
+	common *keyReads
+	needs  []snapshot.Need
 }
 
 // slot is one policy's place in a batch, and in each of the batch's rows.
@@ -50,6 +52,7 @@ type slot struct {
 	target policy.Target
 	// keyed are the reads that decide a verdict, and worded those that also give its messages.
 	keyed, worded *keyReads
+	common        bool
 }
 
 func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan {
@@ -107,11 +110,21 @@ func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
 		b.reads.Whole()
 	} else if target.Decides != nil {
 		s.keyed = newKeyReads(target.Decides)
+		if s.common = !tellsReplicasApart(target.Decides); s.common {
+			b.common = newKeyReads(cmp.Or(b.common, &keyReads{Set: &fields.Set{}}).Add(target.Decides))
+		}
 		if worded := new(fields.Set).Add(target.Decides, target.Words); worded.String() != target.Decides.String() {
 			s.worded = newKeyReads(worded)
 		}
 	}
 	b.slots = append(b.slots, s)
+}
+
+// tellsReplicasApart reports whether reads reach what differs between the pods of one workload.
+func tellsReplicasApart(reads *fields.Set) bool {
+	const item = "0"
+	return reads.Reaches("metadata", "name") || reads.Reaches("status") || reads.Reaches("spec", "nodeName") ||
+		reads.Reaches("spec", "volumes", item, "name") || reads.Reaches("spec", "containers", item, "volumeMounts", item, "name")
 }
 
 // inScope gives the needs that cover a type within the scanned namespaces. A scan of some

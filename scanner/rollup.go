@@ -78,6 +78,7 @@ type evidence struct {
 	// The violation that speaks for the rest.
 	row       *row
 	slot      int
+	judgement *judgement
 	violation int
 
 	severity finding.Severity
@@ -88,8 +89,7 @@ type evidence struct {
 }
 
 func (e *evidence) speaker() (*slot, *judgement, *policy.Violation) {
-	j := e.row.judgements[e.slot]
-	return &e.row.batch.slots[e.slot], j, &j.Violations[e.violation]
+	return &e.row.batch.slots[e.slot], e.judgement, &e.judgement.Violations[e.violation]
 }
 
 // report merges a group's violations into findings.
@@ -107,21 +107,45 @@ func (s *scan) report(g *group) {
 				key := findingKey{entry, v.Rule, v.Instance}
 				e := merged[key]
 				if e == nil {
-					e = &evidence{row: r, slot: i, violation: k}
+					e = &evidence{row: r, slot: i, judgement: j, violation: k}
 					merged[key], ordered = e, append(ordered, e)
 				} else if _, _, speaker := e.speaker(); g.weight(r, v) > g.weight(e.row, speaker) {
-					e.row, e.slot, e.violation = r, i, k
+					e.row, e.slot, e.judgement, e.violation = r, i, j, k
 				}
 				e.add(g, r, v, entry)
 			}
 		}
 	}
 	patches, exceptions := &patcher{scan: s, group: g}, &exceptionMatcher{scan: s, group: g}
+	inputs := map[*row]*policy.Input{}
 	for _, e := range ordered {
+		s.reword(g, e, inputs)
 		f := s.finding(g, e)
 		f.Patch = patches.proved(e)
 		exceptions.apply(f, e)
 		g.findings = append(g.findings, f)
+	}
+}
+
+// reword judges the speaker again where its violation may be in another object's words.
+func (s *scan) reword(g *group, e *evidence, inputs map[*row]*policy.Input) {
+	slot, _, borrowed := e.speaker()
+	if !e.row.owned || slot.worded == nil {
+		return
+	}
+	if inputs[e.row] == nil {
+		in, err := s.input(e.row.object, e.row.batch)
+		if err != nil {
+			return
+		}
+		inputs[e.row] = in
+	}
+	own := slot.evaluate(inputs[e.row])
+	g.answers = append(g.answers, own.Answers...)
+	if i := slices.IndexFunc(own.Violations, func(v policy.Violation) bool {
+		return ruleName(&v) == ruleName(borrowed) && v.Result == borrowed.Result
+	}); i >= 0 {
+		e.judgement, e.violation = own, i
 	}
 }
 

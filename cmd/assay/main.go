@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -31,6 +32,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60) // A sixth less memory than the default, for a twentieth more time.
+	}
 	klog.SetLogger(logr.Discard()) // What client-go logs reaches the user as a gap or an error.
 	context.AfterFunc(ctx, stop)   // A second signal ends the process at once.
 	code := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)

@@ -86,7 +86,7 @@ func withoutCEL(b *testing.B, path string) string {
 
 // BenchmarkKyvernoFiles uses few objects, since the peer would take an hour over 10,000 pods.
 func BenchmarkKyvernoFiles(b *testing.B) {
-	for _, size := range []int{110, 1000} {
+	for _, size := range []int{110, 400} {
 		b.Run(strconv.Itoa(size), func(b *testing.B) {
 			objects := writeObjects(b, workloads.Options{Seed: 12, Pods: size})
 			ours := scan(b, "-f", objects, "-p", policyFile("kyverno"), "--no-rollup")

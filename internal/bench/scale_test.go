@@ -75,7 +75,7 @@ func serveGenerated(b *testing.B, real *rest.Config, size int) string {
 }
 
 func encodePages(b *testing.B, objects []workloads.Object) map[string][]string {
-	const pageSize = 2000
+	const pageSize = 1000
 	byResource := map[string][]runtime.Object{}
 	for _, object := range objects {
 		resource, _ := meta.UnsafeGuessKindToResource(object.GetObjectKind().GroupVersionKind())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
@@ -17,7 +18,7 @@ func (s *Set) Project(typed any) (map[string]any, error) {
 
 func (s *Set) project(v reflect.Value, entry *value.TypeReflectCacheEntry) (any, error) {
 	if entry.CanConvertToUnstructured() {
-		return entry.ToUnstructured(v)
+		return convert(v, entry)
 	}
 	switch v.Kind() {
 	case reflect.String:
@@ -35,6 +36,18 @@ func (s *Set) project(v reflect.Value, entry *value.TypeReflectCacheEntry) (any,
 	default:
 		return nil, fmt.Errorf("cannot convert a field of type %s", v.Type())
 	}
+}
+
+// convert spares ports, which most containers have, a trip through JSON.
+func convert(v reflect.Value, entry *value.TypeReflectCacheEntry) (any, error) {
+	port, ok := reflect.TypeAssert[intstr.IntOrString](v)
+	switch {
+	case !ok:
+		return entry.ToUnstructured(v)
+	case port.Type == intstr.String:
+		return port.StrVal, nil
+	}
+	return int64(port.IntVal), nil
 }
 
 func (s *Set) projectReference(v reflect.Value) (any, error) {

@@ -28,6 +28,7 @@ type World struct {
 	overruns sync.Map // Policy to *atomic.Int64
 	answers  sync.Map // Question to *Answer
 	contents sync.Map // *snapshot.Object to func() (map[string]any, error)
+	decoded  atomic.Int64
 	shared   sync.Map // any comparable key to func() any
 }
 
@@ -152,10 +153,15 @@ func (w *World) Overrun(p Policy, lost time.Duration) time.Duration {
 	return time.Duration(total.(*atomic.Int64).Add(int64(lost)))
 }
 
-// Content decodes a looked-up object once a scan. Callers must not change the result.
+// Content decodes a looked-up object, and keeps it for a while. Callers must not change the result.
 func (w *World) Content(object *snapshot.Object) (map[string]any, error) {
 	decode, found := w.contents.Load(object)
 	if !found {
+		// Objects are judged a namespace at a time, so what was looked up long ago is seldom needed again.
+		const mostDecoded = 1000
+		if w.decoded.Add(1)%mostDecoded == 0 {
+			w.contents.Clear()
+		}
 		decode, _ = w.contents.LoadOrStore(object, sync.OnceValues(object.Content))
 	}
 	return decode.(func() (map[string]any, error))()

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -153,6 +155,17 @@ func Typed(decoded runtime.Object) (runtime.Object, error) {
 		return nil, fmt.Errorf("%s %s is not a kind that Kubernetes has", generic.GetAPIVersion(), generic.GetKind())
 	}
 	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(generic.Object, typed)
+}
+
+// ShareWith makes a new object use another's labels and controller where they are equal, as those
+// of replicas are.
+func (o *Object) ShareWith(other *Object) {
+	if other != nil && maps.Equal(o.Labels, other.Labels) {
+		o.Labels = other.Labels
+	}
+	if other != nil && reflect.DeepEqual(o.Controller, other.Controller) {
+		o.Controller = other.Controller
+	}
 }
 
 // Equal reports whether two objects hold the same.

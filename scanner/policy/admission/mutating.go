@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
@@ -143,7 +144,7 @@ func (m *mutating) drift(run *celeval.Run) policy.Verdict {
 	changes, once, err := m.changes(run, stored, nil)
 	if err == nil && len(changes) > 0 {
 		if again, _, failure := m.changes(run, once, nil); failure != nil || len(again) > 0 {
-			changes, _, err = m.changes(run, stored, alreadyMade)
+			changes, once, err = m.changes(run, stored, alreadyMade)
 		}
 	}
 	switch {
@@ -157,8 +158,30 @@ func (m *mutating) drift(run *celeval.Run) policy.Verdict {
 		paths[i] = change.Op + " " + change.Path
 	}
 	return policy.Verdict{Violations: []policy.Violation{{
-		Rule: driftRule, Result: finding.Fail, Patch: changes, Message: "the policy would change the object: " + strings.Join(paths, ", "),
+		Rule: driftRule, Result: finding.Fail, Patch: append(changes, pinDefaults(run.Input, changes, once)...), Message: "the policy would change the object: " + strings.Join(paths, ", "),
 	}}}
+}
+
+// pinDefaults keeps the defaults that a file's object got before its mutation, where the patched
+// file would get others, as imagePullPolicy does with a new image.
+func pinDefaults(in *policy.Input, changes []finding.Operation, mutated map[string]any) []finding.Operation {
+	var given map[string]any
+	if in.Object.Origin == nil || utiljson.Unmarshal(in.Object.Origin.JSON, &given) != nil {
+		return nil
+	}
+	_, patched, err := patch.Fit(given, changes)
+	if err != nil {
+		return nil
+	}
+	restored, err := in.World.Restore(in.Object, patched)
+	if err != nil {
+		return nil
+	}
+	content, _ := snapshot.ContentOf(restored, fields.Everything())
+	pins, _ := patch.Diff(content, mutated)
+	return slices.DeleteFunc(pins, func(pin finding.Operation) bool {
+		return pin.Op != patch.OpReplace || !strings.HasPrefix(pin.Path, "/spec/")
+	})
 }
 
 // changes applies all mutations once, and returns the difference and the result.

@@ -152,7 +152,10 @@ func (c *Checks) Usage(kind string) (decides, words Usage) {
 func (c *Checks) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
 	decides, words := c.Usage(t.Kind)
 	target := policy.Target{Type: t, Version: version, Decides: decides.ObjectReads().Add(matching), Words: words.ObjectReads()}
-	// These are the same throughout a target, and branches on them were folded away unread.
+	if words.HasLookups() { // A lookup can end in a gap, which is more than wording.
+		target.Decides.Add(target.Words)
+	}
+	// This is the same throughout a target, and branches on it were folded away unread.
 	target.Decides.Field("kind")
 	return target
 }

@@ -76,6 +76,11 @@ func (u Usage) ObjectReads() *fields.Set {
 	return reads
 }
 
+// HasLookups reports whether anything but the request and parameters is read.
+func (u Usage) HasLookups() bool {
+	return u.Roots["namespaceObject"] != nil || slices.ContainsFunc(u.Calls, func(call Call) bool { return call.Receiver != "" })
+}
+
 func (e *Expression) root() ast.Expr { return e.ast.NativeRep().Expr() }
 
 type analysis struct {

@@ -62,7 +62,7 @@ func TestRegoV1WithALibrary(t *testing.T) {
 
 func TestInventory(t *testing.T) {
 	twins := Rego("c", rule(`other := data.inventory.namespace[ns][_].ConfigMap[name]; other.data == input.review.object.data; name != input.review.name`), "")
-	Want(t, Scan(t, twins, ConfigMap("x/a", "k: v"), ConfigMap("y/b", "k: v"), ConfigMap("y/c", "k: w")), "c ConfigMap x/a", "c ConfigMap y/b")
+	Want(t, Scan(t, twins, ConfigMap("x/a", "k: v"), ConfigMap("z/b", "k: v"), ConfigMap("z/c", "k: w")), "c ConfigMap x/a", "c ConfigMap z/b")
 }
 
 func TestWhatReachesOutsideOrNeedsARequestIsNotAuditable(t *testing.T) {

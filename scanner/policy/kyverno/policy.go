@@ -161,8 +161,8 @@ func (p *validatingPolicy) target(t *snapshot.Type, catalog *snapshot.Catalog) (
 		target, found = own, true
 	}
 	for _, e := range p.exceptions {
-		if found { // An exception only ever changes what is said of a violation.
-			target.Words.Add(e.checks.Target(t, "", nil).Decides)
+		if found {
+			target.Decides.Add(e.checks.Target(t, "", nil).Decides)
 		}
 	}
 	return target, found

@@ -18,7 +18,7 @@ import (
 )
 
 // pageSize bounds what the server and we hold decoded at once.
-const pageSize = 2000
+const pageSize = 1000
 
 // client lists and watches one need: as protobuf for a built-in kind, else as JSON.
 type client struct {

@@ -30,11 +30,12 @@ type informer struct {
 	running *sync.WaitGroup
 	cancel  context.CancelFunc
 
-	mutex   sync.Mutex
-	objects map[types.NamespacedName]*snapshot.Object
-	last    *snapshot.Table // nil once an object has changed
-	feed    *feed           // nil while nothing keeps the objects current
-	heard   time.Time
+	mutex    sync.Mutex
+	objects  map[types.NamespacedName]*snapshot.Object
+	previous *snapshot.Object // the last one encoded
+	last     *snapshot.Table  // nil once an object has changed
+	feed     *feed            // nil while nothing keeps the objects current
+	heard    time.Time
 }
 
 // table returns the objects, after listing them anew unless a live watch vouches for them.
@@ -98,6 +99,8 @@ func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
 	if old := i.objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]; object.Equal(old) {
 		return old, nil
 	}
+	object.ShareWith(i.previous)
+	i.previous = object
 	return object, nil
 }
 
