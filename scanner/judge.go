@@ -3,6 +3,7 @@ package scanner
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -35,8 +36,15 @@ type row struct {
 type judgement struct {
 	policy.Verdict
 	policy.Basis
-	// cures holds, for each violation, whether its patch was seen to clear it.
+	// cures holds, for each violation, whether its patch was seen to clear it. It is nil where
+	// objects that share the judgement may differ in what the policy reads.
 	cures []atomic.Pointer[bool]
+}
+
+func (j *judgement) equal(other *judgement) bool {
+	return slices.Equal(j.Answers, other.Answers) && j.Gap == other.Gap && j.Miss == other.Miss &&
+		len(j.Violations) == len(other.Violations) && slices.Equal(j.Skipped, other.Skipped) &&
+		(len(j.Violations) == 0 || reflect.DeepEqual(j.Violations, other.Violations))
 }
 
 // objectsOf returns the objects of a need that can be judged: none where the view is not current.
@@ -78,10 +86,11 @@ func (s *scan) judge(last *scan) {
 		}
 		verdicts := newMemo(b)
 		// Replicas lie side by side, and a core that has a run of them judges only the first.
-		runs := slices.Collect(slices.Chunk(rows, 32))
+		runs := slices.Collect(slices.Chunk(rows, 64))
 		parallel.For(len(runs), func(i int) {
+			w := &worker{memo: verdicts}
 			for k, r := range runs[i] {
-				runs[i][k] = s.refresh(r, b, verdicts)
+				runs[i][k] = s.refresh(r, b, w)
 			}
 		})
 		s.rows[b.resource] = rows
@@ -104,7 +113,7 @@ func (s *scan) stands(j *judgement) bool {
 }
 
 // refresh returns the row itself where all of it stands, and else a new one.
-func (s *scan) refresh(old *row, b *batch, verdicts *memo) *row {
+func (s *scan) refresh(old *row, b *batch, w *worker) *row {
 	if old.batch == b && !slices.ContainsFunc(old.judgements, func(j *judgement) bool { return !s.stands(j) }) || s.world.Context.Err() != nil {
 		return old
 	}
@@ -123,7 +132,7 @@ func (s *scan) refresh(old *row, b *batch, verdicts *memo) *row {
 		fresh.judgements = slices.Repeat([]*judgement{{Verdict: policy.Failed(fmt.Errorf("the object cannot be decoded: %w", err))}}, len(b.slots))
 		return fresh
 	}
-	verdicts.fill(fresh.judgements, in, fresh.owned)
+	w.fill(fresh.judgements, in, fresh.owned)
 	return fresh
 }
 
@@ -183,7 +192,7 @@ func (s *slot) finish(j *judgement, object *snapshot.Object) {
 	if object.Type.IsSecret() || j.SawSecret {
 		s.withholdSecrets(j, object)
 	}
-	if slices.ContainsFunc(j.Violations, func(v policy.Violation) bool { return len(v.Patch) > 0 }) {
+	if s.keyed != nil && slices.ContainsFunc(j.Violations, func(v policy.Violation) bool { return len(v.Patch) > 0 }) {
 		j.cures = make([]atomic.Pointer[bool], len(j.Violations))
 	}
 }

@@ -30,15 +30,25 @@ type memo struct {
 	// which spares a replica all hashes but one.
 	slots []filing[*judgement]
 	rows  filing[[]*judgement]
+	// passed stands for every plain pass.
+	passed *judgement
 }
 
 func newMemo(b *batch) *memo {
-	return &memo{seed: rand.Uint64(), batch: b, slots: make([]filing[*judgement], len(b.slots))}
+	return &memo{seed: rand.Uint64(), batch: b, passed: &judgement{}, slots: make([]filing[*judgement], len(b.slots))}
+}
+
+// worker uses a memo for a run of objects, on one goroutine.
+type worker struct {
+	*memo
+	buffer []byte
+	// previous has the judgements of the object before.
+	previous []*judgement
 }
 
 // fill judges an object by each policy that has no judgement yet. An object that is owned gets the
 // violations of any other that breaks a rule alike, as its own words are seldom reported.
-func (m *memo) fill(judgements []*judgement, in *policy.Input, owned bool) {
+func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) {
 	reusable := in.Object.Request() == nil
 	var key xxh3.Uint128
 	var alike []*judgement
@@ -50,21 +60,23 @@ func (m *memo) fill(judgements []*judgement, in *policy.Input, owned bool) {
 		switch s := &m.batch.slots[i]; {
 		case judgements[i] != nil:
 		case s.keyed == nil || !reusable:
-			judgements[i] = s.evaluate(in)
+			if judgements[i] = s.evaluate(in); m.previous != nil && judgements[i].equal(m.previous[i]) {
+				judgements[i] = m.previous[i] // It saves no time, but most of the memory.
+			}
 		case alike != nil && s.common:
 			judgements[i] = alike[i]
 		default:
 			judgements[i] = m.judge(i, in, owned)
 		}
 	}
-	if alike == nil && key != (xxh3.Uint128{}) {
+	if m.previous = judgements; alike == nil && key != (xxh3.Uint128{}) {
 		m.rows.put(key, judgements)
 	}
 }
 
 // judge gives the verdict of an earlier object that the policy cannot tell from this one, or else
 // runs the policy.
-func (m *memo) judge(i int, in *policy.Input, owned bool) *judgement {
+func (m *worker) judge(i int, in *policy.Input, owned bool) *judgement {
 	s, filed := &m.batch.slots[i], &m.slots[i]
 	key := m.hash('k', s.keyed, in)
 	j := filed.get(key)
@@ -77,17 +89,16 @@ func (m *memo) judge(i int, in *policy.Input, owned bool) *judgement {
 			return j
 		}
 	}
-	j = s.evaluate(in)
+	if j = s.evaluate(in); j.equal(m.passed) {
+		j = m.passed
+	}
 	filed.put(key, j)
 	return j
 }
 
-type keyBuffer struct{ bytes []byte }
-
-func (m *memo) hash(purpose byte, reads *keyReads, in *policy.Input) xxh3.Uint128 {
-	buffer := policy.Form(in, func(*policy.Input) *keyBuffer { return &keyBuffer{make([]byte, 0, 1024)} })
+func (m *worker) hash(purpose byte, reads *keyReads, in *policy.Input) xxh3.Uint128 {
 	object := in.Object
-	key := append(append(buffer.bytes[:0], purpose), object.Version...)
+	key := append(append(m.buffer[:0], purpose), object.Version...)
 	if object.Scheduled {
 		key = append(key, 1)
 	}
@@ -100,8 +111,8 @@ func (m *memo) hash(purpose byte, reads *keyReads, in *policy.Input) xxh3.Uint12
 	if key = append(key, 0); reads.name {
 		key = append(key, object.Name...)
 	}
-	buffer.bytes = reads.Append(append(key, 0), in.Content())
-	return xxh3.Hash128Seed(buffer.bytes, m.seed)
+	m.buffer = reads.Append(append(key, 0), in.Content())
+	return xxh3.Hash128Seed(m.buffer, m.seed)
 }
 
 type filing[T any] struct {

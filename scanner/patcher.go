@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -35,11 +36,14 @@ func (p *patcher) proved(e *evidence) []finding.Operation {
 	if err != nil {
 		return nil
 	}
-	// Objects share a judgement only where the policy cannot tell them apart, patched or not.
-	cures := j.cures[e.violation].Load()
+	proof := new(atomic.Pointer[bool])
+	if j.cures != nil { // Objects that the policy cannot tell apart stay so under one patch.
+		proof = &j.cures[e.violation]
+	}
+	cures := proof.Load()
 	if cures == nil {
 		cures = new(p.clears(slot, v, object, patched))
-		j.cures[e.violation].Store(cures)
+		proof.Store(cures)
 	}
 	if !*cures {
 		return nil

@@ -74,6 +74,8 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		if loop, err = f.newLoop(); err != nil {
 			return err
 		}
+		// Renewing a watch checks the account's rights, so a tight schedule gets that as often.
+		f.target.cluster.WatchTimeout = min(max(loop.Runner.Schedule.Interval(time.Now()), 5*time.Second), 30*time.Second).Truncate(time.Second)
 		t, err := f.target.open(cmd)
 		if err != nil {
 			return err

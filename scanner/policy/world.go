@@ -158,7 +158,7 @@ func (w *World) Content(object *snapshot.Object) (map[string]any, error) {
 	decode, found := w.contents.Load(object)
 	if !found {
 		// Objects are judged a namespace at a time, so what was looked up long ago is seldom needed again.
-		const mostDecoded = 1000
+		const mostDecoded = 256
 		if w.decoded.Add(1)%mostDecoded == 0 {
 			w.contents.Clear()
 		}

@@ -63,6 +63,12 @@ func (s Schedule) Next(after time.Time) time.Time {
 	return next
 }
 
+// Interval is the time between the next two ticks.
+func (s Schedule) Interval(now time.Time) time.Duration {
+	next := s.Next(now)
+	return s.Next(next).Sub(next)
+}
+
 // Job does one run. The tick is zero for the run at start.
 type Job func(ctx context.Context, tick time.Time) error
 

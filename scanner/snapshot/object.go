@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/klauspost/compress/s2"
 	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -47,7 +48,9 @@ type Object struct {
 	// Origin is set for an object from a file.
 	Origin *Origin
 
-	protobuf, json []byte // one of the two
+	// packed is the object as protobuf or JSON, compressed.
+	packed []byte
+	isJSON bool
 }
 
 // Origin is how an object stood in a file.
@@ -78,11 +81,14 @@ func NewObject(t *Type, version string, decoded runtime.Object) (*Object, error)
 	}
 	o.Idle, o.Scheduled = lifecycle(t, decoded)
 	metadata.SetManagedFields(nil)
+	var encoded []byte
 	if typed, ok := decoded.(message); ok {
-		o.protobuf, err = typed.Marshal()
+		encoded, err = typed.Marshal()
 	} else {
-		o.json, err = json.Marshal(decoded)
+		encoded, err = json.Marshal(decoded)
+		o.isJSON = true
 	}
+	o.packed = bytes.Clone(s2.Encode(nil, encoded))
 	return o, err
 }
 
@@ -107,15 +113,19 @@ func (o *Object) Request() *admissionv1.AdmissionRequest {
 
 // Decode returns a new copy of the object: a struct where that loses nothing, else unstructured.
 func (o *Object) Decode() (runtime.Object, error) {
-	if o.json != nil {
+	encoded, err := s2.Decode(nil, o.packed)
+	if err != nil {
+		return nil, err
+	}
+	if o.isJSON {
 		decoded := &unstructured.Unstructured{}
-		return decoded, utiljson.Unmarshal(o.json, &decoded.Object)
+		return decoded, utiljson.Unmarshal(encoded, &decoded.Object)
 	}
 	decoded, err := scheme.Scheme.New(o.GroupVersionKind())
 	if err != nil {
 		return nil, err
 	}
-	if err := decoded.(message).Unmarshal(o.protobuf); err != nil {
+	if err := decoded.(message).Unmarshal(encoded); err != nil {
 		return nil, err
 	}
 	decoded.GetObjectKind().SetGroupVersionKind(o.GroupVersionKind())
@@ -170,7 +180,7 @@ func (o *Object) ShareWith(other *Object) {
 
 // Equal reports whether two objects hold the same.
 func (o *Object) Equal(other *Object) bool {
-	return other != nil && bytes.Equal(o.protobuf, other.protobuf) && bytes.Equal(o.json, other.json)
+	return other != nil && bytes.Equal(o.packed, other.packed)
 }
 
 // Compare orders objects by namespace and name.
