@@ -140,7 +140,7 @@ func TestPrintedPatchesCloseFindingsAsFixed(t *testing.T) {
 	plane.MustApply(t, Join(Namespace("fix", ""), Workload("Deployment", "fix/cart", Privileged), Workload("DaemonSet", "fix/agent", "securityContext: {runAsUser: 0}"),
 		Object("batch/v1", "CronJob", "fix/nightly", "spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}}")))
 	target := []string{"--kubeconfig", plane.Kubeconfig, "-n", "fix"}
-	args := append(target, "--pod-security", "restricted", "-p", "../../examples/policies/mutating.yaml")
+	args := append([]string{"--pod-security", "restricted", "-p", "../../examples/policies/mutating.yaml"}, target...)
 	assay(t, append([]string{"readiness"}, target...)...).want(t, 0, "fix - privileged", "Deployment cart privileged")
 	assay(t, append([]string{"scan", "--database-url", db.url}, args...)...).want(t, 1)
 	script := exec.Command("sh", "-e", "-c", assay(t, append([]string{"fix", "-o", "kubectl"}, args...)...).want(t, 0, "will not start", "0 are left").stdout)

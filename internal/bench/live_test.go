@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,7 +71,7 @@ func download(b *testing.B, config *rest.Config) {
 	for path := range strings.FieldsSeq("api/v1/namespaces api/v1/pods apis/apps/v1/deployments apis/apps/v1/replicasets apis/apps/v1/statefulsets apis/apps/v1/daemonsets apis/batch/v1/jobs apis/batch/v1/cronjobs") {
 		response := must(client.Get(config.Host + "/" + path))(b) //nolint:bodyclose // It is closed below.
 		must(io.Copy(io.Discard, response.Body))(b)
-		if response.Body.Close(); response.StatusCode != 200 {
+		if response.Body.Close(); response.StatusCode != http.StatusOK {
 			b.Fatalf("%s: %s", path, response.Status)
 		}
 	}

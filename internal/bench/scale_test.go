@@ -33,7 +33,7 @@ func BenchmarkScale(b *testing.B) {
 	plane := controlplane.New(b)
 	sets := map[string][]string{"vap": {"--pod-security", "restricted", "-p", policyFile("vap")}, "default": nil}
 	first := map[string]measured{}
-	for _, size := range []int{pods(), 10 * pods(), 15 * pods()} {
+	for _, size := range []int{pods(), 15 * pods()} {
 		b.Run(strconv.Itoa(size), func(b *testing.B) {
 			b.Setenv("KUBECONFIG", serveGenerated(b, plane.Config, size))
 			for name, args := range sets {
