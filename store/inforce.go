@@ -38,7 +38,7 @@ type policyID struct{ kind, name string }
 // writePolicies brings the record of the policies in force up to date, and reports whether the
 // scan left out any part of it.
 func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Result, prune bool) (narrow bool, err error) {
-	inForce, err := l.loadPolicies(ctx, tx, !prune)
+	inForce, err := l.loadPolicies(ctx, tx, !prune || slices.ContainsFunc(result.Policies, lostItsRules))
 	if err != nil {
 		return false, err
 	}
@@ -47,6 +47,13 @@ func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Re
 		id := policyID{storableName(policy.Kind), storableName(policy.Name)}
 		now := policyRow{definition: definition{policy, slices.Sorted(slices.Values(result.Namespaces))}}
 		before, known := inForce[id]
+		if lostItsRules(policy) {
+			// The controls that it named must not pass on other policies' checks alone.
+			now.Rules = mapped(before.Rules, func(rule finding.Rule) finding.Rule {
+				rule.State, rule.Reason, rule.Judged = policy.State, "", 0
+				return rule
+			})
+		}
 		if known && !prune {
 			if !covers(now.Namespaces, before.Namespaces) {
 				continue // it stays as it is, below
@@ -77,6 +84,9 @@ func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Re
 	}
 	return narrow, l.writeCensus(ctx, tx, census)
 }
+
+// lostItsRules reports whether a policy could not be read far enough to name its rules.
+func lostItsRules(p finding.Policy) bool { return p.State != finding.Evaluated && len(p.Rules) == 0 }
 
 // writeCensus also ends the policies that are not in it.
 func (l *Lease) writeCensus(ctx context.Context, tx pgx.Tx, census map[int64]censusEntry) error {

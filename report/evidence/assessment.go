@@ -3,9 +3,11 @@ package evidence
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -14,7 +16,8 @@ type ruleKey struct{ policyKind, policy, rule string }
 // assessment sorts one cluster's rules and findings under a framework's controls.
 type assessment struct {
 	controls []*Control
-	// checks holds each rule's place under every control that it bears on.
+	// checks holds each rule's place under every control that it bears on. Under the rule
+	// policy.WholePolicy it holds all of a policy's.
 	checks map[ruleKey][]*Check
 }
 
@@ -43,16 +46,26 @@ func newAssessment(name string, catalogue *framework, policies []store.Policy) *
 	return a
 }
 
-func (a *assessment) addCheck(control *Control, policy *store.Policy, rule finding.Rule, standsIn bool) {
-	key := ruleKey{policy.Kind, policy.Name, rule.Name}
+func (a *assessment) addCheck(control *Control, p *store.Policy, rule finding.Rule, standsIn bool) {
+	key, whole := ruleKey{p.Kind, p.Name, rule.Name}, ruleKey{p.Kind, p.Name, policy.WholePolicy}
 	if control == nil || slices.ContainsFunc(a.checks[key], func(c *Check) bool { return c.control == control }) {
 		return
 	}
 	check := &Check{
-		Policy: policy.Name, PolicyKind: policy.Kind, Rule: rule.Name, Description: rule.Description, Judged: rule.Judged, StandsIn: standsIn,
-		control: control, policy: policy, rule: rule,
+		Policy: p.Name, PolicyKind: p.Kind, Rule: rule.Name, Description: rule.Description, Judged: rule.Judged, StandsIn: standsIn,
+		control: control, policy: p, rule: rule,
 	}
 	control.Checks, a.checks[key] = append(control.Checks, check), append(a.checks[key], check)
+	a.checks[whole] = append(a.checks[whole], check)
+}
+
+// checksOf finds the checks that a finding counts for. Its rule may be written "rule:instance".
+func (a *assessment) checksOf(f *finding.Finding) []*Check {
+	if checks, found := a.checks[ruleKey{f.PolicyKind, f.Policy, f.Rule}]; found {
+		return checks
+	}
+	rule, _, _ := strings.Cut(f.Rule, ":")
+	return a.checks[ruleKey{f.PolicyKind, f.Policy, rule}]
 }
 
 // addFindings counts the findings of the cluster's last scan, and lists those that pass the filter.
@@ -76,7 +89,7 @@ func (a *assessment) addFindings(ctx context.Context, reader store.Reader, c sto
 		if f.Exception != nil && f.Exception.ExpiredAt(at) {
 			f.Exception = nil // It ended between the scan and the moment that is asked about.
 		}
-		for _, check := range a.checks[ruleKey{record.PolicyKind, record.Policy, record.Rule}] {
+		for _, check := range a.checksOf(record.Finding) {
 			check.add(f, listed(show, record.Finding))
 		}
 	}

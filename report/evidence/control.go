@@ -47,6 +47,8 @@ type Control struct {
 	Findings []*Finding `json:"findings"`
 
 	definition definition
+	// last is the finding that was counted last. One that bears on several checks counts once.
+	last *Finding
 }
 
 // counts are of findings. Each is counted under one of the three.
@@ -110,10 +112,14 @@ func (c *counts) add(f *Finding) {
 
 func (c *Check) add(f *Finding, list bool) {
 	c.counts.add(f)
-	if !c.decides(f) {
+	if f.Result != finding.Error && !c.decides() {
 		c.undecided++
 		return
 	}
+	if c.control.last == f {
+		return
+	}
+	c.control.last = f
 	c.control.add(f)
 	if list {
 		c.control.Findings = append(c.control.Findings, f)
@@ -121,12 +127,9 @@ func (c *Check) add(f *Finding, list bool) {
 }
 
 // decides reports whether breaking the check means breaking the control. Where it does not, the
-// control is not proved either: a stored message is the latest, and speaks for several pods.
-func (c *Check) decides(f *Finding) bool {
-	if setting := c.control.definition.Setting; setting != "" && c.PolicyKind == podSecurity {
-		return strings.Contains(f.Message, setting)
-	}
-	return !c.StandsIn
+// control is not proved either: only the message could tell, and history keeps just the latest.
+func (c *Check) decides() bool {
+	return !c.StandsIn && (c.PolicyKind != podSecurity || c.Rule != c.control.definition.Wider)
 }
 
 // Name names the rule together with its policy.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -95,6 +96,8 @@ func TestAControlPassesOnlyWithProof(t *testing.T) {
 		"finding":           {func(r *finding.Result) { breach(r, "privileged", "cart") }, "cis:5.2.2", Failed, ""},
 		"other finding":     {func(r *finding.Result) { breach(r, "privileged", "cart") }, "cis:5.6.2", Passed, ""},
 		"error":             {func(r *finding.Result) { breach(r, "privileged", "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
+		"policy's error":    {func(r *finding.Result) { breach(r, policy.WholePolicy, "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
+		"instance":          {func(r *finding.Result) { breach(r, "privileged:app", "cart") }, "cis:5.2.2", Failed, ""},
 		"excepted":          {func(r *finding.Result) { except(r, time.Time{}) }, "cis:5.2.2", Excepted, ""},
 		"expired since":     {func(r *finding.Result) { except(r, anHourAgo.Add(time.Minute)) }, "cis:5.2.2", Failed, ""},
 		"gap":               {func(r *finding.Result) { r.Policies[0].Partial = true }, "cis:5.2.2", NotCovered, "A gap"},
@@ -192,5 +195,42 @@ func TestFormatsSayWhoExceptedWhatAndUntilWhen(t *testing.T) {
 	want := []string{"control|failed||1||", "check|failed|10|1||", "finding|failed|||platform|breaks privileged", `finding|failed||||'=1+1 <b>bold</b> \x1b[2J`}
 	if !slices.Equal(got, want) {
 		t.Errorf("rows = %q", got)
+	}
+}
+
+func TestAnErrorOfAWholePolicyCountsOnceForAControl(t *testing.T) {
+	db, result := testdb.Open(t, testdb.URL(t)), cleanScan()
+	result.Policies[0].Rules = append(result.Policies[0].Rules, rule("another", 10, "cis:5.2.2"))
+	breach(result, policy.WholePolicy, "cart").Result = finding.Error
+	record(t, db, "prod", time.Time{}, result)
+	if got := controlOf(t, db, "cis:5.2.2", store.Filter{}); got.Errors != 1 || len(got.Findings) != 1 || got.Checks[1].Errors != 1 {
+		t.Errorf("the control is %+v", got)
+	}
+}
+
+func TestControlsOfAPolicyThatBecameInvalidAreNotCovered(t *testing.T) {
+	db := testdb.Open(t, testdb.URL(t))
+	valid, invalid := cleanScan(), cleanScan()
+	valid.Policies[1].Rules[0].Controls = []string{"cis:5.2.2"}
+	invalid.Policies[1] = finding.Policy{Name: "house", Kind: "AuditPolicy", State: finding.Invalid, Reason: "a typo"}
+	for i, result := range []*finding.Result{valid, invalid, invalid, cleanScan()} {
+		record(t, db, "prod", time.Time{}, result)
+		got := controlOf(t, db, "cis:5.2.2", store.Filter{})
+		if (got.Status == Passed) == (result == invalid) || result == invalid && !strings.Contains(got.Uncovered[0], "a typo") {
+			t.Errorf("scan %d: %s, because %q", i, got.Status, got.Uncovered)
+		}
+	}
+}
+
+func TestALaterMessageChangesNoEarlierStatus(t *testing.T) {
+	db, start := testdb.Open(t, testdb.URL(t)), time.Now().Add(-3*time.Hour)
+	for i, message := range []string{"hostPID=true", "hostNetwork=true"} {
+		result := cleanScan()
+		result.Policies[0].Rules = append(result.Policies[0].Rules, rule("hostNamespaces", 10, "cis:5.2.3"))
+		breach(result, "hostNamespaces", "agent").Message = message
+		record(t, db, "prod", start.Add(time.Duration(i)*time.Hour), result)
+		if got := controlOf(t, db, "cis:5.2.3", store.Filter{At: start.Add(time.Minute)}); got.Status != NotCovered {
+			t.Errorf("after %s it is %s", message, got.Status)
+		}
 	}
 }

@@ -35,9 +35,9 @@ type definition struct {
 	Reach string
 	// Restricted is set where Pod Security's baseline level is too weak to prove the control.
 	Restricted bool
-	// Setting is given where one Pod Security check covers several controls. Only a finding whose
-	// message names the setting fails this one.
-	Setting string
+	// Wider names a Pod Security check that covers more than this control. Passing it proves the
+	// control, and failing it need not break it.
+	Wider string
 	// ReplacedBy names the stricter control whose check runs in place of this one's at the restricted
 	// level. Passing that proves this control, and failing it need not break it.
 	ReplacedBy string `yaml:"replacedBy"`

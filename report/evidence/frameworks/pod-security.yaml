@@ -6,7 +6,7 @@ sections:
       - {id: baseline/appArmorProfile, title: AppArmor is not turned off}
       - {id: baseline/capabilities_baseline, title: No NET_RAW or non-default capability is added, replacedBy: restricted/capabilities_restricted}
       - {id: baseline/hostNamespaces, title: "No host PID, IPC or network namespace"}
-      - {id: baseline/hostPathVolumes, title: No hostPath volumes, replacedBy: restricted/restrictedVolumes, setting: hostPath}
+      - {id: baseline/hostPathVolumes, title: No hostPath volumes, replacedBy: restricted/restrictedVolumes}
       - {id: baseline/hostPorts, title: No host ports}
       - {id: baseline/hostProbesAndHostLifecycle, title: Probes and lifecycle hooks name no host (1.34+)}
       - {id: baseline/privileged, title: No privileged containers}
