@@ -19,7 +19,6 @@ CREATE TABLE assay.cluster (
   name        text COLLATE "C" NOT NULL UNIQUE,
   login       name UNIQUE, -- the limited role that may write this cluster's rows
   last_key    uuid, -- of the last write to open_span: proves that a scanner's copy is current
-  notified_at timestamptz, -- digests have told the news up to here
   kept_from   timestamptz NOT NULL DEFAULT '-infinity',
   retired_at  timestamptz
 );
@@ -49,6 +48,7 @@ CREATE TABLE assay.scan (
   opened      int NOT NULL DEFAULT 0,
   closed      int NOT NULL DEFAULT 0,
   scheduled   boolean NOT NULL DEFAULT false,
+  pruning     boolean NOT NULL DEFAULT false, -- stood for the whole audit
   narrow      boolean NOT NULL DEFAULT false, -- left out policies or namespaces that are on record
   leading_scan boolean NOT NULL DEFAULT false, -- sets the cluster's status and gaps
   status      text NOT NULL CHECK (status IN ('complete', 'partial', 'failed')),
@@ -184,6 +184,14 @@ CREATE TABLE assay.deadline (
 );
 INSERT INTO assay.deadline VALUES (1, '168h'), (2, '720h'), (3, '2160h'), (4, '4320h');
 
+-- How far the digests for each sink have told a cluster's news.
+CREATE TABLE assay.sink (
+  cluster_id  int NOT NULL,
+  name        text NOT NULL,
+  notified_at timestamptz NOT NULL,
+  PRIMARY KEY (cluster_id, name)
+);
+
 -- Messages that wait for delivery. The cluster is the one whose scanner sends them, since
 -- another scanner's sink of the same name may lead elsewhere; it is null for a server that
 -- scans none.
@@ -191,12 +199,14 @@ CREATE TABLE assay.outbox (
   cluster_id int,
   id         bigint GENERATED ALWAYS AS IDENTITY,
   sink       text NOT NULL,
+  route      text, -- a hash of the sink and its destination, on news that is for that destination alone
   payload    jsonb NOT NULL,
   created_at timestamptz NOT NULL DEFAULT now(),
   next_at    timestamptz NOT NULL DEFAULT now(),
   attempts   int NOT NULL DEFAULT 0,
   refused    boolean NOT NULL DEFAULT false, -- by its receiver, so that later ones may pass it
-  UNIQUE (cluster_id, id)
+  UNIQUE (cluster_id, id),
+  CHECK (cluster_id IS NOT NULL OR route IS NOT NULL)
 );
 
 -- Warnings that were given, and must not be given again.
@@ -314,7 +324,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
   SELECT l.name, p.kind, p.name, p.definition ->> 'state', coalesce(p.definition ->> 'reason', ''),
     coalesce(p.definition ->> 'source', ''), p.definition ? 'partial',
     ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (l.n -> 0)::int, (l.n -> 1)::int,
-    (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', l.n -> (r.i::int + 1)) ORDER BY r.i), '[]')
+    (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', coalesce(l.n -> (r.i::int + 1), '0')) ORDER BY r.i), '[]')
       FROM jsonb_array_elements(p.definition -> 'rules') WITH ORDINALITY r (rule, i)),
     p.since, l.judged_at, p.cluster_id
   FROM latest l JOIN assay.policy p USING (cluster_id, id)
@@ -377,7 +387,7 @@ $$;
 -- The SQL that groups and filters assay.open_span or assay.past_state. Values are quoted here,
 -- and spelled out so that the planner can weigh them.
 CREATE FUNCTION assay.slice("by" text, clusters text[], namespaces text[], policies text[], severities text[], teams text[],
-  OUT grouping_key text, OUT label text, OUT filter text, OUT kept_from timestamptz)
+  OUT grouping_key text, OUT label text, OUT filter text)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
   IF "by" NOT IN ('severity', 'cluster', 'namespace', 'policy', 'team') THEN
@@ -396,13 +406,19 @@ BEGIN
     'namespace = ANY (' || quote_literal(namespaces) || ')',
     'policy = ANY (' || quote_literal(policies) || ')',
     'team = ANY (' || quote_literal(teams) || ')');
-  -- A sum over clusters is true only where all of them still have their history.
-  SELECT coalesce(max(c.kept_from), '-infinity') INTO kept_from FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters);
 END $$;
 
-CREATE FUNCTION assay_v1.trend_slice("from" timestamptz, "to" timestamptz, step interval, "by" text DEFAULT NULL,
-  clusters text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, policies text[] DEFAULT NULL,
-  severities text[] DEFAULT NULL, teams text[] DEFAULT NULL)
+-- The clusters, grouped by the first point whose period their history still covers.
+CREATE FUNCTION assay.cohorts(points timestamptz[], clusters text[])
+RETURNS TABLE (first_kept timestamptz, names text[], first_scan timestamptz) LANGUAGE sql STABLE AS $$
+  SELECT (SELECT min(points[i + 1]) FROM generate_subscripts(points, 1) i WHERE points[i] >= c.kept_from), array_agg(c.name),
+    min((SELECT min(started_at) FROM assay.scan WHERE cluster_id = c.id AND status <> 'failed'))
+  FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters) GROUP BY 1
+$$;
+
+CREATE FUNCTION assay_v1.trend_slice("from" timestamptz, "to" timestamptz, step interval,
+  policies text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, teams text[] DEFAULT NULL,
+  "by" text DEFAULT NULL, clusters text[] DEFAULT NULL, severities text[] DEFAULT NULL)
 RETURNS TABLE ("time" timestamptz, key text, open bigint, opened bigint, closed bigint, excepted bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' SET timezone = 'UTC' AS $$
 DECLARE
@@ -410,10 +426,20 @@ DECLARE
   -- A change at the very moment of a point belongs to that point.
   edges CONSTANT timestamptz[] := ARRAY(SELECT p + interval '1 microsecond' FROM unnest(points) p);
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
-  first_kept CONSTANT timestamptz := (SELECT min(points[i + 1]) FROM generate_subscripts(points, 1) i WHERE points[i] >= slice.kept_from);
+  cohorts int;
+  first_kept timestamptz;
   -- Rounding millions of times down to their period is far cheaper than looking each one up.
   bin CONSTANT text := CASE WHEN date_trunc('month', step) = '0' THEN 'date_bin($6, greatest(%s, $3), $7)' ELSE '%s' END;
 BEGIN
+  SELECT count(*), min(c.first_kept) INTO cohorts, first_kept FROM assay.cohorts(points, clusters) c;
+  -- A cluster joins the sums where its history starts, so that a short one hides no other's.
+  IF cohorts > 1 THEN
+    RETURN QUERY
+      SELECT t.time, t.key, sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
+      FROM assay.cohorts(points, clusters) c, assay_v1.trend_slice("from", "to", step, policies, namespaces, teams, "by", c.names, severities) t
+      WHERE t.time >= c.first_scan GROUP BY 1, 2;
+    RETURN;
+  END IF;
   IF coalesce(namespaces, policies, teams) IS NULL AND coalesce("by", 'cluster') IN ('cluster', 'severity') THEN
     RETURN QUERY
       SELECT t.time, CASE "by" WHEN 'cluster' THEN t.cluster WHEN 'severity' THEN t.severity ELSE 'all' END,
@@ -449,6 +475,13 @@ BEGIN
   USING points, edges, points[1], "to", first_kept, step, edges[1] - step;
 END $$;
 
+CREATE FUNCTION assay_v1.trend_by(dim text, "from" timestamptz, "to" timestamptz)
+RETURNS TABLE ("time" timestamptz, key text, open bigint, opened bigint, closed bigint, excepted bigint)
+LANGUAGE sql STABLE AS $$
+  SELECT * FROM assay_v1.trend_slice(
+    date_trunc('day', $2, 'UTC'), date_trunc('day', $3 + interval '24 hours -1 microsecond', 'UTC'), '1 day', "by" => $1)
+$$;
+
 CREATE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',
   clusters text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, policies text[] DEFAULT NULL,
   severities text[] DEFAULT NULL, teams text[] DEFAULT NULL)
@@ -470,9 +503,10 @@ BEGIN
     FULL JOIN (
       SELECT %1$s AS k, count(*) AS n, count(*) FILTER (WHERE opened_at < $3[severity]) AS overdue,
         percentile_cont('{0.5,0.9}'::float8[]) WITHIN GROUP (ORDER BY date_part('epoch', $2 - opened_at)) AS p
-      FROM assay.state WHERE since <= $2 AND (until IS NULL OR until > $2) AND NOT excepted AND %3$s GROUP BY 1) o
+      FROM assay.state WHERE since <= $2 AND (until IS NULL OR until > $2) AND NOT excepted AND %3$s
+        AND cluster_id <> ALL ($4) GROUP BY 1) o
     USING (k) WHERE $1 <= $2 $query$, slice.grouping_key, slice.label, slice.filter)
-  USING greatest("from", slice.kept_from), "to", due;
+  USING "from", "to", due, ARRAY(SELECT id FROM assay.cluster WHERE kept_from > "to");
 END $$;
 
 ------------------------------------------------------------------------------------------------
@@ -488,9 +522,47 @@ DO $$
 DECLARE
   name text;
 BEGIN
-  FOREACH name IN ARRAY '{lease,scan,gap,open_span,past_state,tally,policy,census,exception,outbox,notice}'::text[] LOOP
+  FOREACH name IN ARRAY '{lease,scan,gap,open_span,past_state,tally,policy,census,exception,sink,outbox,notice}'::text[] LOOP
     EXECUTE format('ALTER TABLE assay.%I ENABLE ROW LEVEL SECURITY', name);
     EXECUTE format('CREATE POLICY own ON assay.%I USING (cluster_id = (SELECT assay.own_cluster()))', name);
+  END LOOP;
+END $$;
+
+-- The rows of all clusters are read together, so no login may store a value that a reader would
+-- fail on: a time that JSON cannot hold, a total that overflows a sum, or JSON of another shape.
+CREATE FUNCTION assay.readable_census(counts jsonb) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT coalesce(bool_and(key ~ '^[0-9]{1,18}$'
+    AND value::text ~ '^[{]"n": [[]-?[0-9]{1,9}(, -?[0-9]{1,9})+[]](, "at": "[2-8][0-9]{3}-[-0-9T:.]+Z")?[}]$'
+    AND isfinite(coalesce((value ->> 'at')::timestamptz, 'epoch'))), true)
+  FROM jsonb_each(counts)
+$$;
+ALTER TABLE assay.census ADD CHECK (assay.readable_census(counts));
+ALTER TABLE assay.policy ADD CHECK (
+  jsonb_typeof(definition -> 'state') IS NOT DISTINCT FROM 'string'
+  AND jsonb_typeof(definition -> 'namespaces') = 'array' AND jsonb_typeof(definition -> 'rules') = 'array'
+  AND NOT definition @? 'strict $.namespaces[*] ? (@.type() != "string")'
+  AND NOT definition @? 'strict $.rules[*] ? (@.type() != "object" || @.controls.type() != "array")'
+  AND NOT definition @? 'strict $.rules[*] ? (exists (@.controls[*] ? (@.type() != "string")))');
+ALTER TABLE assay.scan ADD CHECK (array_position(namespaces, NULL) IS NULL AND array_position(excluded, NULL) IS NULL);
+ALTER TABLE assay.tally ADD CHECK (greatest(abs(open), abs(excepted), abs(opened), abs(closed)) < 1000000000000);
+ALTER TABLE assay.open_span ADD CHECK (jsonb_typeof(detail) = 'object');
+ALTER TABLE assay.past_state ADD CHECK (jsonb_typeof(detail) = 'object');
+DO $$
+DECLARE
+  name text;
+  stamps text;
+  expiry text;
+BEGIN
+  FOR name, stamps, expiry IN VALUES
+    ('cluster', 'retired_at, nullif(kept_from, ''-infinity'')', NULL), ('scan', 'started_at, finished_at, stale_at', NULL),
+    ('open_span', 'opened_at, since', 'exception_expires'), ('past_state', 'opened_at, until', 'exception_expires'),
+    ('policy', 'since', NULL), ('exception', 'since', 'expires_at')
+  LOOP
+    EXECUTE format('ALTER TABLE assay.%I ADD CHECK (least(%2$s) >= ''1970-01-01Z'' AND greatest(%2$s) < ''9000-01-01Z'')', name, stamps);
+    IF expiry IS NOT NULL THEN
+      EXECUTE format('ALTER TABLE assay.%I ADD CHECK (%2$I >= ''0001-01-01Z'' AND %2$I < ''10000-01-01Z'')', name, expiry);
+    END IF;
   END LOOP;
 END $$;
 
@@ -567,11 +639,11 @@ BEGIN
     EXECUTE format($grants$
       GRANT USAGE ON SCHEMA assay, assay_v1 TO %1$I;
       GRANT SELECT ON assay_v1.version, assay.deadline TO %1$I;
-      GRANT SELECT, UPDATE (last_key, notified_at, kept_from, retired_at) ON assay.cluster TO %1$I;
+      GRANT SELECT, UPDATE (last_key, kept_from, retired_at) ON assay.cluster TO %1$I;
       GRANT SELECT, UPDATE ON assay.lease TO %1$I;
       GRANT SELECT, INSERT, DELETE ON assay.scan, assay.gap, assay.past_state, assay.tally, assay.census, assay.notice TO %1$I;
-      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.outbox TO %1$I;
-      GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.claim_silences TO %1$I $grants$, scanner);
+      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.sink, assay.outbox TO %1$I;
+      GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.claim_silences, assay.readable_census TO %1$I $grants$, scanner);
   END LOOP;
 END $$;
 

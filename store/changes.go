@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -20,7 +21,8 @@ type Change struct {
 }
 
 // Changes streams what opened, came back and closed after since and up to f.At, in that order
-// and worst first. A finding that both opened and closed in the period appears twice.
+// and worst first. A finding that both opened and closed in the period appears twice. If only
+// some clusters have the history of the whole period, ErrChangesMissing follows the last change.
 func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq2[Change, error] {
 	return stream(ctx, r, f, func(q *question, yield func(Change) bool) error {
 		if err := q.period(since); err != nil {
@@ -30,10 +32,14 @@ func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq
 		var c Change
 		sql := `SELECT ` + recordColumns + `, change, at FROM assay_v1.changes
 			WHERE at > ` + s.arg(since) + ` AND at <= ` + s.arg(orLatest(q.At)) + ` AND (until IS NULL OR until > $1) AND ` + q.conditions(&s) + ` ORDER BY change = 'closed', change, ` + strings.Join(worstFirst(), ", ") + `, at`
-		return q.eachRecord(ctx, sql, s.args, []any{&c.Change, &c.At}, func(record *Record) bool {
+		err := q.eachRecord(ctx, sql, s.args, []any{&c.Change, &c.At}, func(record *Record) bool {
 			c.Record = record
 			return yield(c)
 		})
+		if short := q.shortHistory(since); err == nil && short != "" {
+			return fmt.Errorf("%w: %s", ErrChangesMissing, short)
+		}
+		return err
 	})
 }
 

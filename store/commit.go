@@ -122,19 +122,16 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) (err 
 	if err := c.writeScan(ctx, tx, narrow); err != nil {
 		return err
 	}
-	if len(c.options.Sinks) > 0 {
-		if err := c.writeDigests(ctx, tx, cluster.notifiedAt); err != nil {
-			return err
-		}
-		cluster.notifiedAt = c.At
+	if err := c.writeDigests(ctx, tx); err != nil {
+		return err
 	}
-	_, err = tx.Exec(ctx, `UPDATE assay.cluster SET last_key = $2, notified_at = $3, retired_at = NULL WHERE id = $1`,
-		c.clusterID, c.Key, orNull(cluster.notifiedAt))
+	_, err = tx.Exec(ctx, `UPDATE assay.cluster SET last_key = $2, retired_at = NULL WHERE id = $1`, c.clusterID, c.Key)
 	return err
 }
 
 // writeScan records the scan and its gaps. A one-off scan beside a schedule does not speak for
 // the cluster unless it covers as much: it must not hide the gaps or the silence of the other.
+// A pruning scan may come from a schedule that assay does not see, such as a CronJob's.
 func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, narrow bool) error {
 	scheduled := !c.options.NextScan.IsZero()
 	finishedAt := c.now()
@@ -148,14 +145,19 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, narrow bool) error {
 		WITH beside AS (
 			SELECT stale_at FROM (
 				SELECT scheduled, stale_at FROM assay.scan WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1) last
-			WHERE scheduled AND NOT $6 AND (stale_at > $3 OR $7))
+			WHERE scheduled AND NOT $6 AND (stale_at > $3 OR $7)),
+		whole AS (
+			(SELECT pruning FROM assay.scan WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1)
+			UNION ALL
+			SELECT pruning FROM assay.scan WHERE cluster_id = $1 AND started_at > $3::timestamptz - $16::interval AND stale_at > $3)
 		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, scheduled, narrow, leading_scan,
-			status, objects, open, opened, closed, namespaces, excluded)
-		SELECT $1, $2, $3, $4, coalesce(beside.stale_at, $5), $6 OR beside.stale_at IS NOT NULL, $7, NOT $7 OR beside.stale_at IS NULL,
-			$8, $9, $10, $11, $12, $13, $14
+			status, objects, open, opened, closed, namespaces, excluded, pruning)
+		SELECT $1, $2, $3, $4, coalesce(beside.stale_at, $5), $6 OR beside.stale_at IS NOT NULL, $7,
+			NOT $7 OR beside.stale_at IS NULL AND NOT EXISTS (SELECT FROM whole WHERE pruning),
+			$8, $9, $10, $11, $12, $13, $14, $15
 		FROM (SELECT) one LEFT JOIN beside ON true RETURNING id`,
 		c.clusterID, c.Key, c.At, finishedAt, staleAt, scheduled, narrow, c.result.Status, c.result.Objects, r.Open, r.Opened, r.Closed,
-		storableNames(c.result.Namespaces), storableNames(c.result.Excluded)).Scan(&r.ScanID)
+		storableNames(c.result.Namespaces), storableNames(c.result.Excluded), c.options.Prune, unscheduledSilence).Scan(&r.ScanID)
 	if err != nil || len(c.result.Gaps) == 0 {
 		return err
 	}

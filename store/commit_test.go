@@ -240,3 +240,20 @@ func TestRetentionWorksInBatchesAndKeepsWhatIsOpen(t *testing.T) {
 		t.Fatalf("asking about a time that is no longer kept: %v", err)
 	}
 }
+
+func TestNarrowScanDoesNotSpeakForAClusterThatACronJobScans(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	narrow := resultOf()
+	narrow.Namespaces = []string{"shop"}
+	record(t, db, "cron", time.Now().Add(-2*day), busyScan("cron"), store.CommitOptions{Prune: true})
+	record(t, db, "plain", time.Now().Add(-2*day), busyScan("plain"), store.CommitOptions{})
+	for range 2 {
+		record(t, db, "cron", time.Time{}, narrow, store.CommitOptions{})
+		last := record(t, db, "plain", time.Time{}, narrow, store.CommitOptions{})
+		c := must(db.Everything().Clusters(t.Context(), store.Filter{}))
+		if !c[0].Stale || c[0].GapCount != 1 || c[1].Stale || c[1].ScanID != last.ScanID {
+			t.Fatalf("after narrow scans: %+v", c)
+		}
+	}
+}

@@ -42,25 +42,36 @@ type Cluster struct {
 // Retired reports whether the cluster is gone. Its findings are closed, and it needs no scans.
 func (c Cluster) Retired() bool { return !c.RetiredAt.IsZero() }
 
-// KeptSince returns since, or the later moment from which all of the clusters still have their history.
+// KeptSince returns since, or the later moment before which retention has left none of the
+// clusters any history. A single cluster's retention thus hides nothing of the others.
 func KeptSince(clusters []Cluster, since time.Time) time.Time {
+	var horizons []time.Time
 	for _, c := range clusters {
-		since = latest(since, c.KeptFrom)
+		if !c.firstScannedAt.IsZero() {
+			horizons = append(horizons, c.KeptFrom)
+		}
 	}
-	return since
+	if horizons == nil {
+		return since
+	}
+	return latest(since, slices.MinFunc(horizons, time.Time.Compare))
 }
 
 // Clusters lists the clusters that the filter names, or all, as they stood at f.At. For a past
-// moment it leaves out those that were added later, unless they are named.
+// moment it leaves out those that were added later, unless they are named. One whose history
+// of that moment is gone is listed, without a scan.
 func (r Reader) Clusters(ctx context.Context, f Filter) (clusters []Cluster, err error) {
 	err = r.ask(ctx, f, func(q *question) error {
 		clusters = slices.DeleteFunc(append([]Cluster{}, q.clusters...), func(c Cluster) bool {
-			return q.Clusters == nil && !q.At.IsZero() && c.ScanID == 0 && c.FailedAt.IsZero()
+			return q.Clusters == nil && !q.At.IsZero() && c.ScanID == 0 && c.FailedAt.IsZero() && !q.At.Before(c.KeptFrom)
 		})
 		gaps, err := q.gaps(ctx, mapped(clusters, func(c Cluster) scanID { return scanID{c.id, c.ScanID} }))
 		for i := range clusters {
 			c := &clusters[i]
 			c.Gaps, c.Error, c.Limited = gaps[scanID{c.id, c.ScanID}], q.withhold(c.Error), q.limited
+			if q.limited {
+				c.GapCount = len(c.Gaps)
+			}
 		}
 		return err
 	})

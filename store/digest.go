@@ -44,7 +44,7 @@ const (
 	EventUnexcepted Event = "unexcepted" // its exception expired or was withdrawn
 	EventOverdue    Event = "overdue"
 	EventFixed      Event = "fixed"
-	// EventOpen stands alone, in the summary that is a cluster's first digest.
+	// EventOpen stands alone, in the summary that is a sink's first digest of a cluster.
 	EventOpen Event = "open"
 )
 
@@ -98,14 +98,42 @@ type expiry struct {
 	worst map[string]int16
 }
 
-// writeDigests puts all that has happened since the last digest into the outbox. It asks the
-// tables and not the commit's own changes, so that it also tells what one-off scans recorded.
-func (c *commit) writeDigests(ctx context.Context, tx pgx.Tx, since time.Time) error {
-	items, err := c.findingNews(ctx, tx, since)
+// writeDigests puts all that has happened since each sink's last digest into the outbox. It asks
+// the tables and not the commit's own changes, so that it also tells what other scans recorded.
+func (c *commit) writeDigests(ctx context.Context, tx pgx.Tx) error {
+	if len(c.options.Sinks) == 0 {
+		return nil
+	}
+	var (
+		place   int
+		since   time.Time
+		bySince = map[time.Time][]Sink{}
+	)
+	// The query sees the table as it was before the insert.
+	err := forEach(ctx, tx, `
+		WITH told AS (
+			INSERT INTO assay.sink SELECT $1, unnest($2::text[]), $3 ON CONFLICT (cluster_id, name) DO UPDATE SET notified_at = $3)
+		SELECT place, notified_at FROM unnest($2::text[]) WITH ORDINALITY wanted (name, place)
+		LEFT JOIN assay.sink s ON s.cluster_id = $1 AND s.name = wanted.name`,
+		[]any{c.clusterID, sinkNames(c.options.Sinks), c.At}, []any{&place, nullableTime{&since}},
+		func() { bySince[since] = append(bySince[since], c.options.Sinks[place-1]) })
 	if err != nil {
 		return err
 	}
-	expiries, err := c.claimExpiries(ctx, tx)
+	for since, sinks := range bySince {
+		if err := c.writeDigestsSince(ctx, tx, since, sinks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sinkNames(sinks []Sink) []string {
+	return mapped(sinks, func(sink Sink) string { return sink.Name })
+}
+
+func (c *commit) writeDigestsSince(ctx context.Context, tx pgx.Tx, since time.Time, sinks []Sink) error {
+	items, err := c.findingNews(ctx, tx, since)
 	if err != nil {
 		return err
 	}
@@ -113,7 +141,11 @@ func (c *commit) writeDigests(ctx context.Context, tx pgx.Tx, since time.Time) e
 	if err != nil {
 		return err
 	}
-	for _, sink := range c.options.Sinks {
+	for _, sink := range sinks {
+		expiries, err := c.claimExpiries(ctx, tx, sink.Name)
+		if err != nil {
+			return err
+		}
 		digest := Digest{
 			Key: uuid.NewSHA1(c.Key, []byte(sink.Name)).String(), Cluster: c.Cluster, At: c.At, Status: c.result.Status,
 			Findings: newsFor(sink, items),
@@ -123,7 +155,7 @@ func (c *commit) writeDigests(ctx context.Context, tx pgx.Tx, since time.Time) e
 			digest.NewGaps, digest.NewGapCount = firstItems(gaps)
 		}
 		if len(digest.Findings)+digest.ExpiringCount+digest.NewGapCount > 0 {
-			if err := enqueue(ctx, tx, &c.clusterID, sink.Name, digest); err != nil {
+			if err := enqueue(ctx, tx, &c.clusterID, sink.Name, "", digest); err != nil {
 				return err
 			}
 		}
@@ -148,10 +180,15 @@ func (c *commit) findingNews(ctx context.Context, tx pgx.Tx, since time.Time) ([
 				SELECT ` + columns + ` FROM assay.open_span s WHERE cluster_id = $1 AND severity = d.severity AND NOT excepted
 					AND opened_at >= $3::timestamptz - d.within AND opened_at < $4::timestamptz - d.within OFFSET 0) s
 			UNION ALL
-			SELECT CASE WHEN was.excepted THEN 'unexcepted' ELSE 'escalated' END, ` + columns + `
-			FROM assay.past_state was, LATERAL (SELECT * FROM assay.open_span WHERE cluster_id = $1 AND fingerprint = was.fingerprint OFFSET 0) s
+			SELECT event, ` + columns + `
+			FROM assay.past_state was, LATERAL (SELECT * FROM assay.open_span WHERE cluster_id = $1 AND fingerprint = was.fingerprint OFFSET 0) s,
+				unnest(ARRAY[CASE WHEN was.excepted THEN 'unexcepted' ELSE 'escalated' END, 'overdue']) event
 			WHERE was.cluster_id = $1 AND was.until > $3 AND was.since <= $3 AND was.close_reason IS NULL
-				AND s.opened_at = was.opened_at AND NOT s.excepted AND (was.excepted OR s.severity < was.severity)`
+				AND s.opened_at = was.opened_at AND NOT s.excepted AND (was.excepted OR s.severity < was.severity)
+				-- Its new state's deadline had passed before the last digest, when it was not yet overdue.
+				AND (event <> 'overdue' OR (
+					SELECT bool_or(d.severity = s.severity) AND (was.excepted OR NOT bool_or(d.severity = was.severity))
+					FROM assay.deadline d WHERE s.opened_at < $3::timestamptz - d.within))`
 	}
 	var (
 		items          []newsItem
@@ -197,12 +234,12 @@ func newsFor(sink Sink, items []newsItem) []News {
 	return all
 }
 
-// claimExpiries finds the exceptions that cover findings and are about to expire, once each.
-func (c *commit) claimExpiries(ctx context.Context, tx pgx.Tx) (expiries []expiry, err error) {
+// claimExpiries finds the exceptions that cover findings and are about to expire, once for each sink.
+func (c *commit) claimExpiries(ctx context.Context, tx pgx.Tx, sink string) (expiries []expiry, err error) {
 	var e expiry
 	err = forEach(ctx, tx, `
 		WITH due AS MATERIALIZED (
-			SELECT *, 'expiring ' || md5(name) || ' ' || extract(epoch FROM expires_at) AS key FROM assay.exception
+			SELECT *, 'expiring ' || md5(name) || ' ' || extract(epoch FROM expires_at) || ' ' || $4 AS key FROM assay.exception
 			WHERE cluster_id = $1 AND until IS NULL AND expires_at > $2 AND expires_at <= $3 AND matched > 0),
 		claimed AS (INSERT INTO assay.notice (cluster_id, key) SELECT $1, key FROM due ON CONFLICT DO NOTHING RETURNING key)
 		SELECT name, reason, owner, expires_at, (
@@ -210,7 +247,7 @@ func (c *commit) claimExpiries(ctx context.Context, tx pgx.Tx) (expiries []expir
 				SELECT team, min(severity) AS worst FROM assay.open_span
 				WHERE cluster_id = $1 AND excepted AND exception_name = due.name GROUP BY team) teams)
 		FROM due JOIN claimed USING (key) ORDER BY expires_at, name`,
-		[]any{c.clusterID, c.At, c.At.Add(ExpiryWarning)}, []any{&e.Name, &e.Reason, &e.Owner, &e.Expires, &e.worst},
+		[]any{c.clusterID, c.At, c.At.Add(ExpiryWarning), sink}, []any{&e.Name, &e.Reason, &e.Owner, &e.Expires, &e.worst},
 		func() { expiries, e = append(expiries, e), expiry{} })
 	return expiries, err
 }

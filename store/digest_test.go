@@ -109,8 +109,57 @@ func TestSilenceIsToldOnceHoweverManyNoticeIt(t *testing.T) {
 			must(0, db.NoticeSilences(t.Context(), "security", "the same channel"))
 		}
 		must(0, pages.NoticeSilences(t.Context(), "on-call", "another"))
+		namesake := testdb.Open(t, url)
+		if got := drain(t, namesake, "on-call"); got != "" {
+			t.Fatalf("a sink of the same name, which may lead elsewhere, took %q", got)
+		}
 		if got := [3]string{drain(t, west, "security"), drain(t, east, "security"), drain(t, pages, "on-call")}; got != [3]string{"", "silent gone", "silent gone"} {
 			t.Fatalf("round %d: %q", round, got)
+		}
+	}
+}
+
+func TestEachSinkHearsTheNewsWhateverOthersWereTold(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	cart, web := found("c", "cart"), found("c", "web")
+	agent := found("c", "agent", func(f *finding.Finding) { f.Exception = &finding.Exception{Name: "e", Expires: time.Now().Add(day)} })
+	record(t, db, "c", time.Time{}, resultOf(cart), store.CommitOptions{Sinks: []store.Sink{{Name: "serve"}}})
+	record(t, db, "c", time.Time{}, resultOf(cart, web, agent), store.CommitOptions{Sinks: []store.Sink{{Name: "other"}}})
+	record(t, db, "c", time.Time{}, resultOf(cart, web, agent), store.CommitOptions{Sinks: []store.Sink{{Name: "serve"}, {Name: "other"}, {Name: "later"}}})
+	for sink, want := range map[string]string{
+		"serve": "1 open cart | 1 opened web, expiring e", "other": "2 open cart, expiring e", "later": "2 open cart, expiring e",
+	} {
+		if got := drain(t, db, sink); got != want {
+			t.Errorf("%s heard %q, want %q", sink, got, want)
+		}
+	}
+}
+
+func TestAChangeOfStateCanMakeAFindingOverdue(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	at := func(severity finding.Severity) func(*finding.Finding) {
+		return func(f *finding.Finding) { f.Severity = severity }
+	}
+	accepted := func(f *finding.Finding) { f.Exception = &finding.Exception{Name: "e"} }
+	for cluster, test := range map[string]struct {
+		before, after func(*finding.Finding)
+		want          string
+	}{
+		"raised":          {at(finding.Low), at(finding.High), "1 escalated a, 1 overdue a"},
+		"had no deadline": {at(finding.Info), at(finding.High), "1 escalated a, 1 overdue a"},
+		"unexcepted":      {accepted, at(finding.High), "1 unexcepted a, 1 overdue a"},
+		"still in time":   {at(finding.Low), at(finding.Medium), "1 escalated a"},
+		"already overdue": {at(finding.High), at(finding.Critical), "1 escalated a"},
+	} {
+		for _, age := range []time.Duration{50 * day, day} {
+			record(t, db, cluster, time.Now().Add(-age), resultOf(found(cluster, "a", test.before)), busyOptions())
+		}
+		drain(t, db, "security")
+		record(t, db, cluster, time.Time{}, resultOf(found(cluster, "a", test.after)), busyOptions())
+		if got := drain(t, db, "security"); got != test.want {
+			t.Errorf("%s: %q, want %q", cluster, got, test.want)
 		}
 	}
 }

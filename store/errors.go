@@ -21,6 +21,8 @@ var (
 	ErrTickRecorded = errors.New("the scan for this tick is already recorded")
 	// ErrLeaseLost says that another scanner took over, and that nothing was recorded.
 	ErrLeaseLost = errors.New("another scanner took over the cluster's lease")
+	// ErrChangesMissing ends a list of changes that is whole except for what retention has removed.
+	ErrChangesMissing = errors.New("earlier changes are missing")
 	// ErrNotFound says that there is no such finding, or none that the reader may see.
 	ErrNotFound = errors.New("not found")
 

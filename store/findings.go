@@ -59,9 +59,7 @@ func (q *question) eachRecord(ctx context.Context, sql string, args, extra []any
 		&r.OpenedAt, &r.Reopened, nullableTime{&r.DueAt}, nullableTime{&r.ClosedAt}, &reason,
 	}, extra...), func() error {
 		var d detail
-		if err := json.Unmarshal(encoded, &d); err != nil {
-			return err
-		}
+		_ = json.Unmarshal(encoded, &d) // a field that one cluster wrote wrongly must not fail the fleet's list
 		f.Result, f.Severity, f.Exception = finding.Outcome(result), severityOf(severity), exception.value()
 		f.Resource.APIVersion, f.Pods, f.Field, f.Patch = d.APIVersion, d.Pods, d.Field, d.Patch
 		f.Remediation, f.Controls, f.Location = d.Remediation, d.Controls, d.Location

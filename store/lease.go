@@ -184,9 +184,9 @@ func (l *Lease) fenced(ctx context.Context, recorded func(pgx.Tx) (bool, error),
 	return l.store.write(ctx, func(tx pgx.Tx) error {
 		var cluster clusterRow
 		err := tx.QueryRow(ctx, `
-			SELECT last_key, notified_at FROM assay.cluster, set_config('application_name', $2, true)
+			SELECT last_key FROM assay.cluster, set_config('application_name', $2, true)
 			WHERE id = $1 FOR NO KEY UPDATE OF cluster`,
-			l.clusterID, l.commitLabel()).Scan(&cluster.lastKey, nullableTime{&cluster.notifiedAt})
+			l.clusterID, l.commitLabel()).Scan(&cluster.lastKey)
 		if err != nil {
 			return err
 		}
@@ -208,8 +208,7 @@ func (l *Lease) fenced(ctx context.Context, recorded func(pgx.Tx) (bool, error),
 
 // clusterRow is what a writer learns as it locks the cluster.
 type clusterRow struct {
-	lastKey    uuid.NullUUID
-	notifiedAt time.Time
+	lastKey uuid.NullUUID
 }
 
 // whileHeld runs a statement that finds the lease's row only if the lease is still this one.

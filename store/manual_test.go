@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kubeassay/assay/internal/testdb"
 	"github.com/kubeassay/assay/internal/testdb/seed"
+	"github.com/kubeassay/assay/store"
 )
 
 func quotedIn(text string) (names []string) {
@@ -87,12 +89,34 @@ func TestTrendInSQLTakesCalendarMonthsInAnyTimeZone(t *testing.T) {
 		must(0, conn.QueryRow(t.Context(), `
 			WITH period AS (SELECT date_trunc('month', now() - interval '1 year', 'UTC') AS start),
 			totals AS (SELECT time, sum(open) AS open, sum(closed) AS closed FROM period, assay_v1.trend(start, now(), $1::text::interval) GROUP BY 1),
-			slices AS (SELECT time, sum(open) AS open, sum(closed) AS closed FROM period, assay_v1.trend_slice(start, now(), $1::text::interval, 'team') GROUP BY 1)
+			slices AS (SELECT time, sum(open) AS open, sum(closed) AS closed FROM period, assay_v1.trend_slice(start, now(), $1::text::interval, by => 'team') GROUP BY 1)
 			SELECT count(*), count(*) FILTER (WHERE totals IS DISTINCT FROM slices OR totals.open <> (SELECT count(*) FROM assay_v1.findings_at(time))
 				OR time < now() AND time <> date_trunc(CASE $1 WHEN '1 month' THEN 'month' ELSE 'day' END, time, 'UTC'))
 			FROM totals FULL JOIN slices USING (time)`, step).Scan(&points, &wrong))
 		if points < 13 || wrong > 0 {
 			t.Errorf("with a step of %s, %d of %d points are wrong", step, wrong, points)
+		}
+	}
+}
+
+func TestTrendsInSQLTakeTheirArgumentsByPosition(t *testing.T) {
+	t.Parallel()
+	db, url := openStore(t)
+	record(t, db, "c", time.Date(2020, 6, 1, 9, 0, 0, 0, time.UTC), firstScan("c"), store.CommitOptions{})
+	record(t, db, "c", time.Date(2020, 6, 3, 0, 0, 0, 0, time.UTC), resultOf(), store.CommitOptions{})
+	conn := testdb.Connect(t, testdb.Reader(t, url))
+	must(conn.Exec(t.Context(), `SET timezone = 'Asia/Kolkata'`))
+	for call, want := range map[string]string{
+		`trend_slice('2020-06-02Z', '2020-06-02Z', '1 day', '{pod-security}', '{shop}', '{checkout}')`: "02 00 all 4 4 0",
+		`trend_by('team', '2020-06-02 05:00Z', '2020-06-02 07:00Z')`:                                   "02 00 checkout 4 4 0, 03 00 checkout 0 0 4",
+		`trend_by('policy', '2020-06-02Z', '2020-06-02Z')`:                                             "02 00 pod-security 4 4 0",
+	} {
+		var got string
+		err := conn.QueryRow(t.Context(), `
+			SELECT string_agg(concat_ws(' ', to_char(time AT TIME ZONE 'UTC', 'DD HH24'), key, open, opened, closed), ', ' ORDER BY time)
+			FROM assay_v1.`+call).Scan(&got)
+		if got != want {
+			t.Errorf("%s gives %q, %v; want %q", call, got, err, want)
 		}
 	}
 }

@@ -30,8 +30,28 @@ type Backlog struct {
 	Age time.Duration
 }
 
-// ownOutbox selects the rows that are this process's to send; $1 is ownClusters.
-const ownOutbox = `(cluster_id = ANY ($1) OR cluster_id IS NULL)`
+// ownOutbox selects the rows that are this process's to send; $1 is ownClusters, and $2 ownRoutes.
+const ownOutbox = `(cluster_id = ANY ($1) OR cluster_id = (SELECT assay.own_cluster()) OR cluster_id IS NULL)
+	AND (route IS NULL OR route = ANY ($2))`
+
+func (s *Store) ownRoutes() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.routes)
+}
+
+// addRoute notes that this process's sink leads to a destination, and returns the name of that pair.
+func (s *Store) addRoute(sink, destination string) string {
+	route := hashOf(sink + " " + destination)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.routes, route) {
+		s.routes = append(s.routes, route)
+	}
+	return route
+}
+
+func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func (s *Store) ownClusters() []int32 {
 	s.mu.Lock()
@@ -39,12 +59,13 @@ func (s *Store) ownClusters() []int32 {
 	return slices.Sorted(maps.Keys(s.ledgers))
 }
 
-func enqueue(ctx context.Context, tx pgx.Tx, sender *int32, sink string, digest Digest) error {
+func enqueue(ctx context.Context, tx pgx.Tx, sender *int32, sink, route string, digest Digest) error {
 	payload, err := storableJSON(digest)
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO assay.outbox (cluster_id, sink, payload) VALUES ($1, $2, $3)`, sender, sink, payload)
+	_, err = tx.Exec(ctx, `INSERT INTO assay.outbox (cluster_id, sink, route, payload) VALUES ($1, $2, nullif($3, ''), $4)`,
+		sender, sink, route, payload)
 	return err
 }
 
@@ -54,11 +75,11 @@ func enqueue(ctx context.Context, tx pgx.Tx, sender *int32, sink string, digest 
 func (s *Store) Claim(ctx context.Context, sink string, hold time.Duration) (*Delivery, error) {
 	var d Delivery
 	err := s.pool.QueryRow(ctx, `
-		UPDATE assay.outbox SET next_at = clock_timestamp() + $3, attempts = attempts + 1
+		UPDATE assay.outbox SET next_at = clock_timestamp() + $4, attempts = attempts + 1
 		WHERE `+ownOutbox+` AND next_at <= clock_timestamp() AND id = (
-			SELECT min(id) FROM assay.outbox WHERE `+ownOutbox+` AND sink = $2 AND (NOT refused OR next_at <= clock_timestamp()))
+			SELECT min(id) FROM assay.outbox WHERE `+ownOutbox+` AND sink = $3 AND (NOT refused OR next_at <= clock_timestamp()))
 		RETURNING id, cluster_id, attempts, payload`,
-		s.ownClusters(), sink, hold).Scan(&d.id, &d.clusterID, &d.Attempts, &d.Digest)
+		s.ownClusters(), s.ownRoutes(), sink, hold).Scan(&d.id, &d.clusterID, &d.Attempts, &d.Digest)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	} else if err != nil {
@@ -85,15 +106,17 @@ func (s *Store) Postpone(ctx context.Context, d *Delivery, wait time.Duration, r
 // Backlog measures what waits for the given sinks.
 func (s *Store) Backlog(ctx context.Context, sinks []Sink) (b Backlog, err error) {
 	err = s.pool.QueryRow(ctx, `
-		SELECT count(*), coalesce(now() - min(created_at), '0') FROM assay.outbox WHERE `+ownOutbox+` AND sink = ANY ($2)`,
-		s.ownClusters(), mapped(sinks, func(sink Sink) string { return sink.Name })).Scan(&b.Depth, &b.Age)
+		SELECT count(*), coalesce(now() - min(created_at), '0') FROM assay.outbox WHERE `+ownOutbox+` AND sink = ANY ($3)`,
+		s.ownClusters(), s.ownRoutes(), sinkNames(sinks)).Scan(&b.Depth, &b.Age)
 	return b, err
 }
 
 // NoticeSilences queues a digest for each cluster of the fleet whose scans have stopped. However
 // many servers look, a destination hears of each silence once: destination is any text that is
-// the same where the receiver is, and only its hash reaches the database.
+// the same where the receiver is, and only its hash reaches the database. Only a process
+// that has made this call with the same sink and destination can claim the digests.
 func (s *Store) NoticeSilences(ctx context.Context, sink, destination string) error {
+	route := s.addRoute(sink, destination)
 	return s.write(ctx, func(tx pgx.Tx) error {
 		var (
 			digests []Digest
@@ -105,12 +128,12 @@ func (s *Store) NoticeSilences(ctx context.Context, sink, destination string) er
 		err := forEach(ctx, tx, `
 			SELECT cluster, scanned_at, coalesce(error, ''), now(), coalesce(assay.own_cluster(), ($2::int[])[1])
 			FROM assay.claim_silences($1)`,
-			[]any{fmt.Sprintf("%x", sha256.Sum256([]byte(destination))), s.ownClusters()}, []any{&cluster, &silence.LastScanAt, &silence.Error, &now, &sender},
+			[]any{hashOf(destination), s.ownClusters()}, []any{&cluster, &silence.LastScanAt, &silence.Error, &now, &sender},
 			func() {
 				digests = append(digests, Digest{Key: uuid.NewString(), Cluster: cluster, At: now, Silence: new(silence)})
 			})
 		for i := 0; err == nil && i < len(digests); i++ {
-			err = enqueue(ctx, tx, sender, sink, digests[i])
+			err = enqueue(ctx, tx, sender, sink, route, digests[i])
 		}
 		return err
 	})

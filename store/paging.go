@@ -59,9 +59,6 @@ const (
 	SortTeam      Sort = "team"
 )
 
-// Sorts lists the orders, the default first.
-func Sorts() []Sort { return []Sort{Worst, Newest, Oldest, SortPolicy, SortNamespace, SortTeam} }
-
 // order is one leading column, if any, and then worstFirst.
 type order struct {
 	sort       Sort

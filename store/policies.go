@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -36,9 +37,11 @@ func (r Reader) Policies(ctx context.Context, f Filter) (policies []Policy, err 
 			sql += ` AND (cluster_id, policy COLLATE "C") IN (SELECT cluster_id, policy` + q.open(&s) + ` GROUP BY 1, 2)`
 		}
 		var p Policy
+		var rules []byte
 		return forEach(ctx, q.tx, sql+` ORDER BY policy COLLATE "C", policy_kind, cluster COLLATE "C"`, s.args,
-			[]any{&p.Cluster, &p.Kind, &p.Name, &p.State, &p.Reason, &p.Source, &p.Partial, &p.Namespaces, &p.Matched, &p.Failed, &p.Rules, &p.Since, &p.JudgedAt},
+			[]any{&p.Cluster, &p.Kind, &p.Name, &p.State, &p.Reason, &p.Source, &p.Partial, &p.Namespaces, &p.Matched, &p.Failed, &rules, &p.Since, &p.JudgedAt},
 			func() {
+				_ = json.Unmarshal(rules, &p.Rules) // a field that one cluster wrote wrongly must not fail the fleet's list
 				if q.limited {
 					p.Matched, p.Failed, p.Source, p.Namespaces = 0, 0, "", nil
 					for i := range p.Rules {
@@ -59,7 +62,8 @@ type Exception struct {
 
 // Exceptions lists the exceptions loaded in f.Clusters at f.At, expired ones too, the first to
 // expire first. If the filter names namespaces, policies, severities or teams, or the reader has
-// a team limit, it lists those that cover such findings, and Matched counts only these.
+// a team limit, it lists those that cover such findings, and Matched counts only these. A
+// reader with a team limit is not told their source.
 func (r Reader) Exceptions(ctx context.Context, f Filter) (exceptions []Exception, err error) {
 	exceptions = []Exception{}
 	f = Filter{Clusters: f.Clusters, Namespaces: f.Namespaces, Policies: f.Policies, Severities: f.Severities, Teams: f.Teams, At: f.At}
@@ -74,7 +78,12 @@ func (r Reader) Exceptions(ctx context.Context, f Filter) (exceptions []Exceptio
 			WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) ORDER BY expires_at, name COLLATE "C", cluster COLLATE "C"`
 		var e Exception
 		return forEach(ctx, q.tx, sql, s.args, []any{&e.Cluster, &e.Name, &e.Reason, &e.Owner, nullableTime{&e.Expires}, &e.Source, &e.Matched},
-			func() { exceptions = append(exceptions, e) })
+			func() {
+				if q.limited {
+					e.Source = ""
+				}
+				exceptions = append(exceptions, e)
+			})
 	})
 	return exceptions, err
 }

@@ -166,14 +166,23 @@ func (q *question) findClusters(ctx context.Context, visible bool) error {
 	return q.kept("at", q.moment)
 }
 
-// kept refuses a time whose history retention has removed.
+// kept refuses a time whose history retention has removed: from a cluster that the filter names,
+// or else from the whole fleet.
 func (q *question) kept(field string, t time.Time) error {
-	for _, c := range q.clusters {
-		if t.Before(c.KeptFrom) {
-			return badInput(field, "the history of cluster %q is kept only from %s", c.Name, c.KeptFrom.Format(time.DateOnly))
-		}
+	if short := q.shortHistory(t); short != "" && (q.Clusters != nil || t.Before(KeptSince(q.clusters, t))) {
+		return badInput(field, "%s", short)
 	}
 	return nil
+}
+
+// shortHistory tells of a cluster whose history does not reach back to a time, or is empty.
+func (q *question) shortHistory(t time.Time) string {
+	for _, c := range q.clusters {
+		if t.Before(c.KeptFrom) {
+			return fmt.Sprintf("the history of cluster %q is kept only from %s", c.Name, c.KeptFrom.Format(time.DateOnly))
+		}
+	}
+	return ""
 }
 
 func (q *question) clusterIDs() []int32 {

@@ -176,3 +176,15 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 		t.Errorf("the teams are %q", got)
 	}
 }
+
+func TestATeamLearnsNeitherTheNumberOfGapsNorTheSourceOfExceptions(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	result := busyScan("c")
+	result.Gaps, result.Exceptions[0].Source = append(result.Gaps, finding.Gap{Subject: "pods"}), "all-teams.yaml:4"
+	record(t, db, "c", time.Time{}, result, store.CommitOptions{})
+	team := db.ForTeams("checkout")
+	if c, e := must(team.Clusters(t.Context(), store.Filter{}))[0], must(team.Exceptions(t.Context(), store.Filter{}))[0]; c.GapCount != 1 || e.Source != "" {
+		t.Errorf("it sees %d gaps, and the source %q", c.GapCount, e.Source)
+	}
+}

@@ -118,7 +118,8 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 			return err
 		}
 		return tx.QueryRow(ctx, `
-			UPDATE assay.cluster SET retired_at = $2, last_key = $3, login = NULL, notified_at = NULL, name = name || '-retired-' || id
+			WITH forgotten AS (DELETE FROM assay.sink WHERE cluster_id = $1)
+			UPDATE assay.cluster SET retired_at = $2, last_key = $3, login = NULL, name = name || '-retired-' || id
 			WHERE id = $1 RETURNING name`, l.clusterID, l.At, l.Key).Scan(&r.Name)
 	})
 	return r, needsOwner(err)

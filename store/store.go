@@ -38,6 +38,8 @@ type Store struct {
 	// ledgers has a key for every cluster that this process has leased. The value is what its last
 	// commit left open, or nil.
 	ledgers map[int32]*ledger
+	// routes are those for which this process has looked for silent clusters.
+	routes []string
 }
 
 // Open connects to a database and brings its schema up to date. No error holds the password.

@@ -96,5 +96,5 @@ func parseMoment(text string, now time.Time) (moment time.Time, isDate bool, err
 			return moment.UTC(), layout == time.DateOnly, nil
 		}
 	}
-	return time.Time{}, false, fmt.Errorf("%q is not a time: write it like 2027-06-30, 2027-06-30T14:00:00Z, or 7d for seven days ago", text)
+	return time.Time{}, false, fmt.Errorf("%q is not a time: write it like 2026-06-30, 2026-06-30T14:00:00Z, or 7d for seven days ago", text)
 }

@@ -82,7 +82,8 @@ func (r Reader) Trend(ctx context.Context, f Filter, options TrendOptions) (*Tre
 			series["all"] = make([]Point, len(t.Times))
 		}
 		err = forEach(ctx, q.tx, `
-			SELECT time, key, open, excepted, opened, closed FROM assay_v1.trend_slice($1, $2, $3, $4, $5, $6, $7, $8, $9)
+			SELECT time, key, open, excepted, opened, closed FROM assay_v1.trend_slice($1, $2, $3,
+				"by" => $4, clusters => $5, namespaces => $6, policies => $7, severities => $8, teams => $9)
 			WHERE (open, opened, closed) <> (0, 0, 0)`, append([]any{t.Times[0], q.moment, t.Step}, slice...),
 			[]any{&at, &key, &p.Open, &p.Excepted, &p.Opened, &p.Closed},
 			func() {
@@ -126,7 +127,13 @@ func (q *question) trendTimes(options TrendOptions) (step time.Duration, times [
 	if firstScan.IsZero() || firstScan.After(end) {
 		return step, []time.Time{}, nil
 	}
-	start = latest(latest(start, firstScan), keptFrom.Add(step))
+	firstKnown := end
+	for _, c := range q.clusters {
+		if known := latest(c.firstScannedAt, c.KeptFrom.Add(step)); !c.firstScannedAt.IsZero() && known.Before(firstKnown) {
+			firstKnown = known
+		}
+	}
+	start = latest(start, firstKnown)
 	if end.Sub(start)/step >= mostPoints {
 		return 0, nil, badInput("step", "%s gives over %d points for this period: use a longer one", FormatDuration(step), mostPoints)
 	}

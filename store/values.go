@@ -59,6 +59,11 @@ func storableJSON(value any) ([]byte, error) {
 
 // storableException returns the exception as it will be read back.
 func storableException(e finding.Exception) finding.Exception {
+	if last := time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC); e.Expires.After(last) {
+		e.Expires = last // the end of 9999-12-31 is in a year that JSON cannot hold
+	} else if e.Expires.Before(time.Time{}) {
+		e.Expires = time.Time{}.Add(time.Second)
+	}
 	return finding.Exception{
 		Name: storableName(e.Name), Reason: storableText(e.Reason), Owner: storableName(e.Owner),
 		Expires: e.Expires.UTC().Truncate(time.Microsecond),

@@ -47,7 +47,7 @@ func overdue() *stat.PanelBuilder {
 
 // trend keeps its points still between refreshes, and draws no zeros before the first scan.
 func trend(by string) string {
-	return `FROM assay_v1.trend_slice(date_bin('$__interval', $__timeFrom(), timestamptz '2000-01-03Z'), $__timeTo(), '$__interval', ` + by + `,` + slice() + `)
+	return `FROM assay_v1.trend_slice(date_bin('$__interval', $__timeFrom(), timestamptz '2000-01-03Z'), $__timeTo(), '$__interval', "by" => ` + by + `,` + slice() + `)
 		WHERE time >= (SELECT min(first_scanned_at) FROM assay_v1.clusters WHERE ` + matches("cluster") + `)`
 }
 

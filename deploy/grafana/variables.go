@@ -19,7 +19,7 @@ func datasource() common.DataSourceRef {
 	return common.DataSourceRef{Type: new(plugin), Uid: new("${datasource}")}
 }
 
-// filters are the variables, in the order in which assay_v1's functions take them.
+// filters are the variables that narrow the findings.
 func filters() []string { return []string{"cluster", "namespace", "policy", "severity", "team"} }
 
 // chosen is a variable's values as a text[], or NULL for All. Grafana puts the word NULL in as it is.
@@ -39,8 +39,9 @@ func matches(columns ...string) string {
 // slice is the filters as arguments of trend_slice and time_to_fix.
 func slice() string {
 	var arguments []string
+	parameters := map[string]string{"cluster": "clusters", "namespace": "namespaces", "policy": "policies", "severity": "severities", "team": "teams"}
 	for _, variable := range filters() {
-		arguments = append(arguments, "\n  "+chosen(variable))
+		arguments = append(arguments, "\n  "+parameters[variable]+" => "+chosen(variable))
 	}
 	return strings.Join(arguments, ",")
 }

@@ -33,6 +33,9 @@ func (l *Loop) Run(ctx context.Context) { l.Runner.Run(ctx, l.scan) }
 
 func (l *Loop) scan(ctx context.Context, tick time.Time) error {
 	started := time.Now()
+	if !tick.IsZero() && tick.Before(started) {
+		started = tick
+	}
 	result, receipt, err := l.Audit.Record(ctx, l.Store, tick, func() store.CommitOptions {
 		return store.CommitOptions{Prune: true, NextScan: l.Runner.Schedule.Next(time.Now()), Sinks: l.Sinks}
 	})
@@ -74,12 +77,10 @@ func (l *Loop) logNews(result *finding.Result) {
 // follow brings the metrics up to the scan that another replica recorded. On failure they stay as
 // they were, which the age of the last success shows.
 func (l *Loop) follow(ctx context.Context) {
-	reader := l.Store.Everything()
-	clusters, _ := reader.Clusters(ctx, store.Filter{})
-	if i := slices.IndexFunc(clusters, func(c store.Cluster) bool { return c.UID == l.Audit.known.UID && !c.Retired() }); i >= 0 {
-		if counts, err := reader.Counts(ctx, store.Filter{Clusters: []string{clusters[i].Name}}, store.ByPolicy); err == nil {
-			l.Metrics.Follow(clusters[i], counts)
-		}
+	if cluster, counts, err := l.Store.Standing(ctx, l.Audit.known.UID); err == nil {
+		l.Metrics.Follow(cluster, counts)
+	} else if ctx.Err() == nil {
+		l.Log.Warn("the metrics could not follow another replica's scan", "error", err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -23,10 +24,21 @@ type Diff struct {
 	Changes iter.Seq2[store.Change, error]
 	// Fleet makes the table name clusters, and All makes it show every change.
 	Fleet, All bool
+
+	// missing is the store's word that some cluster's history starts within the period.
+	missing error
 }
 
 // Write writes the changes as they are read. JSON that an error cut short is never a whole document.
-func (d Diff) Write(w io.Writer, format Format) error {
+// store.ErrChangesMissing cuts nothing short, and is returned after the whole answer.
+func (d *Diff) Write(w io.Writer, format Format) error {
+	if err := d.write(w, format); err != nil {
+		return err
+	}
+	return d.missing
+}
+
+func (d *Diff) write(w io.Writer, format Format) error {
 	switch format {
 	case JSON:
 		return d.writeJSON(w)
@@ -47,8 +59,12 @@ func (d Diff) Write(w io.Writer, format Format) error {
 	return d.writeTable(w)
 }
 
-func (d Diff) each(visit func(store.Change) error) error {
+func (d *Diff) each(visit func(store.Change) error) error {
 	for change, err := range d.Changes {
+		if errors.Is(err, store.ErrChangesMissing) {
+			d.missing = err
+			break
+		}
 		if err == nil {
 			err = visit(change)
 		}
@@ -66,7 +82,7 @@ func closeReason(c store.Change) string {
 	return string(c.CloseReason)
 }
 
-func (d Diff) writeJSON(w io.Writer) error {
+func (d *Diff) writeJSON(w io.Writer) error {
 	out := bufio.NewWriter(w) // it keeps its first error for Flush
 	_, _ = fmt.Fprintf(out, "{\n  \"since\": %q,\n  \"changes\": [", report.Timestamp(d.Since))
 	separator := "\n    "
@@ -83,7 +99,7 @@ func (d Diff) writeJSON(w io.Writer) error {
 	return out.Flush()
 }
 
-func (d Diff) writeTable(w io.Writer) error {
+func (d *Diff) writeTable(w io.Writer) error {
 	counts, shown := map[string]int{}, map[string][]store.Change{}
 	err := d.each(func(c store.Change) error {
 		if counts[c.Change]++; d.All || counts[c.Change] <= diffRows {
@@ -111,7 +127,7 @@ func (d Diff) writeTable(w io.Writer) error {
 }
 
 // writeChanges names a rule once, above the objects that it concerns.
-func (d Diff) writeChanges(t *Text, changes []store.Change) {
+func (d *Diff) writeChanges(t *Text, changes []store.Change) {
 	var heading string
 	for _, c := range changes {
 		if rule := strings.ToUpper(string(c.Severity)) + " " + c.Policy + "/" + c.Rule; rule != heading {

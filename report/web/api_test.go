@@ -131,9 +131,10 @@ func TestPagingGivesWhatAnExportGives(t *testing.T) {
 		}
 		return fingerprints, page.Next
 	}
-	for i, sort := range append(store.Sorts(), store.Sorts()...) {
+	sorts := []store.Sort{store.Worst, store.Newest, store.Oldest, store.SortPolicy, store.SortNamespace, store.SortTeam}
+	for i, sort := range append(sorts, sorts...) {
 		filter := "?severity=medium%2B&state=active"
-		if i < len(store.Sorts()) {
+		if i < len(sorts) {
 			filter = "?search=Pod-Security"
 		}
 		want, _ := read("/api/v1/findings/export" + filter)

@@ -208,7 +208,7 @@ components:
     at:
       name: at
       in: query
-      description: A past moment, as 2027-06-30 (the end of that day in UTC), RFC 3339, or 7d for seven days ago.
+      description: A past moment, as 2026-06-30 (the end of that day in UTC), RFC 3339, or 7d for seven days ago.
       schema: {type: string}
     rule:
       name: rule

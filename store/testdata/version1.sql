@@ -25,6 +25,13 @@ CREATE FUNCTION assay.claim_silences(destination text) RETURNS TABLE(cluster tex
   SELECT cluster, scanned_at, CASE WHEN cluster_id = coalesce(assay.own_cluster(), cluster_id) THEN error END
   FROM silent JOIN claimed USING (cluster_id)
 $$;
+CREATE FUNCTION assay.cohorts(points timestamp with time zone[], clusters text[]) RETURNS TABLE(first_kept timestamp with time zone, names text[], first_scan timestamp with time zone)
+    LANGUAGE sql STABLE
+    AS $$
+  SELECT (SELECT min(points[i + 1]) FROM generate_subscripts(points, 1) i WHERE points[i] >= c.kept_from), array_agg(c.name),
+    min((SELECT min(started_at) FROM assay.scan WHERE cluster_id = c.id AND status <> 'failed'))
+  FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters) GROUP BY 1
+$$;
 CREATE FUNCTION assay.grant_access() RETURNS void
     LANGUAGE plpgsql
     AS $_$
@@ -48,11 +55,11 @@ BEGIN
     EXECUTE format($grants$
       GRANT USAGE ON SCHEMA assay, assay_v1 TO %1$I;
       GRANT SELECT ON assay_v1.version, assay.deadline TO %1$I;
-      GRANT SELECT, UPDATE (last_key, notified_at, kept_from, retired_at) ON assay.cluster TO %1$I;
+      GRANT SELECT, UPDATE (last_key, kept_from, retired_at) ON assay.cluster TO %1$I;
       GRANT SELECT, UPDATE ON assay.lease TO %1$I;
       GRANT SELECT, INSERT, DELETE ON assay.scan, assay.gap, assay.past_state, assay.tally, assay.census, assay.notice TO %1$I;
-      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.outbox TO %1$I;
-      GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.claim_silences TO %1$I $grants$, scanner);
+      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.sink, assay.outbox TO %1$I;
+      GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.claim_silences, assay.readable_census TO %1$I $grants$, scanner);
   END LOOP;
 END $_$;
 SET default_tablespace = '';
@@ -63,9 +70,9 @@ CREATE TABLE assay.cluster (
     name text NOT NULL COLLATE pg_catalog."C",
     login name,
     last_key uuid,
-    notified_at timestamp with time zone,
     kept_from timestamp with time zone DEFAULT '-infinity'::timestamp with time zone NOT NULL,
-    retired_at timestamp with time zone
+    retired_at timestamp with time zone,
+    CONSTRAINT cluster_check CHECK (((LEAST(retired_at, NULLIF(kept_from, '-infinity'::timestamp with time zone)) >= '1970-01-01 00:00:00+00'::timestamp with time zone) AND (GREATEST(retired_at, NULLIF(kept_from, '-infinity'::timestamp with time zone)) < '9000-01-01 00:00:00+00'::timestamp with time zone)))
 );
 CREATE FUNCTION assay.own_cluster() RETURNS integer
     LANGUAGE sql STABLE SECURITY DEFINER
@@ -86,6 +93,15 @@ BEGIN
     FROM generate_series(-1, (1.1 * extract(epoch FROM last - first) / extract(epoch FROM step))::int + 1) n
     WHERE first + n * step < last ORDER BY n) || last;
 END $$;
+CREATE FUNCTION assay.readable_census(counts jsonb) RETURNS boolean
+    LANGUAGE sql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+  SELECT coalesce(bool_and(key ~ '^[0-9]{1,18}$'
+    AND value::text ~ '^[{]"n": [[]-?[0-9]{1,9}(, -?[0-9]{1,9})+[]](, "at": "[2-8][0-9]{3}-[-0-9T:.]+Z")?[}]$'
+    AND isfinite(coalesce((value ->> 'at')::timestamptz, 'epoch'))), true)
+  FROM jsonb_each(counts)
+$_$;
 CREATE FUNCTION assay.register(cluster_uid text, wanted text, renaming boolean, OUT id integer, OUT name text) RETURNS record
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -122,7 +138,7 @@ BEGIN
   id := known.id;
   name := known.name;
 END $$;
-CREATE FUNCTION assay.slice(by text, clusters text[], namespaces text[], policies text[], severities text[], teams text[], OUT grouping_key text, OUT label text, OUT filter text, OUT kept_from timestamp with time zone) RETURNS record
+CREATE FUNCTION assay.slice(by text, clusters text[], namespaces text[], policies text[], severities text[], teams text[], OUT grouping_key text, OUT label text, OUT filter text) RETURNS record
     LANGUAGE plpgsql STABLE
     AS $$
 BEGIN
@@ -142,8 +158,6 @@ BEGIN
     'namespace = ANY (' || quote_literal(namespaces) || ')',
     'policy = ANY (' || quote_literal(policies) || ')',
     'team = ANY (' || quote_literal(teams) || ')');
-  -- A sum over clusters is true only where all of them still have their history.
-  SELECT coalesce(max(c.kept_from), '-infinity') INTO kept_from FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters);
 END $$;
 CREATE FUNCTION assay_v1.clusters_at(at timestamp with time zone) RETURNS TABLE(cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamp with time zone, last_complete_at timestamp with time zone, gaps bigint, failed_at timestamp with time zone, error text, first_scanned_at timestamp with time zone, kept_from timestamp with time zone, retired_at timestamp with time zone, cluster_id integer)
     LANGUAGE sql STABLE SECURITY DEFINER ROWS 20 PARALLEL SAFE
@@ -208,6 +222,9 @@ CREATE TABLE assay.open_span (
     digest bigint DEFAULT 0 NOT NULL,
     exact_key bytea,
     CONSTRAINT open_span_check CHECK (((since >= opened_at) AND (excepted = (exception_name IS NOT NULL)))),
+    CONSTRAINT open_span_check1 CHECK (((LEAST(opened_at, since) >= '1970-01-01 00:00:00+00'::timestamp with time zone) AND (GREATEST(opened_at, since) < '9000-01-01 00:00:00+00'::timestamp with time zone))),
+    CONSTRAINT open_span_detail_check CHECK ((jsonb_typeof(detail) = 'object'::text)),
+    CONSTRAINT open_span_exception_expires_check CHECK (((exception_expires >= '0001-01-01 00:00:00+00'::timestamp with time zone) AND (exception_expires < '10000-01-01 00:00:00+00'::timestamp with time zone))),
     CONSTRAINT open_span_result_check CHECK ((result = ANY (ARRAY['fail'::text, 'error'::text]))),
     CONSTRAINT open_span_severity_check CHECK (((severity >= 1) AND (severity <= 5)))
 )
@@ -241,7 +258,10 @@ CREATE TABLE assay.past_state (
     CONSTRAINT open_span_result_check CHECK ((result = ANY (ARRAY['fail'::text, 'error'::text]))),
     CONSTRAINT open_span_severity_check CHECK (((severity >= 1) AND (severity <= 5))),
     CONSTRAINT past_state_check CHECK ((until > since)),
-    CONSTRAINT past_state_close_reason_check CHECK ((close_reason = ANY (ARRAY['fixed'::text, 'deleted'::text, 'policy_removed'::text, 'out_of_scope'::text])))
+    CONSTRAINT past_state_check1 CHECK (((LEAST(opened_at, until) >= '1970-01-01 00:00:00+00'::timestamp with time zone) AND (GREATEST(opened_at, until) < '9000-01-01 00:00:00+00'::timestamp with time zone))),
+    CONSTRAINT past_state_close_reason_check CHECK ((close_reason = ANY (ARRAY['fixed'::text, 'deleted'::text, 'policy_removed'::text, 'out_of_scope'::text]))),
+    CONSTRAINT past_state_detail_check CHECK ((jsonb_typeof(detail) = 'object'::text)),
+    CONSTRAINT past_state_exception_expires_check CHECK (((exception_expires >= '0001-01-01 00:00:00+00'::timestamp with time zone) AND (exception_expires < '10000-01-01 00:00:00+00'::timestamp with time zone)))
 )
 WITH (autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_insert_scale_factor='0.005');
 CREATE VIEW assay.state AS
@@ -362,7 +382,7 @@ CREATE FUNCTION assay_v1.policies_at(at timestamp with time zone) RETURNS TABLE(
   SELECT l.name, p.kind, p.name, p.definition ->> 'state', coalesce(p.definition ->> 'reason', ''),
     coalesce(p.definition ->> 'source', ''), p.definition ? 'partial',
     ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (l.n -> 0)::int, (l.n -> 1)::int,
-    (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', l.n -> (r.i::int + 1)) ORDER BY r.i), '[]')
+    (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', coalesce(l.n -> (r.i::int + 1), '0')) ORDER BY r.i), '[]')
       FROM jsonb_array_elements(p.definition -> 'rules') WITH ORDINALITY r (rule, i)),
     p.since, l.judged_at, p.cluster_id
   FROM latest l JOIN assay.policy p USING (cluster_id, id)
@@ -397,9 +417,10 @@ BEGIN
     FULL JOIN (
       SELECT %1$s AS k, count(*) AS n, count(*) FILTER (WHERE opened_at < $3[severity]) AS overdue,
         percentile_cont('{0.5,0.9}'::float8[]) WITHIN GROUP (ORDER BY date_part('epoch', $2 - opened_at)) AS p
-      FROM assay.state WHERE since <= $2 AND (until IS NULL OR until > $2) AND NOT excepted AND %3$s GROUP BY 1) o
+      FROM assay.state WHERE since <= $2 AND (until IS NULL OR until > $2) AND NOT excepted AND %3$s
+        AND cluster_id <> ALL ($4) GROUP BY 1) o
     USING (k) WHERE $1 <= $2 $query$, slice.grouping_key, slice.label, slice.filter)
-  USING greatest("from", slice.kept_from), "to", due;
+  USING "from", "to", due, ARRAY(SELECT id FROM assay.cluster WHERE kept_from > "to");
 END $_$;
 CREATE FUNCTION assay_v1.trend("from" timestamp with time zone, "to" timestamp with time zone, step interval, clusters text[] DEFAULT NULL::text[]) RETURNS TABLE("time" timestamp with time zone, cluster text, severity text, open bigint, opened bigint, closed bigint, excepted bigint)
     LANGUAGE sql STABLE SECURITY DEFINER
@@ -417,7 +438,13 @@ CREATE FUNCTION assay_v1.trend("from" timestamp with time zone, "to" timestamp w
         ORDER BY y.at DESC LIMIT 1) y ON true) t
   WHERE ($4 IS NULL OR c.name = ANY ($4)) AND t.previous >= c.kept_from
 $_$;
-CREATE FUNCTION assay_v1.trend_slice("from" timestamp with time zone, "to" timestamp with time zone, step interval, by text DEFAULT NULL::text, clusters text[] DEFAULT NULL::text[], namespaces text[] DEFAULT NULL::text[], policies text[] DEFAULT NULL::text[], severities text[] DEFAULT NULL::text[], teams text[] DEFAULT NULL::text[]) RETURNS TABLE("time" timestamp with time zone, key text, open bigint, opened bigint, closed bigint, excepted bigint)
+CREATE FUNCTION assay_v1.trend_by(dim text, "from" timestamp with time zone, "to" timestamp with time zone) RETURNS TABLE("time" timestamp with time zone, key text, open bigint, opened bigint, closed bigint, excepted bigint)
+    LANGUAGE sql STABLE
+    AS $_$
+  SELECT * FROM assay_v1.trend_slice(
+    date_trunc('day', $2, 'UTC'), date_trunc('day', $3 + interval '24 hours -1 microsecond', 'UTC'), '1 day', "by" => $1)
+$_$;
+CREATE FUNCTION assay_v1.trend_slice("from" timestamp with time zone, "to" timestamp with time zone, step interval, policies text[] DEFAULT NULL::text[], namespaces text[] DEFAULT NULL::text[], teams text[] DEFAULT NULL::text[], by text DEFAULT NULL::text, clusters text[] DEFAULT NULL::text[], severities text[] DEFAULT NULL::text[]) RETURNS TABLE("time" timestamp with time zone, key text, open bigint, opened bigint, closed bigint, excepted bigint)
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET jit TO 'off'
@@ -429,10 +456,20 @@ DECLARE
   -- A change at the very moment of a point belongs to that point.
   edges CONSTANT timestamptz[] := ARRAY(SELECT p + interval '1 microsecond' FROM unnest(points) p);
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
-  first_kept CONSTANT timestamptz := (SELECT min(points[i + 1]) FROM generate_subscripts(points, 1) i WHERE points[i] >= slice.kept_from);
+  cohorts int;
+  first_kept timestamptz;
   -- Rounding millions of times down to their period is far cheaper than looking each one up.
   bin CONSTANT text := CASE WHEN date_trunc('month', step) = '0' THEN 'date_bin($6, greatest(%s, $3), $7)' ELSE '%s' END;
 BEGIN
+  SELECT count(*), min(c.first_kept) INTO cohorts, first_kept FROM assay.cohorts(points, clusters) c;
+  -- A cluster joins the sums where its history starts, so that a short one hides no other's.
+  IF cohorts > 1 THEN
+    RETURN QUERY
+      SELECT t.time, t.key, sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
+      FROM assay.cohorts(points, clusters) c, assay_v1.trend_slice("from", "to", step, policies, namespaces, teams, "by", c.names, severities) t
+      WHERE t.time >= c.first_scan GROUP BY 1, 2;
+    RETURN;
+  END IF;
   IF coalesce(namespaces, policies, teams) IS NULL AND coalesce("by", 'cluster') IN ('cluster', 'severity') THEN
     RETURN QUERY
       SELECT t.time, CASE "by" WHEN 'cluster' THEN t.cluster WHEN 'severity' THEN t.severity ELSE 'all' END,
@@ -470,7 +507,8 @@ END $_$;
 CREATE TABLE assay.census (
     cluster_id integer NOT NULL,
     at timestamp with time zone NOT NULL,
-    counts jsonb NOT NULL
+    counts jsonb NOT NULL,
+    CONSTRAINT census_counts_check CHECK (assay.readable_census(counts))
 );
 ALTER TABLE assay.cluster ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME assay.cluster_id_seq
@@ -490,7 +528,9 @@ CREATE TABLE assay.exception (
     owner text NOT NULL,
     expires_at timestamp with time zone,
     source text NOT NULL,
-    matched integer NOT NULL
+    matched integer NOT NULL,
+    CONSTRAINT exception_expires_at_check CHECK (((expires_at >= '0001-01-01 00:00:00+00'::timestamp with time zone) AND (expires_at < '10000-01-01 00:00:00+00'::timestamp with time zone))),
+    CONSTRAINT exception_since_check CHECK (((LEAST(since) >= '1970-01-01 00:00:00+00'::timestamp with time zone) AND (GREATEST(since) < '9000-01-01 00:00:00+00'::timestamp with time zone)))
 );
 ALTER TABLE assay.exception ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME assay.exception_id_seq
@@ -527,11 +567,13 @@ CREATE TABLE assay.outbox (
     cluster_id integer,
     id bigint NOT NULL,
     sink text NOT NULL,
+    route text,
     payload jsonb NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     next_at timestamp with time zone DEFAULT now() NOT NULL,
     attempts integer DEFAULT 0 NOT NULL,
-    refused boolean DEFAULT false NOT NULL
+    refused boolean DEFAULT false NOT NULL,
+    CONSTRAINT outbox_check CHECK (((cluster_id IS NOT NULL) OR (route IS NOT NULL)))
 );
 ALTER TABLE assay.outbox ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME assay.outbox_id_seq
@@ -549,7 +591,9 @@ CREATE TABLE assay.policy (
     kind text NOT NULL COLLATE pg_catalog."C",
     name text NOT NULL COLLATE pg_catalog."C",
     digest bigint NOT NULL,
-    definition jsonb NOT NULL
+    definition jsonb NOT NULL,
+    CONSTRAINT policy_definition_check CHECK (((NOT (jsonb_typeof((definition -> 'state'::text)) IS DISTINCT FROM 'string'::text)) AND (jsonb_typeof((definition -> 'namespaces'::text)) = 'array'::text) AND (jsonb_typeof((definition -> 'rules'::text)) = 'array'::text) AND (NOT (definition @? 'strict $."namespaces"[*]?(@.type() != "string")'::jsonpath)) AND (NOT (definition @? 'strict $."rules"[*]?(@.type() != "object" || @."controls".type() != "array")'::jsonpath)) AND (NOT (definition @? 'strict $."rules"[*]?(exists (@."controls"[*]?(@.type() != "string")))'::jsonpath)))),
+    CONSTRAINT policy_since_check CHECK (((LEAST(since) >= '1970-01-01 00:00:00+00'::timestamp with time zone) AND (GREATEST(since) < '9000-01-01 00:00:00+00'::timestamp with time zone)))
 );
 ALTER TABLE assay.policy ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME assay.policy_id_seq
@@ -571,12 +615,15 @@ CREATE TABLE assay.scan (
     opened integer DEFAULT 0 NOT NULL,
     closed integer DEFAULT 0 NOT NULL,
     scheduled boolean DEFAULT false NOT NULL,
+    pruning boolean DEFAULT false NOT NULL,
     narrow boolean DEFAULT false NOT NULL,
     leading_scan boolean DEFAULT false NOT NULL,
     status text NOT NULL,
     error text DEFAULT ''::text NOT NULL,
     namespaces text[] DEFAULT '{}'::text[] NOT NULL,
     excluded text[] DEFAULT '{}'::text[] NOT NULL,
+    CONSTRAINT scan_check CHECK (((array_position(namespaces, NULL::text) IS NULL) AND (array_position(excluded, NULL::text) IS NULL))),
+    CONSTRAINT scan_check1 CHECK (((LEAST(started_at, finished_at, stale_at) >= '1970-01-01 00:00:00+00'::timestamp with time zone) AND (GREATEST(started_at, finished_at, stale_at) < '9000-01-01 00:00:00+00'::timestamp with time zone))),
     CONSTRAINT scan_status_check CHECK ((status = ANY (ARRAY['complete'::text, 'partial'::text, 'failed'::text])))
 );
 ALTER TABLE assay.scan ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
@@ -587,6 +634,11 @@ ALTER TABLE assay.scan ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     NO MAXVALUE
     CACHE 1
 );
+CREATE TABLE assay.sink (
+    cluster_id integer NOT NULL,
+    name text NOT NULL,
+    notified_at timestamp with time zone NOT NULL
+);
 CREATE TABLE assay.tally (
     cluster_id integer NOT NULL,
     severity smallint NOT NULL,
@@ -594,7 +646,8 @@ CREATE TABLE assay.tally (
     open bigint NOT NULL,
     excepted bigint NOT NULL,
     opened bigint NOT NULL,
-    closed bigint NOT NULL
+    closed bigint NOT NULL,
+    CONSTRAINT tally_check CHECK ((GREATEST(abs(open), abs(excepted), abs(opened), abs(closed)) < '1000000000000'::bigint))
 );
 CREATE VIEW assay_v1.changes AS
  SELECT
@@ -805,9 +858,9 @@ CREATE VIEW assay_v1.version AS
    FROM assay.migration;
 INSERT INTO assay.census VALUES (1, '2020-06-01 09:00:00+00', '{"1": {"n": [9, 4, 9]}}');
 INSERT INTO assay.census VALUES (1, '2020-06-02 09:00:00+00', '{"2": {"n": [9, 4, 9]}}');
-INSERT INTO assay.census VALUES (2, '2020-06-01 09:00:00+00', '{"3": {"n": [9, 1, 9]}}');
-INSERT INTO assay.cluster OVERRIDING SYSTEM VALUE VALUES (1, 'prod', 'prod', NULL, '01a7dec1-1003-46a6-8ed5-a85fbd9833e8', '2020-06-02 09:00:00+00', '-infinity', NULL);
-INSERT INTO assay.cluster OVERRIDING SYSTEM VALUE VALUES (2, 'odd', 'odd', NULL, 'dfd0e585-abe4-4dc3-8c0e-ed6910f890d7', NULL, '-infinity', NULL);
+INSERT INTO assay.census VALUES (2, '2020-06-02 09:00:00+00', '{"3": {"n": [9, 1, 9]}}');
+INSERT INTO assay.cluster OVERRIDING SYSTEM VALUE VALUES (1, 'prod', 'prod', NULL, '9d687c4a-b5ce-4c1e-a2aa-657b4e612183', '-infinity', NULL);
+INSERT INTO assay.cluster OVERRIDING SYSTEM VALUE VALUES (2, 'odd', 'odd', NULL, '0cb540d1-e71e-4f39-b275-036c5841dfa2', '-infinity', NULL);
 INSERT INTO assay.deadline VALUES (1, '168:00:00');
 INSERT INTO assay.deadline VALUES (2, '720:00:00');
 INSERT INTO assay.deadline VALUES (3, '2160:00:00');
@@ -815,26 +868,27 @@ INSERT INTO assay.deadline VALUES (4, '4320:00:00');
 INSERT INTO assay.exception OVERRIDING SYSTEM VALUE VALUES (1, 1, '2020-06-02 09:00:00+00', NULL, 'accepted', '', '', NULL, '', 1);
 INSERT INTO assay.gap VALUES (1, 2, 'jobs.batch', 'forbidden');
 INSERT INTO assay.lease VALUES (1, NULL, 2, '-infinity', '2020-06-02 09:00:00+00', NULL);
-INSERT INTO assay.lease VALUES (2, NULL, 1, '-infinity', '2020-06-01 09:00:00+00', NULL);
-INSERT INTO assay.migration VALUES (1, '2027-01-02 16:46:57.798418+00');
+INSERT INTO assay.lease VALUES (2, NULL, 1, '-infinity', '2020-06-02 09:00:00+00', NULL);
+INSERT INTO assay.migration VALUES (1, '2027-01-02 17:59:05.43602+00');
 INSERT INTO assay.open_span VALUES ('2020-06-01 09:00:00+00', '2020-06-01 09:00:00+00', 1, 2, false, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'stays', 'e456f0b70ad56d8c4df6e1949be582d9', 'container must not be privileged', 'PodSecurity', 'apps', 'fail', NULL, NULL, NULL, NULL, '{"apiVersion": "apps/v1"}', 1203327296112826246, NULL);
 INSERT INTO assay.open_span VALUES ('2020-06-02 09:00:00+00', '2020-06-02 09:00:00+00', 1, 2, false, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'opens', '768bad1033a6466d0142f588f2121631', 'container must not be privileged', 'PodSecurity', 'apps', 'fail', NULL, NULL, NULL, NULL, '{"apiVersion": "apps/v1"}', 1203327296112826246, NULL);
 INSERT INTO assay.open_span VALUES ('2020-06-01 09:00:00+00', '2020-06-02 09:00:00+00', 1, 2, true, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'changes', '68298e12cad581b3f42473de8d71d041', 'container must not be privileged', 'PodSecurity', 'apps', 'fail', 'accepted', '', '', NULL, '{"apiVersion": "apps/v1"}', 1203327296112826246, NULL);
 INSERT INTO assay.open_span VALUES ('2020-06-01 09:00:00+00', '2020-06-01 09:00:00+00', 1, 2, false, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'reworded', '7020fcf14ad560212d9a3ec6d5e67628', 'other words', 'PodSecurity', 'apps', 'fail', NULL, NULL, NULL, NULL, '{"apiVersion": "apps/v1"}', 7004150258995548677, NULL);
-INSERT INTO assay.open_span VALUES ('2020-06-01 09:00:00+00', '2020-06-01 09:00:00+00', 2, 2, false, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'a�b', '5312ae7c338099087fc6e891743866b4', 'container must not be privileged', 'PodSecurity', 'apps', 'fail', NULL, NULL, NULL, NULL, '{"apiVersion": "apps/v1"}', 1203327296112826246, '\x5d7f030101034b657901ff80000107010a506f6c6963794b696e64010c000106506f6c696379010c00010452756c65010c00010547726f7570010c0001044b696e64010c0001094e616d657370616365010c0001044e616d65010c00000047ff80010b506f645365637572697479010c706f642d7365637572697479010a70726976696c65676564010461707073010a4465706c6f796d656e74010473686f70010361006200');
-INSERT INTO assay.outbox OVERRIDING SYSTEM VALUE VALUES (1, 1, 'security', '{"at": "2020-06-01T09:00:00Z", "key": "45b9b602-bc62-5ad1-81a8-d47c887fd51b", "status": "complete", "cluster": "prod", "findings": [{"count": 4, "event": "open", "worst": [{"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "changes", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "68298e12cad581b3f42473de8d71d041"}, {"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "closes", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "5d54db5e06dac8e5913c123cb71a2fc8"}, {"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "reworded", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "7020fcf14ad560212d9a3ec6d5e67628"}, {"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "stays", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "e456f0b70ad56d8c4df6e1949be582d9"}], "bySeverity": {"high": 4}}]}', '2027-01-02 16:46:57.841298+00', '2027-01-02 16:46:57.841298+00', 0, false);
-INSERT INTO assay.outbox OVERRIDING SYSTEM VALUE VALUES (1, 2, 'security', '{"at": "2020-06-02T09:00:00Z", "key": "d67306e4-27e0-51be-8ff5-533f5d5009ce", "status": "partial", "cluster": "prod", "newGaps": [{"reason": "forbidden", "subject": "jobs.batch"}], "findings": [{"count": 1, "event": "opened", "worst": [{"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "opens", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "768bad1033a6466d0142f588f2121631"}], "bySeverity": {"high": 1}}, {"count": 1, "event": "fixed", "worst": [{"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "closes", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "5d54db5e06dac8e5913c123cb71a2fc8"}], "bySeverity": {"high": 1}}], "newGapCount": 1}', '2027-01-02 16:46:57.852763+00', '2027-01-02 16:46:57.852763+00', 0, false);
+INSERT INTO assay.open_span VALUES ('2020-06-02 09:00:00+00', '2020-06-02 09:00:00+00', 2, 2, false, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'a�b', '5312ae7c338099087fc6e891743866b4', 'container must not be privileged', 'PodSecurity', 'apps', 'fail', NULL, NULL, NULL, NULL, '{"apiVersion": "apps/v1"}', 1203327296112826246, '\x5d7f030101034b657901ff80000107010a506f6c6963794b696e64010c000106506f6c696379010c00010452756c65010c00010547726f7570010c0001044b696e64010c0001094e616d657370616365010c0001044e616d65010c00000047ff80010b506f645365637572697479010c706f642d7365637572697479010a70726976696c65676564010461707073010a4465706c6f796d656e74010473686f70010361006200');
+INSERT INTO assay.outbox OVERRIDING SYSTEM VALUE VALUES (1, 1, 'security', NULL, '{"at": "2020-06-01T09:00:00Z", "key": "44c330db-8436-5c43-856e-f3ab04d23dd8", "status": "complete", "cluster": "prod", "findings": [{"count": 4, "event": "open", "worst": [{"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "changes", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "68298e12cad581b3f42473de8d71d041"}, {"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "closes", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "5d54db5e06dac8e5913c123cb71a2fc8"}, {"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "reworded", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "7020fcf14ad560212d9a3ec6d5e67628"}, {"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "stays", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "e456f0b70ad56d8c4df6e1949be582d9"}], "bySeverity": {"high": 4}}]}', '2027-01-02 17:59:05.467551+00', '2027-01-02 17:59:05.467551+00', 0, false);
+INSERT INTO assay.outbox OVERRIDING SYSTEM VALUE VALUES (1, 2, 'security', NULL, '{"at": "2020-06-02T09:00:00Z", "key": "a5c0dcdb-4cf6-5723-960c-f047b750e244", "status": "partial", "cluster": "prod", "newGaps": [{"reason": "forbidden", "subject": "jobs.batch"}], "findings": [{"count": 1, "event": "opened", "worst": [{"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "opens", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "768bad1033a6466d0142f588f2121631"}], "bySeverity": {"high": 1}}, {"count": 1, "event": "fixed", "worst": [{"rule": "privileged", "team": "checkout", "policy": "pod-security", "result": "fail", "message": "container must not be privileged", "resource": {"kind": "Deployment", "name": "closes", "namespace": "shop", "apiVersion": "apps/v1"}, "severity": "high", "policyKind": "PodSecurity", "fingerprint": "5d54db5e06dac8e5913c123cb71a2fc8"}], "bySeverity": {"high": 1}}], "newGapCount": 1}', '2027-01-02 17:59:05.475895+00', '2027-01-02 17:59:05.475895+00', 0, false);
 INSERT INTO assay.past_state VALUES ('2020-06-02 09:00:00+00', '2020-06-01 09:00:00+00', '2020-06-01 09:00:00+00', 1, 2, false, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'closes', '5d54db5e06dac8e5913c123cb71a2fc8', 'container must not be privileged', 'PodSecurity', 'apps', 'fail', NULL, NULL, NULL, NULL, '{"apiVersion": "apps/v1"}', 'fixed');
 INSERT INTO assay.past_state VALUES ('2020-06-02 09:00:00+00', '2020-06-01 09:00:00+00', '2020-06-01 09:00:00+00', 1, 2, false, false, 'pod-security', 'shop', 'checkout', 'privileged', 'Deployment', 'changes', '68298e12cad581b3f42473de8d71d041', 'container must not be privileged', 'PodSecurity', 'apps', 'fail', NULL, NULL, NULL, NULL, '{"apiVersion": "apps/v1"}', NULL);
 INSERT INTO assay.policy OVERRIDING SYSTEM VALUE VALUES (1, 2, '2020-06-02 09:00:00+00', NULL, 'PodSecurity', 'pod-security', 1731788047646671616, '{"kind": "PodSecurity", "name": "pod-security", "rules": [{"name": "privileged", "state": "evaluated", "judged": 0, "severity": "high"}], "state": "evaluated", "failed": 0, "matched": 0, "partial": true}');
 INSERT INTO assay.policy OVERRIDING SYSTEM VALUE VALUES (1, 1, '2020-06-01 09:00:00+00', '2020-06-02 09:00:00+00', 'PodSecurity', 'pod-security', -7285866181596370497, '{"kind": "PodSecurity", "name": "pod-security", "rules": [{"name": "privileged", "state": "evaluated", "judged": 0, "severity": "high"}], "state": "evaluated", "failed": 0, "matched": 0}');
-INSERT INTO assay.policy OVERRIDING SYSTEM VALUE VALUES (2, 3, '2020-06-01 09:00:00+00', NULL, 'PodSecurity', 'pod-security', -7285866181596370497, '{"kind": "PodSecurity", "name": "pod-security", "rules": [{"name": "privileged", "state": "evaluated", "judged": 0, "severity": "high"}], "state": "evaluated", "failed": 0, "matched": 0}');
-INSERT INTO assay.scan OVERRIDING SYSTEM VALUE VALUES (1, 1, 'c9fc2b12-a12a-450a-93b5-2e4e4648736c', '2020-06-01 09:00:00+00', '2020-06-01 09:00:00.005961+00', '2020-06-02 11:00:00.005961+00', 4, 4, 4, 0, false, false, true, 'complete', '', '{}', '{}');
-INSERT INTO assay.scan OVERRIDING SYSTEM VALUE VALUES (2, 1, '01a7dec1-1003-46a6-8ed5-a85fbd9833e8', '2020-06-02 09:00:00+00', '2020-06-02 09:00:00.004957+00', '2020-06-03 11:00:00.004957+00', 4, 4, 1, 1, false, false, true, 'partial', '', '{}', '{}');
-INSERT INTO assay.scan OVERRIDING SYSTEM VALUE VALUES (3, 2, 'dfd0e585-abe4-4dc3-8c0e-ed6910f890d7', '2020-06-01 09:00:00+00', '2020-06-01 09:00:00.003085+00', '2020-06-02 11:00:00.003085+00', 1, 1, 1, 0, false, false, true, 'complete', '', '{}', '{}');
+INSERT INTO assay.policy OVERRIDING SYSTEM VALUE VALUES (2, 3, '2020-06-02 09:00:00+00', NULL, 'PodSecurity', 'pod-security', -7285866181596370497, '{"kind": "PodSecurity", "name": "pod-security", "rules": [{"name": "privileged", "state": "evaluated", "judged": 0, "severity": "high"}], "state": "evaluated", "failed": 0, "matched": 0}');
+INSERT INTO assay.scan OVERRIDING SYSTEM VALUE VALUES (1, 1, '7d2a6929-9e67-48da-8f00-070f09ff71db', '2020-06-01 09:00:00+00', '2020-06-01 09:00:00.004178+00', '2020-06-02 11:00:00.004178+00', 4, 4, 4, 0, false, true, false, true, 'complete', '', '{}', '{}');
+INSERT INTO assay.scan OVERRIDING SYSTEM VALUE VALUES (2, 1, '9d687c4a-b5ce-4c1e-a2aa-657b4e612183', '2020-06-02 09:00:00+00', '2020-06-02 09:00:00.00346+00', '2020-06-03 11:00:00.00346+00', 4, 4, 1, 1, false, true, false, true, 'partial', '', '{}', '{}');
+INSERT INTO assay.scan OVERRIDING SYSTEM VALUE VALUES (3, 2, '0cb540d1-e71e-4f39-b275-036c5841dfa2', '2020-06-02 09:00:00+00', '2020-06-02 09:00:00.002075+00', '2020-06-03 11:00:00.002075+00', 1, 1, 1, 0, false, false, false, true, 'complete', '', '{}', '{}');
+INSERT INTO assay.sink VALUES (1, 'security', '2020-06-02 09:00:00+00');
 INSERT INTO assay.tally VALUES (1, 2, '2020-06-01 09:00:00+00', 4, 0, 4, 0);
 INSERT INTO assay.tally VALUES (1, 2, '2020-06-02 09:00:00+00', 4, 1, 5, 1);
-INSERT INTO assay.tally VALUES (2, 2, '2020-06-01 09:00:00+00', 1, 0, 1, 0);
+INSERT INTO assay.tally VALUES (2, 2, '2020-06-02 09:00:00+00', 1, 0, 1, 0);
 SELECT pg_catalog.setval('assay.cluster_id_seq', 2, true);
 SELECT pg_catalog.setval('assay.exception_id_seq', 1, true);
 SELECT pg_catalog.setval('assay.outbox_id_seq', 2, true);
@@ -870,6 +924,8 @@ ALTER TABLE ONLY assay.scan
     ADD CONSTRAINT scan_cluster_id_key_key UNIQUE (cluster_id, key);
 ALTER TABLE ONLY assay.scan
     ADD CONSTRAINT scan_pkey PRIMARY KEY (cluster_id, id);
+ALTER TABLE ONLY assay.sink
+    ADD CONSTRAINT sink_pkey PRIMARY KEY (cluster_id, name);
 ALTER TABLE ONLY assay.tally
     ADD CONSTRAINT tally_pkey PRIMARY KEY (cluster_id, severity, at) INCLUDE (open, excepted, opened, closed);
 CREATE INDEX exception_cluster_id_until_idx ON assay.exception USING btree (cluster_id, until);
@@ -910,8 +966,10 @@ CREATE POLICY own ON assay.outbox USING ((cluster_id = ( SELECT assay.own_cluste
 CREATE POLICY own ON assay.past_state USING ((cluster_id = ( SELECT assay.own_cluster() AS own_cluster)));
 CREATE POLICY own ON assay.policy USING ((cluster_id = ( SELECT assay.own_cluster() AS own_cluster)));
 CREATE POLICY own ON assay.scan USING ((cluster_id = ( SELECT assay.own_cluster() AS own_cluster)));
+CREATE POLICY own ON assay.sink USING ((cluster_id = ( SELECT assay.own_cluster() AS own_cluster)));
 CREATE POLICY own ON assay.tally USING ((cluster_id = ( SELECT assay.own_cluster() AS own_cluster)));
 ALTER TABLE assay.past_state ENABLE ROW LEVEL SECURITY;
 ALTER TABLE assay.policy ENABLE ROW LEVEL SECURITY;
 ALTER TABLE assay.scan ENABLE ROW LEVEL SECURITY;
+ALTER TABLE assay.sink ENABLE ROW LEVEL SECURITY;
 ALTER TABLE assay.tally ENABLE ROW LEVEL SECURITY;

@@ -15,7 +15,7 @@ func TestSampleHasTheSizesAskedForAndAgreesWithItself(t *testing.T) {
 		`SELECT count(*) FROM assay_v1.open_findings`:                             options.Open,
 		`SELECT sum(opened) FROM assay_v1.scans`:                                  options.Spans,
 		`SELECT sum(open) FROM assay_v1.trend(now(), now(), '1d')`:                options.Open,
-		`SELECT sum(open) FROM assay_v1.trend_slice(now(), now(), '1d', 'team')`:  options.Open,
+		`SELECT sum(open) FROM assay_v1.trend_slice(now(), now(), '1d', by => 'team')`:  options.Open,
 		`SELECT count(*) FROM assay_v1.policies`:                                  options.Policies * len(options.Clusters),
 		`SELECT count(*) FROM assay_v1.clusters WHERE stale`:                      1,
 		`SELECT count(*) FROM assay_v1.clusters WHERE status = 'partial'`:         1,
