@@ -3,13 +3,18 @@ package service
 import (
 	"log/slog"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/kubeassay/assay/internal/scantest"
 	"github.com/kubeassay/assay/internal/testdb"
 	"github.com/kubeassay/assay/report/metrics"
+	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy/loader"
+	"github.com/kubeassay/assay/scanner/schedule"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -48,5 +53,21 @@ func TestAStandbyWithALimitedLoginFollowsTheOtherReplica(t *testing.T) {
 		if !strings.Contains(scraped, want) {
 			t.Errorf("the metrics lack %s:\n%s", want, scraped)
 		}
+	}
+}
+
+func TestAScansDurationStartsAtItsTick(t *testing.T) {
+	every, err := schedule.Parse("@every 1h")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := scanner.New(scantest.Source(scantest.Pod("p", scantest.Privileged)), scantest.Loader(t, loader.Options{PodSecurity: "baseline"}), scanner.Options{})
+	late := Loop{
+		Audit: &Audit{Scanner: files, Identity: Identity{Name: "files"}}, Store: testdb.Open(t, testdb.URL(t)),
+		Runner: schedule.Runner{Schedule: every}, Retention: 24 * time.Hour, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+	}
+	scraped := metricsAfterScan(t, &late, time.Now().Add(-1000*time.Second))
+	if !regexp.MustCompile(`assay_scan_duration_seconds_sum 1\d{3}\b`).MatchString(scraped) {
+		t.Errorf("a scan that was 1,000 seconds late gave:\n%s", scraped)
 	}
 }
