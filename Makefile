@@ -6,7 +6,7 @@ export CGO_ENABLED := 0
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/postgresql/bin
 
 SERVERS := etcd kube-apiserver postgres
-OTHERS := pgbouncer helm promtool chromium
+OTHERS := kubectl pgbouncer helm promtool chromium
 PACKAGES ?= ./...
 BENCH ?= .
 

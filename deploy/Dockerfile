@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t localhost/assay:0.1.0 .
-FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
@@ -9,8 +9,9 @@ ARG VERSION=0.1.0
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/assay ./cmd/assay
 
-# This base holds CA certificates and time zones, and no shell.
-FROM gcr.io/distroless/static-debian12:nonroot
+# The binary has the time zones, and needs only the CA certificates beside it.
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/assay /usr/local/bin/assay
 USER 65532:65532
 EXPOSE 8080

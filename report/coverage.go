@@ -194,6 +194,9 @@ func Terms(e *finding.Exception) string {
 	return terms
 }
 
+// Asides gives the remarks as plain lines, for a format that has no place for them.
+func (r *Report) Asides() []string { return r.notes()[1:] }
+
 // notes gives what the report rests on and its remarks as plain lines.
 func (r *Report) notes() []string {
 	notes := []string{Printable(r.covered())}

@@ -1,5 +1,5 @@
 // Package report writes findings in the formats that people and their tools read. Every format
-// also says what was not checked, so that a partial scan never reads as a clean one.
+// also says what was not checked, so that nobody mistakes it for clean.
 package report
 
 import (

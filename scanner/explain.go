@@ -37,19 +37,19 @@ type Account struct {
 
 // Explain scans, and accounts for each object of that kind and name in the scanned namespaces.
 // The kind is a kind or a resource name, in any letter case, with or without its group.
-func (s *Scanner) Explain(ctx context.Context, kind, name string) ([]Explanation, error) {
-	explanations, err := s.ExplainEach(ctx, func(t *snapshot.Type) bool { return t.AnswersTo(kind) }, func(o *snapshot.Object) bool { return o.Name == name })
+func (s *Scanner) Explain(ctx context.Context, kind, name string) ([]Explanation, *finding.Result, error) {
+	explanations, result, err := s.ExplainEach(ctx, func(t *snapshot.Type) bool { return t.AnswersTo(kind) }, func(o *snapshot.Object) bool { return o.Name == name })
 	if err == nil && len(explanations) == 0 {
 		err = fmt.Errorf("found no %s named %q; check the kind, the name and -n", kind, name)
 	}
-	return explanations, err
+	return explanations, result, err
 }
 
 // ExplainEach scans, and accounts for the chosen objects of the chosen types.
-func (s *Scanner) ExplainEach(ctx context.Context, ofType func(*snapshot.Type) bool, chosen func(*snapshot.Object) bool) ([]Explanation, error) {
+func (s *Scanner) ExplainEach(ctx context.Context, ofType func(*snapshot.Type) bool, chosen func(*snapshot.Object) bool) ([]Explanation, *finding.Result, error) {
 	run, err := s.prepare(ctx, Cluster{})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var objects []*snapshot.Object
 	for _, t := range run.snap.Catalog.Types {
@@ -60,22 +60,23 @@ func (s *Scanner) ExplainEach(ctx context.Context, ofType func(*snapshot.Type) b
 		s.source.Read(ctx, run.snap, needs)
 		for _, need := range needs {
 			if err := run.snap.Table(need).Err; err != nil {
-				return nil, fmt.Errorf("%s: %w", need, err)
+				return nil, nil, fmt.Errorf("%s: %w", need, err)
 			}
 			objects = append(objects, objectsOf(run.snap, t, need)...)
 		}
 	}
 	if objects = slices.DeleteFunc(objects, func(o *snapshot.Object) bool { return !chosen(o) }); len(objects) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
-	if _, err := s.complete(ctx, run); err != nil {
-		return nil, err
+	result, err := s.complete(ctx, run)
+	if err != nil {
+		return nil, nil, err
 	}
 	explanations := make([]Explanation, len(objects))
 	for i, object := range objects {
 		explanations[i] = run.explain(object)
 	}
-	return explanations, nil
+	return explanations, result, nil
 }
 
 func (s *scan) explain(object *snapshot.Object) Explanation {
@@ -97,6 +98,9 @@ func (s *scan) explain(object *snapshot.Object) Explanation {
 				if rule.State == finding.Evaluated && j.Judged(rule.Name) {
 					account.Judged = append(account.Judged, rule.Name)
 				}
+			}
+			if account.Verdict == "pass" && len(account.Judged) == 0 {
+				account.Matched, account.Verdict, account.Reason = false, "not-checked", "none of its rules applies to this object"
 			}
 			for _, f := range g.findings {
 				rule, _, _ := strings.Cut(f.Rule, ":")

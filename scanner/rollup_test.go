@@ -181,8 +181,8 @@ func TestPodsOfADeletedWorkloadOpenNoFindingsOfTheirOwn(t *testing.T) {
 
 func TestAMistakeInNamingIsNoCleanResult(t *testing.T) {
 	absent := mustScan(t, scanner.New(Source(Pod("shop/a", "")), Loader(t, baseline), scanner.Options{Namespaces: []string{"shop", "shpo"}}))
-	mistyped := ScanWith(t, baseline, Pod("a", ""), Object("v1", "Deployment", "b", ""), Object("v1", "pod", "c", ""))
-	if len(absent.Gaps) != 1 || absent.Gaps[0].Subject != "namespace shpo" || len(mistyped.Gaps) != 2 {
+	mistyped := ScanWith(t, baseline, Pod("a", ""), Object("v1", "Deployment", "b", ""), Object("v1", "pod", "c", ""), Object("apps/v1", "Deploymnet", "d", ""))
+	if len(absent.Gaps) != 1 || absent.Gaps[0].Subject != "namespace shpo" || len(mistyped.Gaps) != 3 {
 		t.Errorf("gaps = %v and %v", absent.Gaps, mistyped.Gaps)
 	}
 }

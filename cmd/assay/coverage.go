@@ -17,8 +17,8 @@ func newCoverageCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "coverage",
-		Short: "Show when each cluster was last scanned in full, and what is not being checked",
-		Long: "Show when each cluster was last scanned in full, and what is not being checked.\n" +
+		Short: "Show each cluster's last complete scan, and what is not being checked",
+		Long: "Show each cluster's last complete scan, and what is not being checked.\n" +
 			"It exits with 3 if a cluster has gaps, or its scans fail or have stopped.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

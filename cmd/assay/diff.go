@@ -20,7 +20,7 @@ func newDiffCommand() *cobra.Command {
 		Use:   "diff --since TIME",
 		Short: "List what opened, closed and came back",
 		Example: `  assay diff --since 7d
-  assay diff --since 2027-06-01 --at 2027-06-30 --team checkout -o csv`,
+  assay diff --since 2026-06-01 --at 2026-06-30 --team checkout -o csv`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if diff.Since, err = parseSince(since); err != nil {

@@ -28,11 +28,14 @@ func newExplainCommand() *cobra.Command {
 				return err
 			}
 			defer t.close()
-			explanations, err := t.Scanner.Explain(cmd.Context(), kind, name)
+			explanations, result, err := t.Scanner.Explain(cmd.Context(), kind, name)
 			if err != nil {
 				return err
 			}
-			return audit.Explanations(explanations).Write(cmd.OutOrStdout(), format)
+			if err := audit.Explanations(explanations).Write(cmd.OutOrStdout(), format); err != nil {
+				return err
+			}
+			return warn(cmd, nil, result.Gaps)
 		},
 	}
 	flags.register(cmd)

@@ -21,7 +21,7 @@ func newFindingsCommand() *cobra.Command {
 		Use:   "findings",
 		Short: "List what is open, or was open at a past moment",
 		Example: `  assay findings --team checkout --severity high+
-  assay findings --at 2027-06-30 -o csv > june.csv
+  assay findings --at 2026-06-30 -o csv > june.csv
   assay findings --overdue`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -15,7 +15,7 @@ import (
 )
 
 // timeForms completes the help of a flag that takes a time.
-const timeForms = "`time`: 2027-06-30, 2027-06-30T14:00:00Z, or 7d for seven days ago"
+const timeForms = "`time`: 2026-06-30, 2026-06-30T14:00:00Z, or 7d for seven days ago"
 
 // queryFlags are what the commands that ask about the history share.
 type queryFlags struct {

@@ -24,7 +24,7 @@ func newReportCommand() *cobra.Command {
 A control that no rule checked in full is "not covered", never "passed". The filters
 other than --cluster narrow the findings that are listed, and change no status.`,
 		Example: `  assay report --framework cis
-  assay report --framework nsa --cluster prod-eu --at 2027-06-30 -o html > nsa.html`,
+  assay report --framework nsa --cluster prod-eu --at 2026-06-30 -o html > nsa.html`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if framework == "" {

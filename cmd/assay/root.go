@@ -23,6 +23,16 @@ func newRootCommand() *cobra.Command {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl assay"}
 	}
+	// pflag spells out both values after every switch.
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		out, usage := cmd.OutOrStderr(), &strings.Builder{}
+		cmd.SetOut(usage)
+		err := (&cobra.Command{}).UsageFunc()(cmd)
+		cmd.SetOut(out)
+		const values = "[=true|false]"
+		fmt.Fprint(out, strings.ReplaceAll(usage.String(), values, strings.Repeat(" ", len(values))))
+		return err
+	})
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})

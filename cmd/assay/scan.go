@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"time"
 
@@ -83,11 +82,15 @@ func (f *scanFlags) run(cmd *cobra.Command) error {
 	}
 	options := report.OptionsFor(cmd.OutOrStdout())
 	options.All, options.Version = f.all, cmd.Root().Version
-	if err := format.Write(cmd.OutOrStdout(), report.FromScan(result, baseline), options); err != nil {
+	scanned := report.FromScan(result, baseline)
+	if err := format.Write(cmd.OutOrStdout(), scanned, options); err != nil {
 		return err
 	}
-	if format.Name != "table" {
-		_ = warn(cmd, result.Warnings, result.Gaps) // The exit code follows.
+	if format.Name != "table" { // What goes to a file is seldom read by a person.
+		for _, aside := range scanned.Asides() {
+			cmd.PrintErrln(aside)
+		}
+		_ = warn(cmd, nil, result.Gaps) // The exit code follows.
 	}
 	switch {
 	case result.Status == finding.Partial:
@@ -154,34 +157,4 @@ func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *fi
 		}
 	}
 	return result, nil
-}
-
-func parseRetention(text string) (time.Duration, error) {
-	retention, err := store.ParseDuration(text)
-	if err == nil && retention < 24*time.Hour {
-		err = errors.New("history is kept in whole days, so the least is 1d")
-	}
-	if err != nil {
-		return 0, fmt.Errorf("--retention: %w", err)
-	}
-	return retention, nil
-}
-
-func newLogger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-}
-
-// warn writes to stderr what a person should see even where the result goes to a file. It
-// returns the exit code for gaps, if there are any.
-func warn(cmd *cobra.Command, warnings []string, gaps []finding.Gap) error {
-	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", report.Printable(warning))
-	}
-	for _, gap := range gaps {
-		cmd.PrintErrln("not checked:", report.Printable(gap.Subject+": "+gap.Reason))
-	}
-	if len(gaps) > 0 {
-		return exitGaps
-	}
-	return nil
 }

@@ -28,6 +28,10 @@ func TestExitCodes(t *testing.T) {
 	scan("-f", privileged, "--baseline", earlier).want(t, 0)
 	scan("-f", File(t, Pod("b", Privileged)), "--baseline", earlier).want(t, 1)
 	scan("-f", privileged, "-f", File(t, "kind: [broken"), "--fail-on", "never", "-o", "csv").want(t, 3, "not checked:", "given.yaml:1")
+	scan("-f", clean, "-o", "csv", "-p", File(t, Object("kyverno.io/v1", "ClusterPolicy", "legacy", ""))).want(t, 0, "legacy")
+	mistyped := []string{"scan", "-f", clean, "-f", File(t, ConfigMap("c", "port: 80")), "-p", File(t, Validating("p", Rules("", "configmaps"), "object.data.port != 80"))}
+	assay(t, mistyped...).want(t, 3, "cannot unmarshal number")
+	assay(t, append(mistyped, "--as-written")...).want(t, 1, "cannot unmarshal number")
 	t.Setenv("ASSAY_FAIL_ON", "never")
 	scan("-f", privileged).want(t, 0)
 }
@@ -217,8 +221,8 @@ func TestToolsForAuthors(t *testing.T) {
 	native := func(name, kind, expression string) string {
 		return Native("AuditPolicy", name, "match: {kinds: [{apiGroups: [''], kinds: ["+kind+"]}]}, rules: [{name: r, expression: \""+expression+"\"}]")
 	}
-	assay(t, "policy", "lint", File(t, native("a", "Pod", "1 +"), native("b", "Pod", "has(object.spec.hostPid)"), native("c", "Pods", "true"))).
-		want(t, 1, "given.yaml:1: AuditPolicy a", "given.yaml:3: AuditPolicy b: it reads object.spec.hostPid", `given.yaml:5: AuditPolicy c: it matches the kind "Pods"`)
+	assay(t, "policy", "lint", File(t, native("a", "Pod", "1 +"), native("b", "Pod", "has(object.spec.hostPid)"), native("c", "Job", "true"))).
+		want(t, 1, "given.yaml:1: AuditPolicy a", "given.yaml:3: AuditPolicy b: it reads object.spec.hostPid", `given.yaml:5: AuditPolicy c: it matches the kind "Job"`)
 
 	test := File(t, Native("AuditTest", "t", "policies: ["+File(t, native("p", "Service", "true"))+"], objects: ["+Pod("a", "")+"], expect: [{policy: p, kind: Pod, name: a, result: pass}]"))
 	assay(t, "policy", "test", test).want(t, 1, "want pass, got not-matched", "0 of 1")

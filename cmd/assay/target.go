@@ -41,6 +41,7 @@ func (t *targetFlags) register(cmd *cobra.Command) {
 	t.registerCluster(cmd)
 	t.registerFiles(cmd)
 	t.registerPolicies(cmd)
+	cmd.Flags().BoolVar(&t.scanner.NoRollup, "no-rollup", false, "keep findings on the pods, ReplicaSets and Jobs that have them")
 }
 
 func (t *targetFlags) registerCluster(cmd *cobra.Command) {
@@ -48,7 +49,7 @@ func (t *targetFlags) registerCluster(cmd *cobra.Command) {
 	flags.StringVar(&t.kubeconfig, "kubeconfig", "", "kubeconfig `file`, as for kubectl; in a pod, the default is its service account")
 	flags.StringVar(&t.context, "context", "", "`name` of the kubeconfig context")
 	flags.StringSliceVarP(&t.scanner.Namespaces, "namespace", "n", nil, "only this `namespace` (repeatable)")
-	flags.StringSliceVar(&t.cluster.Exclude, "exclude-resource", []string{"secrets", "events", "leases"}, "`resources` never to read from a cluster")
+	flags.StringSliceVar(&t.cluster.Exclude, "exclude-resource", []string{"secrets", "events", "leases"}, "`resources` never to read from a cluster; a list replaces the default, so repeat secrets in it")
 	flags.DurationVar(&t.cluster.RequestTimeout, "request-timeout", time.Minute, "longest `time` to wait for one answer of the API server")
 }
 
@@ -56,7 +57,6 @@ func (t *targetFlags) registerFiles(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&t.files, "filename", "f", nil, "read this `path` in place of a cluster: a file, a folder or - (repeatable)")
 	flags.BoolVar(&t.asWritten, "as-written", false, "with -f: judge objects as they stand, without the API server's defaults")
-	flags.BoolVar(&t.scanner.NoRollup, "no-rollup", false, "report each object itself, and not its top owner")
 }
 
 func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
@@ -67,7 +67,7 @@ func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 	flags.StringSliceVar(&p.Builtin, "builtin", nil, "built-in `packs`: workloads, rbac, network, clusterclass, or all")
 	flags.BoolVar(&p.Cluster, "cluster-policies", false, "the policies that are installed in the cluster")
 	flags.StringSliceVar(&p.ExceptionNamespaces, "exception-namespace", nil, "`namespace` whose Kyverno PolicyExceptions count (repeatable)")
-	flags.StringSliceVar(&t.scanner.TeamLabels, "team-label", []string{"team"}, "`label` that names a team, on the object or else its namespace (repeatable)")
+	flags.StringSliceVar(&t.scanner.TeamLabels, "team-label", []string{"team"}, "take a finding's team from this `label` of its object, or failing that of the namespace (repeatable)")
 	flags.StringVar(&t.identity.Name, "cluster-name", "", "display `name` of the cluster (default: the kubeconfig's)")
 	flags.StringVar(&t.identity.UID, "cluster-uid", "", "`identity` of the cluster in place of its kube-system UID, for clones of one etcd")
 	completeWith(cmd, "pod-security", []string{"baseline", "restricted", "namespace"})

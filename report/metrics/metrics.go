@@ -1,4 +1,4 @@
-// Package metrics exposes scans to Prometheus. No label holds an object's or a namespace's name.
+// Package metrics exposes scans to Prometheus. Labels never reveal objects or namespaces.
 package metrics
 
 import (

@@ -129,8 +129,9 @@ func explain(ctx context.Context, d *document.Document, spec Spec) ([]scanner.Ex
 	if snap, err := source.Discover(ctx); err == nil && len(snap.Gaps) > 0 {
 		return nil, errors.New(snap.Gaps[0].Subject + ": " + snap.Gaps[0].Reason)
 	}
-	return scanner.New(source, policies, scanner.Options{NoRollup: true}).
+	explanations, _, err := scanner.New(source, policies, scanner.Options{NoRollup: true}).
 		ExplainEach(ctx, func(*snapshot.Type) bool { return true }, func(*snapshot.Object) bool { return true })
+	return explanations, err
 }
 
 // fault says how the verdict differs from the expectation.

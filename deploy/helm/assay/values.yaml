@@ -58,7 +58,7 @@ database:
 postgres:
   # A Secret of yours with the key "password". Set it for GitOps and `helm template`.
   existingSecret: ""
-  image: docker.io/library/postgres:17.6
+  image: postgres:17.6
   storage: 10Gi
   storageClassName: ""
   resources:

@@ -16,7 +16,7 @@ import (
 )
 
 // ruleName is the one rule of a policy. Kyverno stops at the first validation that fails, so with a
-// rule for each, an earlier failure would close a later one as fixed.
+// rule for each, whatever came after a new failure would look fixed.
 const ruleName = "validations"
 
 type policyDocument struct {

@@ -2,6 +2,7 @@ package native
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/google/cel-go/ext"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -35,6 +37,9 @@ func additions() celeval.Additions {
 			l.question.GroupVersionResource = schema.ParseGroupResource(args[1].Value().(string)).WithVersion("")
 			l.question.Namespace = args[2].Value().(string)
 			found, err := find(l, args[3:])
+			if name := l.question.GroupResource(); err == nil && l.Catalog().Resource(name) == nil && scheme.Scheme.IsGroupRegistered(name.Group) {
+				err = fmt.Errorf("there is no resource %q", name) // An empty list would hide the slip.
+			}
 			switch {
 			case err != nil:
 				return types.WrapErr(err)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
@@ -15,7 +17,7 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// Match is the match block. Every criterion is optional, and all that are given must hold.
+// Match chooses objects. An object has to meet each field that is set.
 type Match struct {
 	Operations []string `json:"operations"`
 	Scope      string   `json:"scope"`
@@ -127,6 +129,9 @@ func (m *matcher) addKinds(spec Match) error {
 		if err != nil {
 			return err
 		}
+		if kind := misspelt(groups, given.Kinds); kind != "" {
+			return document.Fieldf(fmt.Sprintf("%s.kinds[%d].kinds", matchPath, i), "Kubernetes has no kind %q", kind)
+		}
 		m.kinds = append(m.kinds, kindEntry{holds, given.Kinds})
 	}
 	if len(m.kinds) > 0 {
@@ -135,6 +140,22 @@ func (m *matcher) addKinds(spec Match) error {
 		}), match.ByType("request.kind.group", m.hasKind))
 	}
 	return nil
+}
+
+// misspelt returns a kind that Kubernetes lacks, where the groups cannot hold custom resources.
+func misspelt(groups, kinds []string) string {
+	closed := []string{"", "apps", "batch"}
+	if slices.ContainsFunc(groups, func(group string) bool { return !slices.Contains(closed, group) }) {
+		return ""
+	}
+	for _, kind := range kinds {
+		if kind != "*" && !slices.ContainsFunc(closed, func(group string) bool {
+			return scheme.Scheme.Recognizes(schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind})
+		}) {
+			return kind
+		}
+	}
+	return ""
 }
 
 func (e kindEntry) names(kind string) bool {

@@ -31,7 +31,7 @@ func TestEachCriterionMatchesOrNamesItself(t *testing.T) {
 	} {
 		for match, reason := range map[string]string{test.holds: "", test.misses: test.reason} {
 			policies := Loader(t, loader.Options{Paths: []string{File(t, policy(match, "expression: 'false'"))}})
-			explained, err := scanner.New(Source(objects...), policies, scanner.Options{}).Explain(t.Context(), "deploy", "web-1")
+			explained, _, err := scanner.New(Source(objects...), policies, scanner.Options{}).Explain(t.Context(), "deploy", "web-1")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -79,6 +79,10 @@ func TestLookups(t *testing.T) {
 	}
 }
 
+func TestAMisspeltLookupIsNoEmptyList(t *testing.T) {
+	Want(t, Scan(t, policy("", `expression: "size(lookup.list('deployments', '')) == 0"`), Pod("a", "")), "p Pod default/a!")
+}
+
 func TestExceptions(t *testing.T) {
 	objects := []string{Pod("agents/a, annotations: {kubeassay.io/exception: e}", Privileged), Pod("shop/a", Privileged), Object("v1", "Node", "n1", "")}
 	options := func(spec string) loader.Options {
@@ -103,6 +107,7 @@ func TestMistakesAreErrorsAtLoad(t *testing.T) {
 		"spec.match.scop: unknown field":   policy("scop: Cluster", "expression: 'true'"),
 		`"Namespace" is none of`:           policy("scope: Namespace", "expression: 'true'"),
 		`"update" is none of`:              policy("operations: [update]", "expression: 'true'"),
+		`no kind "Pdo"`:                    policy("kinds: [{apiGroups: [''], kinds: [Pdo]}]", "expression: 'true'"),
 		"missing closing )":                policy("name: {regex: '(a'}", "expression: 'true'"),
 		`"Has" is none of`:                 policy("annotationSelector: {matchExpressions: [{key: a, operator: Has}]}", "expression: 'true'"),
 		"neither MustExist":                policy("", "path: a, condition: Exists"),

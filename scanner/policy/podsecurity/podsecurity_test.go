@@ -73,6 +73,13 @@ func TestNamespaceMode(t *testing.T) {
 	}
 }
 
+func TestAnOptOutIsNamed(t *testing.T) {
+	result := ScanWith(t, loader.Options{PodSecurity: "namespace"}, Namespace("free", "pod-security.kubernetes.io/enforce: privileged"), Pod("free/a", Privileged), Pod("b", ""))
+	if want := []string{"none of the rules of pod-security applies to objects in: free"}; !slices.Equal(result.Warnings, want) {
+		t.Errorf("warnings = %q", result.Warnings)
+	}
+}
+
 func TestTheServersDefaultsAndExemptions(t *testing.T) {
 	const config = `{apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration,
 		defaults: {warn: restricted, warn-version: v1.7}, exemptions: {namespaces: [system], runtimeClasses: [sandbox]}}`

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -37,9 +39,11 @@ func (s *Source) entries(documents []*document.Document) []entry {
 			} else {
 				entries = append(entries, e)
 			}
-		case s.types[d.GroupKind()] == nil && s.types.meant(d.GroupKind()) != nil:
+		case !s.options.AsWritten && s.types[d.GroupKind()] == nil && s.types.meant(d.GroupKind()) != nil:
 			t := s.types.meant(d.GroupKind())
 			s.gap(d.Location, fmt.Errorf("%s has no kind %s; Kubernetes has %s in %s", d.GroupVersion(), d.Kind, t.Kind, t.WithVersion(t.Versions[0]).GroupVersion()))
+		case !s.options.AsWritten && s.types[d.GroupKind()] == nil && d.Name != "" && slices.Contains([]string{"", "apps", "batch"}, d.Group):
+			s.gap(d.Location, fmt.Errorf("%s has no kind %s", d.GroupVersion(), d.Kind))
 		case d.Name != "":
 			entries = append(entries, entry{Document: d})
 		case s.types[d.GroupKind()] != nil:
@@ -88,9 +92,6 @@ func (s *Source) object(e entry) madeObject {
 	t := s.types[e.GroupKind()]
 	decoded, unknown, err := s.decode(e.Document)
 	if err != nil {
-		if t.IsSecret() {
-			err = errors.New("a field has the wrong type, or data is not base64") // The cause may quote a value.
-		}
 		return madeObject{err: err}
 	}
 	var made madeObject
@@ -112,14 +113,20 @@ func (s *Source) object(e entry) madeObject {
 	return made
 }
 
-// decode also returns the fields that the kind does not have.
+// decode also returns what to warn of, such as the fields that the kind does not have.
 func (s *Source) decode(d *document.Document) (runtime.Object, []error, error) {
 	typed, err := scheme.Scheme.New(d.GroupVersionKind)
 	if _, hasMetadata := typed.(metav1.Object); err == nil && hasMetadata {
 		unknown, err := sigsjson.UnmarshalStrict(d.JSON, typed, sigsjson.DisallowUnknownFields)
+		if _, isSecret := typed.(*corev1.Secret); isSecret && err != nil {
+			err = errors.New("a field has the wrong type, or data is not base64") // The cause may quote a value.
+		}
 		if !s.options.AsWritten {
 			defaults.Apply(typed)
 			return typed, unknown, err
+		}
+		if err != nil { // It can still be judged as it stands.
+			unknown = append(unknown, err)
 		}
 		generic, err := s.decodeGeneric(d)
 		return generic, unknown, err

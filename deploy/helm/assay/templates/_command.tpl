@@ -10,7 +10,6 @@
 {{- if include "assay.serves" . }}
 - serve
 - --listen=:8080
-- {{ printf "--retention=%s" $v.retention | quote }}
 {{- if include "assay.scans" . }}
 - {{ printf "--schedule=%s%s" (ternary "" (printf "CRON_TZ=%s " $v.timeZone) (empty $v.timeZone)) $v.schedule | quote }}
 {{- else }}
@@ -21,6 +20,7 @@
 - --prune
 - --fail-on=never
 {{- end }}
+- {{ printf "--retention=%s" $v.retention | quote }}
 {{- if include "assay.scans" . }}
 {{- with $v.clusterName }}
 - {{ printf "--cluster-name=%s" . | quote }}

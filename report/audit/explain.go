@@ -1,0 +1,66 @@
+package audit
+
+import (
+	"strings"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/scanner"
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Explanations shows what each policy says of some objects, violations first.
+func Explanations(explanations []scanner.Explanation) history.Answer {
+	return history.Answer{
+		Value:   explanations,
+		Columns: []string{"object", "policy", "verdict", "reason"},
+		Rows: func(add func(...string)) {
+			for _, e := range explanations {
+				for _, account := range e.Policies {
+					add(e.Resource.String(), account.Name, account.Verdict, account.Reason)
+				}
+			}
+		},
+		Text: func(t *history.Text) {
+			for _, e := range explanations {
+				explain(t, e)
+			}
+		},
+	}
+}
+
+func explain(t *history.Text, e scanner.Explanation) {
+	if t.Linef("%s", e.Resource); e.ReportedOn != nil {
+		t.Linef("Its findings are reported on %s.", e.ReportedOn)
+	}
+	for _, verdict := range []string{"fail", "error", "not-checked", "invalid", "pass", "not-auditable", "unsupported", "not-matched"} {
+		headed := false
+		for _, account := range e.Policies {
+			if account.Verdict != verdict {
+				continue
+			}
+			if !headed {
+				heading(t, "%s", strings.ToUpper(strings.ReplaceAll(verdict, "-", " ")))
+			}
+			if headed = true; account.Reason == "" {
+				t.Row("  " + account.Name)
+			} else {
+				t.Row("  "+account.Name, strings.NewReplacer("request.kind.kind", "not for this kind", "request.kind.group", "not for this API group").Replace(account.Reason))
+			}
+			for _, f := range account.Findings {
+				t.Linef("    %s (%s%s): %s", f.Rule, f.Severity, aside(f, account), report.Problem(f))
+			}
+		}
+	}
+	t.Linef("")
+}
+
+func aside(f *finding.Finding, account scanner.Account) string {
+	switch {
+	case f.Exception != nil:
+		return ", excepted by " + f.Exception.Name
+	case account.Verdict != "fail" && account.Verdict != "error":
+		return ", in what it owns"
+	}
+	return ""
+}

@@ -1,0 +1,146 @@
+package scanner
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// coverage gathers what a scan did and did not check.
+type coverage struct {
+	policies []finding.Policy // by planned.index
+	gaps     map[string]string
+	excluded map[string]bool
+	// passedOver has, for each policy, the namespaces where it matched an object and applied no rule.
+	passedOver map[string]map[string]bool
+}
+
+func (s *scan) coverage() *coverage {
+	c := &coverage{policies: make([]finding.Policy, len(s.plan.policies)), gaps: map[string]string{}, excluded: map[string]bool{}, passedOver: map[string]map[string]bool{}}
+	for _, gap := range slices.Concat(s.snap.Gaps, s.plan.gaps()) {
+		c.gap(gap)
+	}
+	for _, name := range s.options.Namespaces {
+		if s.lacksNamespace(name) {
+			c.gap(finding.Gap{Subject: "namespace " + name, Reason: "there is no such namespace; check -n"})
+		}
+	}
+	for i, entry := range s.plan.policies {
+		described := &c.policies[i]
+		*described = entry.Policy
+		described.Rules, described.Partial = slices.Clone(entry.Rules), len(s.snap.Gaps) > 0
+		for group, reason := range s.snap.Catalog.FailedGroups {
+			if entry.Concerns != nil && entry.Concerns(group) {
+				if described.Partial = true; !entry.member.Tenant {
+					c.gap(finding.Gap{Subject: "API group " + group, Reason: reason})
+				}
+			}
+		}
+	}
+	for _, b := range s.plan.batches {
+		c.noteUnread(b, s.snap)
+		c.count(b, s.rows[b.resource])
+	}
+	for i := range c.policies {
+		for j := range c.policies[i].Rules {
+			if rule := &c.policies[i].Rules[j]; rule.State == finding.Evaluated {
+				rule.Judged += c.policies[i].Matched
+			} else {
+				rule.Judged = 0
+			}
+		}
+	}
+	return c
+}
+
+func (s *scan) lacksNamespace(name string) bool {
+	key := objectKey{kind: "Namespace", name: name}
+	if table := s.owners.table(key); table == nil || table.Err != nil || s.owners.find(key) != nil {
+		return false
+	}
+	for _, table := range s.snap.Tables { // Files need not hold the Namespace itself.
+		if len(table.In(name)) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// gap keeps one reason a subject: the first in the alphabet, so that the choice is stable.
+func (c *coverage) gap(gap finding.Gap) {
+	if reason, found := c.gaps[gap.Subject]; !found || gap.Reason < reason {
+		c.gaps[gap.Subject] = gap.Reason
+	}
+}
+
+func (c *coverage) passOver(policy, namespace string) {
+	if c.passedOver[policy] == nil {
+		c.passedOver[policy] = map[string]bool{}
+	}
+	c.passedOver[policy][namespace] = true
+}
+
+// warnings point out where a scan has no gap, and yet checked less than a person might think.
+func (c *coverage) warnings() []string {
+	var warnings []string
+	if !slices.ContainsFunc(c.policies, func(p finding.Policy) bool { return p.State == finding.Evaluated }) {
+		warnings = append(warnings, "no policy could be evaluated, so nothing was checked")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.passedOver)) {
+		warnings = append(warnings, "none of the rules of "+name+" applies to objects in: "+strings.Join(slices.Sorted(maps.Keys(c.passedOver[name])), ", "))
+	}
+	return warnings
+}
+
+func (c *coverage) noteUnread(b *batch, snap *snapshot.Snapshot) {
+	for _, need := range b.needs {
+		err := snap.Table(need).Err
+		if err == nil {
+			continue
+		}
+		for _, slot := range b.slots {
+			c.policies[slot.index].Partial = true
+		}
+		if errors.Is(err, snapshot.ErrExcluded) {
+			c.excluded[need.GroupResource().String()] = true
+		} else if slices.ContainsFunc(b.slots, func(s slot) bool { return !s.member.Tenant }) {
+			c.gap(finding.Gap{Subject: need.String(), Reason: err.Error()})
+		}
+	}
+}
+
+// count adds up a batch's verdicts. Rule.Judged counts down here, for each match that it missed.
+func (c *coverage) count(b *batch, rows []*row) {
+	for _, r := range rows {
+		for i, j := range r.judgements {
+			entry := b.slots[i].planned
+			described := &c.policies[entry.index]
+			if j.Gap != nil {
+				described.Partial = true
+				c.gap(*j.Gap)
+			}
+			if j.Miss != "" {
+				continue
+			}
+			described.Matched++
+			if len(j.Violations) > 0 {
+				described.Failed++
+			}
+			if len(j.Skipped) >= len(described.Rules) && r.object.Namespace != "" && len(j.Violations) == 0 && !slices.ContainsFunc(described.Rules, func(rule finding.Rule) bool { return j.Judged(rule.Name) }) {
+				c.passOver(entry.Name, r.object.Namespace)
+			}
+			if len(j.Skipped) > 0 || len(j.Violations) > 0 && j.Breaks(policy.WholePolicy) {
+				for k := range described.Rules {
+					if !j.Judged(described.Rules[k].Name) {
+						described.Rules[k].Judged--
+					}
+				}
+			}
+		}
+	}
+}
