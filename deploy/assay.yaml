@@ -614,8 +614,8 @@ spec:
           args:
             - serve
             - --listen=:8080
-            - "--retention=400d"
             - "--schedule=*/15 * * * *"
+            - "--retention=400d"
             - --pod-security=namespace
             - --builtin=all
             - --cluster-policies
@@ -706,7 +706,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: postgres
-          image: "docker.io/library/postgres:17.6"
+          image: "postgres:17.6"
           env:
             - {name: POSTGRES_USER, value: assay}
             - {name: POSTGRES_DB, value: assay}
