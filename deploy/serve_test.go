@@ -196,7 +196,7 @@ func (r *release) wantDocumentedMetrics(t *testing.T) {
 	}
 	_, page := r.get("https", "/metrics", "")
 	served := names(strings.Join(regexp.MustCompile(`# TYPE .*`).FindAllString(page, -1), " "))
-	if documented := names(string(must(os.ReadFile("../docs/alerts.md")))); !slices.Equal(served, documented) {
+	if documented := names(string(must(os.ReadFile("../docs/serve.md")))); !slices.Equal(served, documented) {
 		t.Errorf("served: %v\ndocumented: %v", served, documented)
 	}
 	for _, name := range names(string(must(os.ReadFile(chart + "/files/alerts.yaml")))) {

@@ -69,11 +69,13 @@ func TestExamplesInFiles(t *testing.T) {
 		text, examples := examplesOf(c)
 		policies := allPacks()
 		policies.Builtin, policies.Paths = nil, []string{c.file}
-		result := scan(t, fileSource(text), policies)
 		if !c.Spec.RequiresCluster {
-			wantVerdicts(t, c, examples, result, "default")
-		} else if state := result.Policies[0].State; state != finding.NotAuditable || len(result.Findings) > 0 {
-			t.Errorf("%s needs a cluster, yet on files it is %s with %d findings", c.name, state, len(result.Findings))
+			wantVerdicts(t, c, examples, scan(t, fileSource(text), policies), "default")
+			continue
+		}
+		result := scanAsItComes(t, fileSource(text), policies)
+		if state := result.Policies[0].State; state != finding.NotAuditable || len(result.Findings) > 0 || len(result.Warnings) != 1 {
+			t.Errorf("%s needs a cluster, yet on files it is %s with %d findings and the warnings %q", c.name, state, len(result.Findings), result.Warnings)
 		}
 	}
 }

@@ -44,10 +44,14 @@ func checksOf(tb testing.TB, pack string) []check {
 
 func allPacks() loader.Options { return loader.Options{Builtin: []string{builtin.All}} }
 
+func scanAsItComes(tb testing.TB, source snapshot.Source, policies loader.Options) *finding.Result {
+	return must(scanner.New(source, must(loader.New(policies)), scanner.Options{}).Scan(tb.Context(), scanner.Cluster{UID: "test", Name: "test"}))
+}
+
 // scan demands a complete result in which every rule could be evaluated.
 func scan(tb testing.TB, source snapshot.Source, policies loader.Options) *finding.Result {
 	tb.Helper()
-	result := must(scanner.New(source, must(loader.New(policies)), scanner.Options{}).Scan(tb.Context(), scanner.Cluster{UID: "test", Name: "test"}))
+	result := scanAsItComes(tb, source, policies)
 	if len(result.Gaps)+len(result.Warnings) > 0 {
 		tb.Fatalf("gaps %v, warnings %v", result.Gaps, result.Warnings)
 	}
