@@ -139,30 +139,21 @@ func writeCommands(w io.Writer, all []scanner.Fix) error {
 			return err
 		}
 		kind := schema.FromAPIVersionAndKind(f.Resource.APIVersion, f.Resource.Kind)
+		word := func(text string) string { return report.ShellWord(report.Printable(text)) }
 		words := []string{"kubectl", "patch"}
 		if f.Resource.Namespace != "" {
-			words = append(words, "-n", f.Resource.Namespace)
+			words = append(words, "-n", word(f.Resource.Namespace))
 		}
 		resource := strings.ToLower(kind.Kind)
 		if kind.Group != "" {
 			resource += "." + kind.Version + "." + kind.Group
 		}
-		words = append(words, resource+"/"+f.Resource.Name, "--type=json", "-p", string(encoded))
-		for i, word := range words {
-			words[i] = shellWord(word)
-		}
+		words = append(words, word(resource+"/"+f.Resource.Name), "--type=json", "-p", word(string(encoded)))
 		if _, err := fmt.Fprintln(w, strings.Join(words, " ")); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func shellWord(word string) string {
-	if regexp.MustCompile(`^[\w./=:-]+$`).MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(report.Printable(word), "'", `'\''`) + "'"
 }
 
 func writeComponent(w io.Writer, all []scanner.Fix) error {

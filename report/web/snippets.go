@@ -35,24 +35,17 @@ func snippetsFor(f *finding.Finding, now time.Time) (s snippets, err error) {
 		s.Patch = "[\n" + strings.Join(operations, ",\n") + "\n]"
 	}
 	if f.Location == nil {
-		target := shellWord(strings.TrimSuffix(strings.ToLower(f.Resource.Kind)+"."+f.Resource.Group(), ".") + "/" + report.Printable(f.Resource.Name))
+		target := report.ShellWord(strings.TrimSuffix(strings.ToLower(f.Resource.Kind)+"."+f.Resource.Group(), ".") + "/" + report.Printable(f.Resource.Name))
 		if f.Resource.Namespace != "" {
-			target += " -n " + shellWord(report.Printable(f.Resource.Namespace))
+			target += " -n " + report.ShellWord(report.Printable(f.Resource.Namespace))
 		}
 		s.Inspect = "kubectl describe " + target
 		if s.Patch != "" {
-			s.Patch = "kubectl patch " + target + " --type json -p " + shellWord(s.Patch)
+			s.Patch = "kubectl patch " + target + " --type json -p " + report.ShellWord(s.Patch)
 		}
 	}
 	s.Exception, err = exceptionFor(f, now)
 	return s, err
-}
-
-func shellWord(word string) string {
-	if regexp.MustCompile(`^[\w./:-]+$`).MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 type auditException struct {
