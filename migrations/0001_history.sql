@@ -76,7 +76,7 @@ CREATE INDEX ON assay.gap (cluster_id, scan_id);
 -- the history grows.
 CREATE TABLE assay.open_span (
   opened_at         timestamptz NOT NULL,
-  since             timestamptz NOT NULL, -- when this severity, result, team and exception began
+  since             timestamptz NOT NULL, -- when this severity, result, controls, team and exception began
   cluster_id        int NOT NULL,
   severity          smallint NOT NULL CHECK (severity BETWEEN 1 AND 5),
   excepted          boolean NOT NULL,

@@ -82,6 +82,7 @@ type evidence struct {
 	violation int
 
 	severity finding.Severity
+	controls []string
 	pods     int
 	lastPod  *row
 	// accountable is set once a violation is not exempt by its own language.
@@ -150,12 +151,17 @@ func (s *scan) reword(g *group, e *evidence, inputs map[*row]*policy.Input) {
 }
 
 func (e *evidence) add(g *group, r *row, v *policy.Violation, entry *planned) {
-	severity := v.Severity
-	if severity == "" {
-		severity = entry.rule(v.Rule).Severity
-	}
-	if severity.AtLeast(e.severity) {
+	rule := entry.rule(v.Rule)
+	if severity := cmp.Or(v.Severity, rule.Severity); severity.AtLeast(e.severity) {
 		e.severity = severity
+	}
+	if v.Controls != nil {
+		rule.Controls = v.Controls
+	}
+	if e.controls == nil {
+		e.controls = rule.Controls
+	} else if !slices.Equal(e.controls, rule.Controls) {
+		e.controls = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.controls, rule.Controls))))
 	}
 	if r.object.Type.IsPod() && keyOf(r.object) != g.key && r != e.lastPod {
 		e.pods, e.lastPod = e.pods+1, r
@@ -176,10 +182,9 @@ func (g *group) weight(r *row, v *policy.Violation) int {
 
 func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	slot, _, v := e.speaker()
-	rule := slot.rule(v.Rule)
 	f := &finding.Finding{
 		Policy: slot.Name, PolicyKind: slot.Kind, Rule: ruleName(v), Result: v.Result, Severity: e.severity, Message: v.Message,
-		Resource: g.resource(), Team: s.team(g), Pods: e.pods, Field: v.Field, Remediation: rule.Remediation, Controls: rule.Controls,
+		Resource: g.resource(), Team: s.team(g), Pods: e.pods, Field: v.Field, Remediation: slot.rule(v.Rule).Remediation, Controls: e.controls,
 	}
 	speaker := e.row.object
 	if keyOf(speaker) != g.key {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -34,7 +35,7 @@ type span struct {
 type changes struct {
 	opened []described
 	closed []closing
-	// restated have a new severity, result, team or exception, and reworded a new message or detail.
+	// restated have a new severity, result, controls, team or exception, and reworded a new message or detail.
 	restated []restatement
 	reworded []described
 }
@@ -184,7 +185,7 @@ func (a *advancement) inForce(e *finding.Exception) *finding.Exception {
 }
 
 func (a *advancement) restate(before, after *finding.Finding) {
-	if before.Severity != after.Severity || before.Result != after.Result ||
+	if before.Severity != after.Severity || before.Result != after.Result || !slices.Equal(before.Controls, after.Controls) ||
 		storableName(before.Team) != storableName(after.Team) || !sameException(before.Exception, after.Exception) {
 		a.restated = append(a.restated, restatement{before, after})
 	}

@@ -68,14 +68,15 @@ func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32) (*ledger, error
 		fingerprint string
 		result      string
 		team        string
+		controls    []string
 	)
 	rows, _ := tx.Query(ctx, `
 		SELECT fingerprint, policy_kind, policy, rule, api_group, kind, namespace, name, exact_key, severity, result, team,
-			exception_name, exception_reason, exception_owner, exception_expires, digest
+			exception_name, exception_reason, exception_owner, exception_expires, digest, detail -> 'controls'
 		FROM assay.open_span WHERE cluster_id = $1`, clusterID)
 	_, err := pgx.ForEachRow(rows, []any{
 		&fingerprint, &key.PolicyKind, &key.Policy, &key.Rule, &key.Group, &key.Kind, &key.Namespace, &key.Name, &exact,
-		&severity, &result, &team, &exception.name, &exception.reason, &exception.owner, &exception.expires, &digest,
+		&severity, &result, &team, &exception.name, &exception.reason, &exception.owner, &exception.expires, &digest, &controls,
 	}, func() error {
 		if exact != nil {
 			if err := gob.NewDecoder(bytes.NewReader(exact)).Decode(&key); err != nil {
@@ -85,7 +86,7 @@ func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32) (*ledger, error
 		l.others = append(l.others, span{&finding.Finding{
 			Fingerprint: fingerprint, PolicyKind: key.PolicyKind, Policy: key.Policy, Rule: key.Rule,
 			Resource: finding.Resource{APIVersion: key.Group + "/", Kind: key.Kind, Namespace: key.Namespace, Name: key.Name},
-			Severity: severityOf(severity), Result: finding.Outcome(result), Team: team, Exception: exception.value(),
+			Severity: severityOf(severity), Result: finding.Outcome(result), Team: team, Controls: controls, Exception: exception.value(),
 		}, digest})
 		return nil
 	})

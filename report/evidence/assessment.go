@@ -15,14 +15,15 @@ type ruleKey struct{ policyKind, policy, rule string }
 
 // assessment sorts one cluster's rules and findings under a framework's controls.
 type assessment struct {
-	controls []*Control
+	framework string
+	controls  []*Control
 	// checks holds each rule's place under every control that it bears on. Under the rule
 	// policy.WholePolicy it holds all of a policy's.
 	checks map[ruleKey][]*Check
 }
 
 func newAssessment(name string, catalogue *framework, policies []store.Policy) *assessment {
-	a := &assessment{checks: map[ruleKey][]*Check{}}
+	a := &assessment{framework: name, checks: map[ruleKey][]*Check{}}
 	direct, replaced := map[string]*Control{}, map[string]*Control{}
 	for _, section := range catalogue.Sections {
 		for _, d := range section.Controls {
@@ -38,7 +39,9 @@ func newAssessment(name string, catalogue *framework, policies []store.Policy) *
 			for _, named := range rule.Controls {
 				if framework, id := splitControl(named); framework == name {
 					a.addCheck(direct[id], &policies[i], rule, false)
-					a.addCheck(replaced[id], &policies[i], rule, true)
+					if policies[i].Kind == podSecurity {
+						a.addCheck(replaced[id], &policies[i], rule, true)
+					}
 				}
 			}
 		}
@@ -90,7 +93,9 @@ func (a *assessment) addFindings(ctx context.Context, reader store.Reader, c sto
 			f.Exception = nil // It ended between the scan and the moment that is asked about.
 		}
 		for _, check := range a.checksOf(record.Finding) {
-			check.add(f, listed(show, record.Finding))
+			if check.bears(record.Finding, a.framework) {
+				check.add(f, listed(show, record.Finding))
+			}
 		}
 	}
 	return nil

@@ -75,9 +75,8 @@ func TestRealScansProveOnlyTheLevelThatTheyChecked(t *testing.T) {
 	}
 	const hostPaths, nonRoot = "pod-security:baseline/hostPathVolumes", "pod-security:restricted/runAsNonRoot"
 	onHost := strings.Replace(baselinePod, "spec: {", "spec: {hostPID: true, volumes: [{name: logs, hostPath: {path: /var/log}}], ", 1)
-	wantOnHost := func(paths Status) map[string]Status {
-		return map[string]Status{"cis:5.2.3": NotCovered, "nsa:host-namespaces": Failed, "cis:5.2.11": paths, hostPaths: paths}
-	}
+	wantOnHost := map[string]Status{"cis:5.2.3": Failed, "cis:5.2.5": Passed, "nsa:host-namespaces": Failed, "cis:5.2.11": Failed, hostPaths: Failed}
+	onNFS := strings.Replace(baselinePod, "spec: {", "spec: {volumes: [{name: logs, nfs: {server: files, path: /}}], ", 1)
 	for name, test := range map[string]struct {
 		level   string
 		objects []string
@@ -85,8 +84,9 @@ func TestRealScansProveOnlyTheLevelThatTheyChecked(t *testing.T) {
 	}{
 		"baseline":   {"baseline", []string{baselinePod}, map[string]Status{"cis:5.2.2": Passed, hostPaths: Passed, "cis:5.6.2": NotCovered, nonRoot: NotCovered}},
 		"restricted": {"restricted", []string{baselinePod}, map[string]Status{"cis:5.2.2": Passed, hostPaths: Passed, "cis:5.6.2": Failed, nonRoot: Failed}},
-		"host, low":  {"baseline", []string{onHost}, wantOnHost(Failed)},
-		"host, high": {"restricted", []string{onHost}, wantOnHost(NotCovered)},
+		"host, low":  {"baseline", []string{onHost}, wantOnHost},
+		"host, high": {"restricted", []string{onHost}, wantOnHost},
+		"nfs":        {"restricted", []string{onNFS}, map[string]Status{"cis:5.2.11": Passed, hostPaths: Passed, "pod-security:restricted/restrictedVolumes": Failed}},
 		"privileged": {"namespace", []string{baselinePod, namespace("privileged"), strings.Replace(baselinePod, "shop", "other", 1)}, map[string]Status{"cis:5.2.2": NotCovered}},
 		"labels":     {"namespace", []string{baselinePod, namespace("baseline")}, map[string]Status{"cis:5.2.2": Passed, "cis:5.2.11": Passed, nonRoot: NotCovered}},
 	} {

@@ -73,8 +73,6 @@ type Check struct {
 	control *Control
 	policy  *store.Policy
 	rule    finding.Rule
-	// undecided counts the findings that may be about more than the control asks for.
-	undecided int
 }
 
 // Finding is an object that does not pass a check.
@@ -112,10 +110,6 @@ func (c *counts) add(f *Finding) {
 
 func (c *Check) add(f *Finding, list bool) {
 	c.counts.add(f)
-	if f.Result != finding.Error && !c.decides() {
-		c.undecided++
-		return
-	}
 	if c.control.last == f {
 		return
 	}
@@ -126,10 +120,10 @@ func (c *Check) add(f *Finding, list bool) {
 	}
 }
 
-// decides reports whether breaking the check means breaking the control. Where it does not, the
-// control is not proved either: only the message could tell, and history keeps just the latest.
-func (c *Check) decides() bool {
-	return !c.StandsIn && (c.PolicyKind != podSecurity || c.Rule != c.control.definition.Wider)
+// bears reports whether a finding of the check counts for its control. A Pod Security check can
+// cover several controls, and its findings name those that they break.
+func (c *Check) bears(f *finding.Finding, framework string) bool {
+	return c.PolicyKind != podSecurity || f.Result == finding.Error || slices.Contains(f.Controls, framework+":"+c.control.ID)
 }
 
 // Name names the rule together with its policy.
@@ -191,7 +185,6 @@ func (c *Check) doubts(cluster store.Cluster) (doubts []string) {
 	add(len(p.Namespaces) > 0, "%s was applied only in %s.", p.Name, strings.Join(p.Namespaces, ", "))
 	add(p.JudgedAt.Before(cluster.ScannedAt), "The last scan left out %s.", p.Name)
 	add(c.Errors > 0, "%s could not be evaluated on %s.", c.Name(), report.Count(c.Errors, "object"))
-	add(c.undecided > 0, "%s checks more than this control, and its %s may or may not break it.", c.Name(), report.Count(c.undecided, "other finding"))
 	return doubts
 }
 

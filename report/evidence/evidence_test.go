@@ -41,6 +41,11 @@ func breach(r *finding.Result, ruleName, name string) *finding.Finding {
 		Resource: finding.Resource{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "shop", Name: name}, Team: "checkout",
 	}
 	f.Fingerprint = f.Key().Fingerprint("uid")
+	for _, broken := range r.Policies[0].Rules {
+		if strings.HasPrefix(ruleName, broken.Name) {
+			f.Controls = broken.Controls
+		}
+	}
 	r.Findings = append(r.Findings, f)
 	return f
 }
@@ -109,7 +114,10 @@ func TestAControlPassesOnlyWithProof(t *testing.T) {
 		"too low a level":   {func(r *finding.Result) { atBaseline(r, 3) }, "cis:5.6.2", NotCovered, "only 7 of 10 objects"},
 		"levels add up":     {func(r *finding.Result) { atBaseline(r, 3) }, baselineSeccomp, Passed, ""},
 		"stricter passes":   {func(*finding.Result) {}, baselineSeccomp, Passed, ""},
-		"stricter does not": {func(r *finding.Result) { breach(r, "seccompProfile_restricted", "cart") }, baselineSeccomp, NotCovered, "may or may not"},
+		"only the stricter": {func(r *finding.Result) { breach(r, "seccompProfile_restricted", "cart") }, baselineSeccomp, Passed, ""},
+		"both levels": {func(r *finding.Result) {
+			breach(r, "seccompProfile_restricted", "cart").Controls = []string{baselineSeccomp}
+		}, baselineSeccomp, Failed, ""},
 	} {
 		result := cleanScan()
 		test.change(result)
@@ -222,15 +230,24 @@ func TestControlsOfAPolicyThatBecameInvalidAreNotCovered(t *testing.T) {
 	}
 }
 
-func TestALaterMessageChangesNoEarlierStatus(t *testing.T) {
-	db, start := testdb.Open(t, testdb.URL(t)), time.Now().Add(-3*time.Hour)
-	for i, message := range []string{"hostPID=true", "hostNetwork=true"} {
+func TestAFindingFailsTheControlsThatItBrokeAtTheTime(t *testing.T) {
+	url, start := testdb.URL(t), time.Now().Add(-5*time.Hour)
+	db, broken := testdb.Open(t, url), []string{"cis:5.2.3", "cis:5.2.5", "cis:5.2.3"}
+	for i, control := range broken {
 		result := cleanScan()
-		result.Policies[0].Rules = append(result.Policies[0].Rules, rule("hostNamespaces", 10, "cis:5.2.3"))
-		breach(result, "hostNamespaces", "agent").Message = message
+		result.Policies[0].Rules = append(result.Policies[0].Rules, rule("hostNamespaces", 10, "cis:5.2.3", "cis:5.2.5"))
+		breach(result, "hostNamespaces", "agent").Controls = []string{control}
+		if i == 2 { // A new process has to read what is open.
+			db = testdb.Open(t, url)
+		}
 		record(t, db, "prod", start.Add(time.Duration(i)*time.Hour), result)
-		if got := controlOf(t, db, "cis:5.2.3", store.Filter{At: start.Add(time.Minute)}); got.Status != NotCovered {
-			t.Errorf("after %s it is %s", message, got.Status)
+	}
+	for i := range broken {
+		for _, control := range broken[:2] {
+			want := map[bool]Status{true: Failed, false: Passed}[control == broken[i]]
+			if got := controlOf(t, db, control, store.Filter{At: start.Add(time.Duration(i)*time.Hour + time.Minute)}); got.Status != want {
+				t.Errorf("after scan %d, %s is %s", i, control, got.Status)
+			}
 		}
 	}
 }

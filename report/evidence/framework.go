@@ -35,11 +35,8 @@ type definition struct {
 	Reach string
 	// Restricted is set where Pod Security's baseline level is too weak to prove the control.
 	Restricted bool
-	// Wider names a Pod Security check that covers more than this control. Passing it proves the
-	// control, and failing it need not break it.
-	Wider string
 	// ReplacedBy names the stricter control whose check runs in place of this one's at the restricted
-	// level. Passing that proves this control, and failing it need not break it.
+	// level. Passing that proves this control, and its findings say whether they break it.
 	ReplacedBy string `yaml:"replacedBy"`
 }
 

@@ -78,6 +78,8 @@ type Violation struct {
 	Result   finding.Outcome
 	// Severity overrides the rule's.
 	Severity finding.Severity
+	// Controls overrides the rule's, where a violation need not break them all or may break more.
+	Controls []string
 	Message  string
 	Field    string
 	// Patch proposes a fix. Its parents need not exist, and the scanner proves it before use.

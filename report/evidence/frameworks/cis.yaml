@@ -29,15 +29,15 @@ sections:
     controls:
       - {id: "5.2.1", title: Enforce a pod policy in every workload namespace, reach: part}
       - {id: "5.2.2", title: Restrict privileged containers}
-      - {id: "5.2.3", title: Restrict hostPID, wider: hostNamespaces}
-      - {id: "5.2.4", title: Restrict hostIPC, wider: hostNamespaces}
-      - {id: "5.2.5", title: Restrict hostNetwork, wider: hostNamespaces}
+      - {id: "5.2.3", title: Restrict hostPID}
+      - {id: "5.2.4", title: Restrict hostIPC}
+      - {id: "5.2.5", title: Restrict hostNetwork}
       - {id: "5.2.6", title: Restrict privilege escalation in containers, restricted: true}
       - {id: "5.2.7", title: Restrict containers that run as root, restricted: true}
       - {id: "5.2.8", title: Restrict the NET_RAW capability, restricted: true, note: "Pod Security checks all capabilities at once; each message says which are at fault."}
       - {id: "5.2.9", title: Restrict containers that keep Linux capabilities, restricted: true}
       - {id: "5.2.10", title: Restrict Windows HostProcess containers}
-      - {id: "5.2.11", title: Restrict hostPath volumes, wider: restrictedVolumes}
+      - {id: "5.2.11", title: Restrict hostPath volumes}
       - {id: "5.2.12", title: Restrict host ports}
   - title: Network policies
     controls:

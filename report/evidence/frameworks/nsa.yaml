@@ -13,7 +13,7 @@ sections:
       - {id: pod-security-enforcement, title: Enforce a minimum pod security level at admission, reach: part}
       - {id: privileged-containers, title: Forbid privileged containers}
       - {id: host-namespaces, title: "Forbid hostPID, hostIPC and hostNetwork"}
-      - {id: host-paths, title: Forbid mounts of host paths, wider: restrictedVolumes}
+      - {id: host-paths, title: Forbid mounts of host paths}
       - {id: privilege-escalation, title: Forbid elevation to root, restricted: true}
       - {id: security-services, title: "Confine containers with SELinux, AppArmor and seccomp", restricted: true}
       - {id: service-account-tokens, title: Do not mount tokens that a pod does not need}

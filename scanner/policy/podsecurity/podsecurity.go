@@ -187,8 +187,11 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 		}
 		r := standard.rules[i]
 		violation := policy.Violation{Rule: r.Name, Result: finding.Fail, Message: message(r, result), Exception: p.config.exemption(in, spec)}
-		if r.replaces != nil && !r.replaces.check(metadata, spec).Allowed {
-			violation.Severity = r.replaces.Severity // A stricter level must not make a fault look milder.
+		if r.breaks != nil {
+			violation.Controls = r.breaks(spec)
+		}
+		if r.replaces != nil && !r.replaces.check(metadata, spec).Allowed { // A stricter level must not make a fault look milder.
+			violation.Severity, violation.Controls = r.replaces.Severity, append(slices.Clip(r.Controls), r.replaces.ownControl())
 		}
 		if r.fix != nil {
 			violation.Patch = patch.Under(patch.Pointer(path...), r.fix(pod{metadata, spec}))

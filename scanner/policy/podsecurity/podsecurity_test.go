@@ -48,6 +48,28 @@ func TestEveryCheckHasAFailingExampleUnderItsOwnName(t *testing.T) {
 	}
 }
 
+func TestAFindingNamesOnlyTheControlsThatItBreaks(t *testing.T) {
+	pod := func(name, spec string) string {
+		return strings.Replace(Pod(name+OwnedBy("apps/v1", "DaemonSet", "agent"), ""), "spec: {", "spec: {"+spec+", ", 1)
+	}
+	const hostPath, nfs = "volumes: [{name: v, hostPath: {path: /}}]", "volumes: [{name: v, nfs: {server: s, path: /}}]"
+	for _, test := range []struct {
+		rule, want string
+		pods       []string
+	}{
+		{"hostNamespaces", "cis:5.2.5 nsa:host-namespaces pod-security:baseline/hostNamespaces", []string{pod("a", "hostNetwork: true")}},
+		{"hostNamespaces", "cis:5.2.3 cis:5.2.4 nsa:host-namespaces pod-security:baseline/hostNamespaces", []string{pod("a", "hostPID: true"), pod("b", "hostIPC: true")}},
+		{"restrictedVolumes", "pod-security:restricted/restrictedVolumes", []string{pod("a", nfs)}},
+		{"restrictedVolumes", "cis:5.2.11 nsa:host-paths pod-security:baseline/hostPathVolumes pod-security:restricted/restrictedVolumes", []string{pod("a", hostPath)}},
+	} {
+		result := ScanWith(t, loader.Options{PodSecurity: "restricted"}, test.pods...)
+		controls := result.Findings[slices.Index(rulesOf(result), test.rule)].Controls
+		if got := strings.Join(slices.Sorted(slices.Values(controls)), " "); got != test.want {
+			t.Errorf("%s breaks %s, want %s", test.pods, got, test.want)
+		}
+	}
+}
+
 func TestVersions(t *testing.T) {
 	for setting, want := range map[string]int{"restricted:v1.7": 1, "restricted:1.19": 3, "restricted:latest": 4, "restricted:v1.99": 4} {
 		if got := rulesOf(ScanWith(t, loader.Options{PodSecurity: setting}, Pod("a", ""))); len(got) != want {

@@ -1,6 +1,9 @@
 package podsecurity
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 	checks "k8s.io/pod-security-admission/policy"
 
 	"github.com/kubeassay/assay/scanner/finding"
@@ -13,6 +16,8 @@ type rule struct {
 	detailSuffices bool
 	// fix is nil where the remedy takes a person's judgement.
 	fix func(pod) []finding.Operation
+	// breaks is set where a pod that fails the check need not break all of its controls.
+	breaks func(*corev1.PodSpec) []string
 
 	check    checks.CheckPodFn
 	replaces *rule
@@ -46,6 +51,23 @@ func (r rule) fixedBy(fix func(pod) []finding.Operation, caution string) rule {
 	return r
 }
 
+// onlyIf ties some of the rule's controls to a setting of the pod.
+func (r rule) onlyIf(settings map[string]func(*corev1.PodSpec) bool) rule {
+	r.breaks = func(spec *corev1.PodSpec) []string {
+		return slices.DeleteFunc(slices.Clone(r.Controls), func(control string) bool {
+			return settings[control] != nil && !settings[control](spec)
+		})
+	}
+	return r
+}
+
+// ownControl is the check as a control of the Pod Security Standards.
+func (r rule) ownControl() string { return r.Controls[0] }
+
+func mountsHostPath(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil })
+}
+
 func baselineRules() []rule {
 	const level = "baseline"
 	return []rule{
@@ -57,6 +79,11 @@ func baselineRules() []rule {
 			"Remove securityContext.windowsOptions.hostProcess.", "cis:5.2.10", "nsa:privileged-containers").sentence(),
 		newRule(level, "hostNamespaces", finding.High, "A pod in the node's namespaces sees its processes, memory or traffic.",
 			"Remove hostNetwork, hostPID and hostIPC.", "cis:5.2.3", "cis:5.2.4", "cis:5.2.5", "nsa:host-namespaces").
+			onlyIf(map[string]func(*corev1.PodSpec) bool{
+				"cis:5.2.3": func(spec *corev1.PodSpec) bool { return spec.HostPID },
+				"cis:5.2.4": func(spec *corev1.PodSpec) bool { return spec.HostIPC },
+				"cis:5.2.5": func(spec *corev1.PodSpec) bool { return spec.HostNetwork },
+			}).
 			fixedBy(leaveHostNamespaces, "The pod gets its own address, and no longer sees the node's processes."),
 		newRule(level, "hostPathVolumes", finding.High, "A hostPath volume opens the node's file system to the pod.",
 			"Use a persistent volume claim, a ConfigMap or an emptyDir in place of hostPath.", "cis:5.2.11", "nsa:host-paths"),
@@ -101,7 +128,8 @@ func restrictedRules() []rule {
 			"Set securityContext.runAsUser to a user other than 0.", "cis:5.2.7", "nsa:non-root-containers").sentence().
 			fixedBy(leaveRootUser, "The process runs as user 65532, and may lose access to its files."),
 		newRule(level, "restrictedVolumes", finding.Medium, "The pod mounts storage directly, past persistent volume claims.",
-			"Use a persistent volume claim, or a configMap, secret, emptyDir, projected or csi volume.", "cis:5.2.11", "nsa:host-paths"),
+			"Use a persistent volume claim, or a configMap, secret, emptyDir, projected or csi volume.", "cis:5.2.11", "nsa:host-paths").
+			onlyIf(map[string]func(*corev1.PodSpec) bool{"cis:5.2.11": mountsHostPath, "nsa:host-paths": mountsHostPath}),
 		newRule(level, "procMount_restricted", finding.Medium, "An unmasked /proc exposes the node's kernel settings.",
 			"Remove securityContext.procMount.").sentence().fixedBy(maskProc, "Tools that build containers may need an unmasked /proc."),
 		newRule(level, "seccompProfile_restricted", finding.Low, "Without a seccomp profile a container may make any system call.",
