@@ -44,6 +44,9 @@ func trickyPolicies() []string {
 		"size(object.spec.containers[0]) > 6",
 		"!has(object.spec.nodeName)",
 		"size(variables.?all.orValue([])) == 1",
+		"has(variables.all) && variables.?all.value()[0].image == 'app:1'",
+		"has(variables.pid)",
+		"dyn(variables)['al' + 'l'][0].image == 'app:1'",
 		"[object, oldObject].exists(o, o != null && has(o.spec.hostPID))",
 		"request.name != 'p1' && request.namespace != 'n1'",
 		"namespaceObject.metadata.labels['env'] == 'prod'",
@@ -51,7 +54,7 @@ func trickyPolicies() []string {
 		"variables.all.filter(c, c.image != 'app:1').size() == 0 ||> variables.all.map(c, c.name).join()",
 		"object.kind == 'Deployment' || oldObject == null && object.spec.containers[0].name == 'a'",
 	} {
-		policies = append(policies, Validating(fmt.Sprint("cel-", i), pods+`, variables: [{name: all, expression: "object.spec.containers + object.spec.?initContainers.orValue([])"}]`, expression))
+		policies = append(policies, Validating(fmt.Sprint("cel-", i), pods+`, variables: [{name: all, expression: "object.spec.containers + object.spec.?initContainers.orValue([])"}, {name: pid, expression: object.spec.hostPID}]`, expression))
 	}
 	for i, body := range []string{
 		`c := input.review.object.spec.containers[_]; not c.securityContext.privileged; msg := sprintf("%v in %v", [c.name, input.review.object.metadata.name])`,

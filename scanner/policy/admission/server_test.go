@@ -109,6 +109,7 @@ func TestVerdictsAreTheServers(t *testing.T) {
 		{pods, "", "object.spec.containers.all(c, !quantity(c.resources.limits.memory).isGreaterThan(quantity('4Gi')))"},
 		{pods, "", "object.spec.containers.all(c, c.?ports.orValue([]).all(p, !has(p.hostPort) && p.protocol == 'TCP')) ||> 'in ' + request.namespace"},
 		{deployments + `, variables: [{name: count, expression: object.spec.replicas}, {name: unused, expression: object.absent}]`, "", "variables.count > 1 ||> string(variables.count)"},
+		{deployments + `, variables: [{name: count, expression: object.spec.replicas}, {name: broken, expression: object.absent}]`, "", "has(variables.broken)", "!has(variables.count) ||> 'set'"},
 		{with(all, "objectSelector: {matchExpressions: [{key: tier, operator: NotIn, values: [gold]}]}"), "", "has(object.metadata.labels) && 'owner' in object.metadata.labels"},
 		{with(all, "namespaceSelector: {matchLabels: {env: prod}}"), "matchResources: {objectSelector: {matchLabels: {tier: gold}}}", "object.metadata.name.startsWith('web') ||> string(object.absent)"},
 		{with(all, "excludeResourceRules: [{apiGroups: [''], apiVersions: [v1], operations: ['*'], resources: ['*']}]"), "", "namespaceObject.metadata.labels['env'] == 'prod'"},

@@ -110,32 +110,38 @@ func (v *variableTypes) FindStructFieldType(name, field string) (*types.FieldTyp
 	if !found {
 		return nil, false
 	}
-	return &types.FieldType{
-		Type:  declaredType(expression.ast.OutputType()),
-		IsSet: func(any) bool { return true },
-		GetFrom: func(run any) (any, error) {
-			value := run.(*Run).remembered(expression)
-			if failure, failed := value.(*types.Err); failed {
-				return nil, fmt.Errorf("variable %q: %w", field, failure)
-			}
-			return value, nil
-		},
-	}, true
+	return &types.FieldType{Type: declaredType(expression.ast.OutputType())}, true
 }
 
-// variablesValue is `variables` where it is not simply selected from, as in variables.?name.
+// variablesValue is `variables`.
 type variablesValue struct{ Opaque[*Run] }
 
+// IsSet evaluates the variable, as the API server does, and fails where that fails.
 func (v variablesValue) IsSet(name ref.Val) ref.Val {
-	text, _ := name.(types.String)
-	return types.Bool(v.Held.program.variables.byName[string(text)] != nil)
+	if v.expression(name) == nil {
+		return types.False
+	}
+	if value := v.Get(name); types.IsError(value) {
+		return value
+	}
+	return types.True
 }
 
 func (v variablesValue) Get(name ref.Val) ref.Val {
-	if v.IsSet(name) != types.True {
+	expression := v.expression(name)
+	if expression == nil {
 		return types.NewErr("no such variable: %v", name)
 	}
-	return v.Held.remembered(v.Held.program.variables.byName[name.Value().(string)])
+	value := v.Held.remembered(expression)
+	if failure, failed := value.(*types.Err); failed {
+		return types.WrapErr(fmt.Errorf("variable %q: %w", name, failure))
+	}
+	return value
+}
+
+func (v variablesValue) expression(name ref.Val) *Expression {
+	text, _ := name.(types.String)
+	return v.Held.program.variables.byName[string(text)]
 }
 
 // declaredType keeps of a variable's type what the API server keeps: all but plain types are dyn.

@@ -131,10 +131,26 @@ func (a *analysis) global(e ast.Expr) string {
 
 // definition returns the variable or shorthand that an expression names, or nil.
 func (a *analysis) definition(e ast.Expr) *Expression {
-	if e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() && a.global(e.AsSelect().Operand()) == "variables" {
-		return a.program.variables.byName[e.AsSelect().FieldName()]
+	if e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() {
+		return a.variable(e.AsSelect().Operand(), e.AsSelect().FieldName())
 	}
 	return a.program.dialect.shorthands[a.global(e)]
+}
+
+// variable returns the variable of a name, if the operand is `variables`.
+func (a *analysis) variable(operand ast.Expr, name string) *Expression {
+	if a.global(operand) != "variables" {
+		return nil
+	}
+	return a.program.variables.byName[name]
+}
+
+// field reads one key of an operand.
+func (a *analysis) field(operand ast.Expr, name string) *fields.Shape {
+	if variable := a.variable(operand, name); variable != nil {
+		return a.define(variable)
+	}
+	return a.visit(operand).Field(name)
 }
 
 func (a *analysis) define(e *Expression) *fields.Shape {
@@ -160,7 +176,7 @@ func (a *analysis) visit(e ast.Expr) *fields.Shape {
 	case ast.IdentKind:
 		return a.ident(e)
 	case ast.SelectKind:
-		selected := a.visit(e.AsSelect().Operand()).Field(e.AsSelect().FieldName())
+		selected := a.field(e.AsSelect().Operand(), e.AsSelect().FieldName())
 		if !e.AsSelect().IsTestOnly() {
 			return selected
 		}
@@ -196,7 +212,7 @@ func (a *analysis) ident(e ast.Expr) *fields.Shape {
 	case "":
 		shape, _ := a.local(e.AsIdent())
 		return shape
-	case "variables": // Reached in some way other than variables.NAME.
+	case "variables": // Reached in some way that names no variable.
 		for _, variable := range a.program.variables.byName {
 			a.define(variable).Whole()
 		}
@@ -234,9 +250,14 @@ func operands(call ast.CallExpr) []ast.Expr {
 
 func (a *analysis) call(call ast.CallExpr) *fields.Shape {
 	args := operands(call)
-	if call.FunctionName() == operators.Conditional {
+	switch call.FunctionName() {
+	case operators.Conditional:
 		if branch := a.branch(args); branch != nil {
 			return a.visit(branch)
+		}
+	case operators.Index, operators.OptIndex, operators.OptSelect:
+		if key, ok := a.fold(args[1]).value.(types.String); ok {
+			return a.field(args[0], string(key))
 		}
 	}
 	shapes := make([]*fields.Shape, len(args))
@@ -247,9 +268,6 @@ func (a *analysis) call(call ast.CallExpr) *fields.Shape {
 	case operators.Conditional:
 		return shapes[1].Or(shapes[2])
 	case operators.Index, operators.OptIndex, operators.OptSelect:
-		if key, ok := a.fold(args[1]).value.(types.String); ok {
-			return shapes[0].Field(string(key))
-		}
 		return shapes[0].Each()
 	case operators.Add:
 		return fields.CollectionOf(shapes[0].Each().Or(shapes[1].Each()))
