@@ -2,17 +2,12 @@ package snapshot
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"reflect"
 	"strings"
 
 	"github.com/klauspost/compress/s2"
 	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -48,9 +43,10 @@ type Object struct {
 	// Origin is set for an object from a file.
 	Origin *Origin
 
-	// packed is the object as protobuf or JSON, compressed.
-	packed []byte
-	isJSON bool
+	// packed is the object as protobuf or JSON, compressed, with the dictionary if there is one.
+	packed     []byte
+	dictionary *s2.Dict
+	isJSON     bool
 }
 
 // Origin is how an object stood in a file.
@@ -66,30 +62,6 @@ type Origin struct {
 type message interface {
 	Marshal() ([]byte, error)
 	Unmarshal([]byte) error
-}
-
-// NewObject encodes a typed or unstructured object, after removing its managed fields.
-func NewObject(t *Type, version string, decoded runtime.Object) (*Object, error) {
-	metadata, err := meta.Accessor(decoded)
-	if err != nil {
-		return nil, err
-	}
-	o := &Object{
-		Type: t, Version: version, Namespace: metadata.GetNamespace(), Name: cmp.Or(metadata.GetName(), metadata.GetGenerateName()),
-		UID: metadata.GetUID(), Labels: metadata.GetLabels(),
-		Controller: metav1.GetControllerOf(metadata), Unnamed: metadata.GetName() == "", Terminating: metadata.GetDeletionTimestamp() != nil,
-	}
-	o.Idle, o.Scheduled = lifecycle(t, decoded)
-	metadata.SetManagedFields(nil)
-	var encoded []byte
-	if typed, ok := decoded.(message); ok {
-		encoded, err = typed.Marshal()
-	} else {
-		encoded, err = json.Marshal(decoded)
-		o.isJSON = true
-	}
-	o.packed = bytes.Clone(s2.Encode(nil, encoded))
-	return o, err
 }
 
 // GroupVersionKind gives the object's apiVersion and kind.
@@ -113,7 +85,7 @@ func (o *Object) Request() *admissionv1.AdmissionRequest {
 
 // Decode returns a new copy of the object: a struct where that loses nothing, else unstructured.
 func (o *Object) Decode() (runtime.Object, error) {
-	encoded, err := s2.Decode(nil, o.packed)
+	encoded, err := o.unpack()
 	if err != nil {
 		return nil, err
 	}
@@ -167,18 +139,7 @@ func Typed(decoded runtime.Object) (runtime.Object, error) {
 	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(generic.Object, typed)
 }
 
-// ShareWith makes a new object use another's labels and controller where they are equal, as those
-// of replicas are.
-func (o *Object) ShareWith(other *Object) {
-	if other != nil && maps.Equal(o.Labels, other.Labels) {
-		o.Labels = other.Labels
-	}
-	if other != nil && reflect.DeepEqual(o.Controller, other.Controller) {
-		o.Controller = other.Controller
-	}
-}
-
-// Equal reports whether two objects hold the same.
+// Equal reports whether two objects from one Encoder hold the same.
 func (o *Object) Equal(other *Object) bool {
 	return other != nil && bytes.Equal(o.packed, other.packed)
 }

@@ -30,12 +30,12 @@ type informer struct {
 	running *sync.WaitGroup
 	cancel  context.CancelFunc
 
-	mutex    sync.Mutex
-	objects  map[types.NamespacedName]*snapshot.Object
-	previous *snapshot.Object // the last one encoded
-	last     *snapshot.Table  // nil once an object has changed
-	feed     *feed            // nil while nothing keeps the objects current
-	heard    time.Time
+	mutex   sync.Mutex
+	objects map[types.NamespacedName]*snapshot.Object
+	encoder snapshot.Encoder
+	last    *snapshot.Table // nil once an object has changed
+	feed    *feed           // nil while nothing keeps the objects current
+	heard   time.Time
 }
 
 // table returns the objects, after listing them anew unless a live watch vouches for them.
@@ -92,15 +92,13 @@ func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
 	if generic, ok := decoded.(*unstructured.Unstructured); ok {
 		generic.SetGroupVersionKind(i.client.typ.GroupKind().WithVersion(i.client.need.Version))
 	}
-	object, err := snapshot.NewObject(i.client.typ, i.client.need.Version, decoded)
+	object, err := i.encoder.Encode(decoded)
 	if err != nil {
 		return nil, err
 	}
 	if old := i.objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]; object.Equal(old) {
 		return old, nil
 	}
-	object.ShareWith(i.previous)
-	i.previous = object
 	return object, nil
 }
 

@@ -140,7 +140,10 @@ func (s *Source) informer(t *snapshot.Type, need snapshot.Need) (*informer, erro
 	}
 	// RBAC lets a namespace's own account get its Namespace, but not watch it.
 	watch := s.options.Watch && s.watchable[need.GroupResource().String()] && !client.single()
-	s.informers[need] = &informer{client: client, watch: watch, silence: s.options.WatchTimeout * 3 / 2, running: &s.running}
+	s.informers[need] = &informer{
+		client: client, watch: watch, silence: s.options.WatchTimeout * 3 / 2, running: &s.running,
+		encoder: snapshot.Encoder{Type: t, Version: need.Version},
+	}
 	return s.informers[need], nil
 }
 

@@ -1,0 +1,96 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"reflect"
+
+	"github.com/klauspost/compress/s2"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// NewObject encodes a typed or unstructured object, after removing its managed fields.
+func NewObject(t *Type, version string, decoded runtime.Object) (*Object, error) {
+	o, encoded, err := describe(t, version, decoded)
+	if err != nil {
+		return nil, err
+	}
+	o.packed = bytes.Clone(s2.Encode(nil, encoded))
+	return o, nil
+}
+
+// Encoder makes the objects of one resource, which have much in common, in far less memory than
+// NewObject would. It is for one goroutine at a time.
+type Encoder struct {
+	Type    *Type
+	Version string
+
+	// dictionary is the first object. The rest are compressed against it.
+	dictionary *s2.Dict
+	previous   *Object
+	buffer     []byte
+}
+
+// Encode is NewObject.
+func (e *Encoder) Encode(decoded runtime.Object) (*Object, error) {
+	o, encoded, err := describe(e.Type, e.Version, decoded)
+	if err != nil {
+		return nil, err
+	}
+	if e.dictionary == nil {
+		e.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), encoded...), nil)
+	}
+	e.buffer = e.dictionary.Encode(e.buffer, encoded)
+	o.packed, o.dictionary = bytes.Clone(e.buffer), e.dictionary
+	if e.previous != nil {
+		o.shareWith(e.previous)
+	}
+	e.previous = o
+	return o, nil
+}
+
+// describe gives an object that lacks its content, and that content as protobuf or JSON.
+func describe(t *Type, version string, decoded runtime.Object) (o *Object, encoded []byte, err error) {
+	metadata, err := meta.Accessor(decoded)
+	if err != nil {
+		return nil, nil, err
+	}
+	o = &Object{
+		Type: t, Version: version, Namespace: metadata.GetNamespace(), Name: cmp.Or(metadata.GetName(), metadata.GetGenerateName()),
+		UID: metadata.GetUID(), Labels: metadata.GetLabels(),
+		Controller: metav1.GetControllerOf(metadata), Unnamed: metadata.GetName() == "", Terminating: metadata.GetDeletionTimestamp() != nil,
+	}
+	o.Idle, o.Scheduled = lifecycle(t, decoded)
+	metadata.SetManagedFields(nil)
+	if typed, ok := decoded.(message); ok {
+		encoded, err = typed.Marshal()
+	} else {
+		encoded, err = json.Marshal(decoded)
+		o.isJSON = true
+	}
+	return o, encoded, err
+}
+
+// shareWith drops a new object's copies of what it has in common with another, as replicas do.
+func (o *Object) shareWith(other *Object) {
+	if o.Namespace == other.Namespace {
+		o.Namespace = other.Namespace
+	}
+	if maps.Equal(o.Labels, other.Labels) {
+		o.Labels = other.Labels
+	}
+	if reflect.DeepEqual(o.Controller, other.Controller) {
+		o.Controller = other.Controller
+	}
+}
+
+func (o *Object) unpack() ([]byte, error) {
+	if o.dictionary == nil {
+		return s2.Decode(nil, o.packed)
+	}
+	return o.dictionary.Decode(nil, o.packed)
+}
