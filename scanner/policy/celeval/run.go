@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/google/cel-go/common/types"
@@ -190,10 +191,20 @@ func (r *Run) object() any {
 	return r.Object
 }
 
+// lastRequest is the request that was last made up for an input. Most policies want the same one.
+type lastRequest struct {
+	operation, version string
+	object, content    map[string]any
+}
+
 func (r *Run) request() map[string]any {
-	request := r.Input.Request(r.AuditOperation, r.Version)
-	request["object"], request["oldObject"] = r.object(), orNull(r.Input.OldObject())
-	return request
+	last := policy.Form(r.Input, func(*policy.Input) *lastRequest { return &lastRequest{} })
+	sameObject := reflect.ValueOf(last.object).Pointer() == reflect.ValueOf(r.Object).Pointer()
+	if last.content == nil || !sameObject || last.operation != r.AuditOperation || last.version != r.Version {
+		*last = lastRequest{r.AuditOperation, r.Version, r.Object, r.Input.Request(r.AuditOperation, r.Version)}
+		last.content["object"], last.content["oldObject"] = r.object(), orNull(r.Input.OldObject())
+	}
+	return last.content
 }
 
 func (r *Run) namespace() any {
