@@ -33,7 +33,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60) // A sixth less memory than the default, for a twentieth more time.
+		debug.SetGCPercent(70) // A seventh less memory than the default, for a tenth more time.
 	}
 	klog.SetLogger(logr.Discard()) // What client-go logs reaches the user as a gap or an error.
 	context.AfterFunc(ctx, stop)   // A second signal ends the process at once.
