@@ -47,17 +47,8 @@ func (q *queryFlags) registerAt(cmd *cobra.Command) {
 
 func (q *queryFlags) filter() (f store.Filter, err error) {
 	f = store.Filter{Clusters: splitCommas(q.clusters), Namespaces: splitCommas(q.namespaces), Policies: splitCommas(q.policies), Teams: splitCommas(q.teams)}
-	for _, text := range splitCommas(q.severities) {
-		name, orWorse := strings.CutSuffix(text, "+")
-		named, err := finding.ParseSeverity(name)
-		if err != nil {
-			return f, fmt.Errorf("--severity: %w", err)
-		}
-		for _, severity := range finding.Severities() {
-			if severity == named || orWorse && severity.AtLeast(named) {
-				f.Severities = append(f.Severities, severity)
-			}
-		}
+	if f.Severities, err = finding.ParseSeverities(splitCommas(q.severities)); err != nil {
+		return f, fmt.Errorf("--severity: %w", err)
 	}
 	if f.At, err = store.ParseAt(q.at, time.Now()); err != nil {
 		return f, fmt.Errorf("--at: %w", err)

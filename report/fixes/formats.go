@@ -138,18 +138,8 @@ func writeCommands(w io.Writer, all []scanner.Fix) error {
 		if err != nil {
 			return err
 		}
-		kind := schema.FromAPIVersionAndKind(f.Resource.APIVersion, f.Resource.Kind)
-		word := func(text string) string { return report.ShellWord(report.Printable(text)) }
-		words := []string{"kubectl", "patch"}
-		if f.Resource.Namespace != "" {
-			words = append(words, "-n", word(f.Resource.Namespace))
-		}
-		resource := strings.ToLower(kind.Kind)
-		if kind.Group != "" {
-			resource += "." + kind.Version + "." + kind.Group
-		}
-		words = append(words, word(resource+"/"+f.Resource.Name), "--type=json", "-p", word(string(encoded)))
-		if _, err := fmt.Fprintln(w, strings.Join(words, " ")); err != nil {
+		command := report.Kubectl("patch", f.Resource, "--type=json", "-p", report.Printable(string(encoded)))
+		if _, err := fmt.Fprintln(w, command); err != nil {
 			return err
 		}
 	}

@@ -92,7 +92,7 @@ func (q *query) read(name, value string) (err error) {
 	case "rule":
 		f.Rules = q.list(name)
 	case "severity":
-		f.Severities, err = parseSeverities(q.list(name))
+		f.Severities, err = finding.ParseSeverities(q.list(name))
 	case "search":
 		f.Search = value
 	case "exception":
@@ -116,20 +116,6 @@ func (q *query) read(name, value string) (err error) {
 		}
 	}
 	return err
-}
-
-// parseSeverities reads "high+" as high and worse.
-func parseSeverities(texts []string) (severities []finding.Severity, err error) {
-	for _, text := range texts {
-		floor, err := finding.ParseSeverity(strings.Trim(text, "+"))
-		if err != nil {
-			return nil, err
-		}
-		severities = append(severities, slices.DeleteFunc(finding.Severities(), func(s finding.Severity) bool {
-			return s != floor && (!strings.HasSuffix(text, "+") || !s.AtLeast(floor))
-		})...)
-	}
-	return severities, nil
 }
 
 // list gives the values of a parameter that may be repeated or hold commas, like its flag.

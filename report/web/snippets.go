@@ -35,13 +35,9 @@ func snippetsFor(f *finding.Finding, now time.Time) (s snippets, err error) {
 		s.Patch = "[\n" + strings.Join(operations, ",\n") + "\n]"
 	}
 	if f.Location == nil {
-		target := report.ShellWord(strings.TrimSuffix(strings.ToLower(f.Resource.Kind)+"."+f.Resource.Group(), ".") + "/" + report.Printable(f.Resource.Name))
-		if f.Resource.Namespace != "" {
-			target += " -n " + report.ShellWord(report.Printable(f.Resource.Namespace))
-		}
-		s.Inspect = "kubectl describe " + target
+		s.Inspect = report.Kubectl("describe", f.Resource)
 		if s.Patch != "" {
-			s.Patch = "kubectl patch " + target + " --type json -p " + report.ShellWord(s.Patch)
+			s.Patch = report.Kubectl("patch", f.Resource, "--type=json", "-p", s.Patch)
 		}
 	}
 	s.Exception, err = exceptionFor(f, now)

@@ -53,8 +53,8 @@ func TestThePatchCommandSurvivesAShell(t *testing.T) {
 	command := must(snippetsFor(f, time.Now())).Patch
 	arguments := strings.Split(string(must(exec.Command("sh", "-c", `kubectl() { printf '%s|' "$@"; }; `+command).Output())), "|")
 	var patch []finding.Operation
-	if want := []string{"patch", "deployment.apps/" + f.Resource.Name, "-n", "shop", "--type", "json", "-p"}; len(arguments) != 9 || !slices.Equal(arguments[:7], want) ||
-		json.Unmarshal([]byte(arguments[7]), &patch) != nil || string(patch[0].Value) != string(f.Patch[0].Value) {
+	if want := []string{"patch", "-n", "shop", "deployment.v1.apps/" + f.Resource.Name, "--type=json", "-p"}; len(arguments) != 8 || !slices.Equal(arguments[:6], want) ||
+		json.Unmarshal([]byte(arguments[6]), &patch) != nil || string(patch[0].Value) != string(f.Patch[0].Value) {
 		t.Errorf("%s\ngives %q", command, arguments)
 	}
 }

@@ -30,6 +30,23 @@ func ParseSeverity(text string) (Severity, error) {
 	return severity, nil
 }
 
+// ParseSeverities reads a filter, in which "high+" is high and worse.
+func ParseSeverities(texts []string) (severities []Severity, err error) {
+	for _, text := range texts {
+		name, orWorse := strings.CutSuffix(text, "+")
+		named, err := ParseSeverity(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, severity := range Severities() {
+			if severity == named || orWorse && severity.AtLeast(named) {
+				severities = append(severities, severity)
+			}
+		}
+	}
+	return severities, nil
+}
+
 // Rank orders severities: 5 for critical down to 1 for info, and 0 for anything else.
 func (s Severity) Rank() int {
 	switch s {
