@@ -49,10 +49,9 @@ func capabilities(capped map[string]*topdown.Builtin) *ast.Capabilities {
 	return allowed
 }
 
-// confine rewrites a module to call capped built-ins and to find the inventory in its input. It
-// returns the references to the inventory.
+// confine rewrites a module to call capped built-ins, and returns its references to the inventory.
 func (e *regoEngine) confine(module *ast.Module) (inventory []ast.Ref, err error) {
-	root := ast.MustParseRef("data.inventory")
+	root := inventoryRoot()
 	own := func(name string) bool {
 		return slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool { return rule.Head.Ref().String() == name })
 	}
@@ -61,7 +60,6 @@ func (e *regoEngine) confine(module *ast.Module) (inventory []ast.Ref, err error
 		switch {
 		case ref.HasPrefix(root):
 			inventory = append(inventory, ref[len(root):])
-			return ast.InputRootRef.Append(ast.StringTerm(inventoryKey)).Concat(ref[len(root):]), nil
 		case ref.HasPrefix(ast.DefaultRootRef) && (len(ref) == 1 || !ref[1].IsGround()):
 			return nil, fmt.Errorf("the Rego reads %s, and a template may read only data.lib and data.inventory", name)
 		case own(name):

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeassay/assay/scanner/document"
-	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
@@ -74,7 +73,7 @@ func compileConstraint(d *document.Document, t *template, configs []*document.Do
 	if err := d.Decode(&content); err != nil {
 		return nil, err
 	}
-	defaults.ApplySchema(fields.At[any](content, "spec", "parameters"), t.parameters)
+	defaults.ApplySchema(content["spec"], t.spec)
 	c.judge, err = t.with(content)
 	return c, err
 }

@@ -65,6 +65,17 @@ func TestInventory(t *testing.T) {
 	Want(t, Scan(t, twins, ConfigMap("x/a", "k: v"), ConfigMap("z/b", "k: v"), ConfigMap("z/c", "k: w")), "c ConfigMap x/a", "c ConfigMap z/b")
 }
 
+func TestInventoryOutlastsAReplacedInput(t *testing.T) {
+	code := rule(`count(input) == 2; holds with input as {"name": input.review.name}`) + `holds { data.inventory.namespace.x.v1.ConfigMap[input.name] }`
+	Want(t, Scan(t, Rego("c", code, ""), ConfigMap("x/a", ""), ConfigMap("z/b", "")), "c ConfigMap x/a")
+}
+
+func TestParametersThemselvesMayHaveADefault(t *testing.T) {
+	const schema = "validation: {openAPIV3Schema: {type: object, default: {}, properties: {most: {type: integer, default: 0}}}}, names:"
+	text := strings.Replace(Rego("c", rule("count(input.review.object.data) > input.parameters.most"), "match: {}"), "names:", schema, 1)
+	Want(t, Scan(t, text, ConfigMap("a", "k: v")), "c ConfigMap default/a")
+}
+
 func TestWhatReachesOutsideOrNeedsARequestIsNotAuditable(t *testing.T) {
 	for body, reason := range map[string]string{
 		`http.send({"method": "get", "url": "http://127.0.0.1:1"})`: "network", `json.match_schema({}, {})`: "network", `net.lookup_ip_addr("localhost")`: "network",

@@ -2,6 +2,7 @@ package gatekeeper
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,8 +14,7 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// inventoryKey is where in its input a template finds what it knows as data.inventory.
-const inventoryKey = "__inventory"
+func inventoryRoot() ast.Ref { return ast.DefaultRootRef.Append(ast.StringTerm("inventory")) }
 
 // inventory is the kinds that a template reads from data.inventory.
 type inventory struct {
@@ -91,6 +91,11 @@ type builtInventory struct {
 
 // term gives the inventory, which is built once a scan.
 func (inv *inventory) term(in *policy.Input) (*ast.Term, error) {
+	for _, group := range slices.Sorted(maps.Keys(in.Catalog().FailedGroups)) {
+		if slices.ContainsFunc(inv.wanted, func(c syncClause) bool { return listed(c.Groups, group) }) {
+			return nil, in.Unknown("API group "+group, in.Catalog().FailedGroups[group])
+		}
+	}
 	lookups := policy.Shared(in.World, inv, func() []policy.Lookup { return inv.lookups(in.Catalog()) })
 	lists := make([][]*snapshot.Object, len(lookups))
 	for i, lookup := range lookups {

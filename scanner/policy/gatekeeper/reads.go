@@ -241,6 +241,7 @@ func (a *analysis) ref(ref ast.Ref, vars bindings) value {
 	switch {
 	case ref[0].Equal(ast.InputRootDocument):
 		at.shape = fields.ShapeOf(a.input)
+	case ref.HasPrefix(inventoryRoot()): // Only the keys can come from the object.
 	case ref[0].Equal(ast.DefaultRootDocument):
 		rules := a.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})
 		if len(rules) == 0 || slices.ContainsFunc(rules, func(rule *ast.Rule) bool {

@@ -69,7 +69,11 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 	if len(e.compiler.GetRulesExact(violation)) == 0 {
 		return nil, document.Fieldf(path+".rego", "the Rego has no rule named violation")
 	}
-	if e.query, err = e.compiler.QueryCompiler().Compile(ast.NewBody(ast.Equality.Expr(ast.VarTerm("found"), ast.NewTerm(violation)))); err != nil {
+	query := ast.Equality.Expr(ast.VarTerm("found"), ast.NewTerm(violation))
+	if e.inventory != nil { // It comes with the input, as a store would copy it and serve only one scan.
+		query.With = ast.MustParseExpr("true with data.inventory as input.inventory with input as input.own").With
+	}
+	if e.query, err = e.compiler.QueryCompiler().Compile(ast.NewBody(query)); err != nil {
 		return nil, err
 	}
 	e.usage = analyse(e.compiler, violation)
@@ -203,7 +207,7 @@ func (e *regoEngine) input(in *policy.Input, parameters *ast.Term) (*ast.Term, e
 		if err != nil {
 			return nil, err
 		}
-		input.Insert(ast.InternedTerm(inventoryKey), objects)
+		input = ast.NewObject(ast.Item(ast.InternedTerm("own"), ast.NewTerm(input)), ast.Item(ast.InternedTerm("inventory"), objects))
 	}
 	return ast.NewTerm(input), nil
 }

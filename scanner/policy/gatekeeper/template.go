@@ -61,8 +61,8 @@ type source struct {
 type template struct {
 	engine
 	annotations map[string]string
-	// parameters has the defaults of constraints' parameters, if there are any.
-	parameters *structuralschema.Structural
+	// spec has the defaults of constraints' parameters, if there are any.
+	spec *structuralschema.Structural
 }
 
 // engine is a template's code.
@@ -89,7 +89,7 @@ func (l *Language) compileTemplate(d *document.Document) (*template, error) {
 	// Old templates have loose schemas. Gatekeeper takes no defaults from what it cannot read either.
 	var props apiextensionsv1.JSONSchemaProps
 	if json.Unmarshal(given.Spec.CRD.Spec.Validation.Schema, &props) == nil {
-		t.parameters, _ = defaults.Structural(&props)
+		t.spec, _ = defaults.Structural(&apiextensionsv1.JSONSchemaProps{Properties: map[string]apiextensionsv1.JSONSchemaProps{"parameters": props}})
 	}
 	target := given.Spec.Targets[0]
 	rego, regoPath := source{Rego: target.Rego, Libs: target.Libs}, "spec.targets[0]"
