@@ -44,18 +44,29 @@ func (s *scan) coverage() *coverage {
 	}
 	for _, b := range s.plan.batches {
 		c.noteUnread(b, s.snap)
-		c.count(b, s.rows[b.resource])
+		c.count(b, s.rows[b.resource], s.snap.Catalog.Requests)
 	}
 	for i := range c.policies {
-		for j := range c.policies[i].Rules {
-			if rule := &c.policies[i].Rules[j]; rule.State == finding.Evaluated {
-				rule.Judged += c.policies[i].Matched
-			} else {
-				rule.Judged = 0
-			}
-		}
+		conclude(&c.policies[i])
 	}
 	return c
+}
+
+// conclude ends the counts. A rule that needs a request, and was given none, is not auditable after all.
+func conclude(p *finding.Policy) {
+	for i := range p.Rules {
+		rule := &p.Rules[i]
+		if rule.Judged += p.Matched; rule.Reason != "" && rule.Judged == 0 && rule.State == finding.Evaluated {
+			rule.State = finding.NotAuditable
+		}
+		if rule.State != finding.Evaluated {
+			rule.Judged = 0
+		}
+	}
+	unjudged := !slices.ContainsFunc(p.Rules, func(rule finding.Rule) bool { return rule.State == finding.Evaluated })
+	if p.State == finding.Evaluated && len(p.Rules) > 0 && unjudged && p.Failed == 0 {
+		p.State, p.Reason = finding.NotAuditable, p.Rules[0].Reason
+	}
 }
 
 func (s *scan) lacksNamespace(name string) bool {
@@ -115,8 +126,10 @@ func (c *coverage) noteUnread(b *batch, snap *snapshot.Snapshot) {
 }
 
 // count adds up a batch's verdicts. Rule.Judged counts down here, for each match that it missed.
-func (c *coverage) count(b *batch, rows []*row) {
+func (c *coverage) count(b *batch, rows []*row, requests bool) {
 	for _, r := range rows {
+		// Rules that need a request are in force, and this object has none.
+		storedAmongRequests := requests && r.object.Request() == nil
 		for i, j := range r.judgements {
 			entry := b.slots[i].planned
 			described := &c.policies[entry.index]
@@ -134,9 +147,9 @@ func (c *coverage) count(b *batch, rows []*row) {
 			if len(j.Skipped) >= len(described.Rules) && r.object.Namespace != "" && len(j.Violations) == 0 && !slices.ContainsFunc(described.Rules, func(rule finding.Rule) bool { return j.Judged(rule.Name) }) {
 				c.passOver(entry.Name, r.object.Namespace)
 			}
-			if len(j.Skipped) > 0 || len(j.Violations) > 0 && j.Breaks(policy.WholePolicy) {
-				for k := range described.Rules {
-					if !j.Judged(described.Rules[k].Name) {
+			if storedAmongRequests || len(j.Skipped) > 0 || len(j.Violations) > 0 && j.Breaks(policy.WholePolicy) {
+				for k, rule := range described.Rules {
+					if !j.Judged(rule.Name) || storedAmongRequests && rule.Reason != "" {
 						described.Rules[k].Judged--
 					}
 				}

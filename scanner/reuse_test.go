@@ -224,6 +224,20 @@ func TestReplicasAreJudgedOnceAndRescansJudgeOnlyChanges(t *testing.T) {
 	}
 }
 
+func TestAGroupThatIsDownIsAGapForPoliciesThatReachItIndirectly(t *testing.T) {
+	for group, text := range map[string]string{
+		"example.com": Rego("p", `violation[{"msg": "no"}] { data.inventory.cluster["example.com/v1"].Ban[_] }`, "match: {kinds: [{apiGroups: [''], kinds: [Pod]}]}"),
+		"apps":        Object("policies.kyverno.io/v1", "ValidatingPolicy", "p", "spec: {"+Rules("", "pods")+", "+Validations("true")+"}"),
+	} {
+		source := newMemory(Pod("a", ""))
+		source.catalog.FailedGroups = map[string]string{group: "down", "unrelated.example.com": "down"}
+		result := mustScan(t, scanner.New(source, Loader(t, loader.Options{Paths: []string{File(t, text)}}), scanner.Options{}))
+		if want := []finding.Gap{{Subject: "API group " + group, Reason: "down"}}; !slices.Equal(result.Gaps, want) {
+			t.Errorf("gaps = %v, want %v", result.Gaps, want)
+		}
+	}
+}
+
 func TestAPolicyThatPanicsHarmsOnlyItsOwnFindings(t *testing.T) {
 	source := newMemory(Pod("a", Privileged))
 	c := countFirst(t, source, loader.Options{PodSecurity: "baseline", Paths: []string{File(t, Validating("other", Rules("", "pods"), "false"))}})

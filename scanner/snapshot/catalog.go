@@ -19,6 +19,8 @@ type Type struct {
 	Versions []string
 	// SameInAllVersions is set where converting only changes apiVersion.
 	SameInAllVersions bool
+	// Guessed is set for a kind that is known only from its objects, and so may have more versions.
+	Guessed bool
 }
 
 // GroupKind names the type by its kind.

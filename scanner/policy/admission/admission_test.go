@@ -58,11 +58,54 @@ func TestAReviewBringsItsUserAndOldObject(t *testing.T) {
 	Want(t, Scan(t, policy, review("a", "admin"), review("b", "dev"), ConfigMap("stored", "")), "p ConfigMap default/b")
 }
 
+func TestAReviewOfSomethingElseAuditsNothing(t *testing.T) {
+	review := "{apiVersion: admission.k8s.io/v1, kind: AdmissionReview, request: {userInfo: {username: dev}, object: " + ConfigMap("c", "") + "}}"
+	const byUser = "request.userInfo.username == 'ci'"
+	for name, text := range map[string]string{
+		"admission": Validating("p", Rules("", "pods"), byUser),
+		"Kyverno":   Object("policies.kyverno.io/v1", "ValidatingPolicy", "p", "spec: {"+Rules("", "pods")+", "+Validations(byUser)+"}"),
+		"Rego":      Rego("p", `violation[{"msg": "no"}] { input.review.userInfo.username != "ci" }`, "match: {kinds: [{kinds: [Pod]}]}"),
+	} {
+		if got := Policy(t, Scan(t, text, Pod("a", ""), review), "p"); got.State != finding.NotAuditable || !strings.Contains(got.Reason, "userInfo") {
+			t.Errorf("%s: %s, because %q", name, got.State, got.Reason)
+		}
+	}
+	mixed := Object("policies.kyverno.io/v1", "ValidatingPolicy", "p", "spec: {"+Rules("", "pods")+", "+Validations("true", byUser)+"}")
+	if rules := Policy(t, Scan(t, mixed, Pod("a", ""), review), "p").Rules; rules[0].Judged != 1 || rules[1].State != finding.NotAuditable {
+		t.Errorf("rules = %+v", rules)
+	}
+}
+
+func TestAResourceThatIsMatchedOnlyOnUpdateIsListed(t *testing.T) {
+	onUpdate := func(resources string) []finding.Rule {
+		rules := strings.Replace(Rules("", "pods"), "resourceRules: [", "resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [UPDATE], resources: ["+resources+"]}, ", 1)
+		return Policy(t, Scan(t, Validating("p", rules, "true"), Pod("a", "")), "p").Rules
+	}
+	if rules := onUpdate("pods, services"); len(rules) != 2 || rules[1].State != finding.NotAuditable || !strings.Contains(rules[1].Reason, "matches services on") {
+		t.Errorf("rules = %+v", rules)
+	}
+	if rules := onUpdate("pods, pods/ephemeralcontainers"); len(rules) != 1 {
+		t.Errorf("rules = %+v", rules)
+	}
+}
+
+func TestAnAuditAnnotationIsAFindingOnlyForAnError(t *testing.T) {
+	annotated := func(expression string) string {
+		return Validating("p", Rules("", "pods")+`, auditAnnotations: [{key: k, valueExpression: "`+expression+`"}]`, "true")
+	}
+	Want(t, Scan(t, annotated("string(object.metadata.labels.team)"), Pod("a, labels: {team: t}", ""), Pod("b", "")), "p Pod default/b!")
+	Want(t, Scan(t, annotated("string(request.userInfo.username)"), Pod("a", "")))
+	Refused(t, annotated("((("), "auditAnnotations[0].valueExpression")
+}
+
 func TestVersionsInFiles(t *testing.T) {
 	crd := strings.Replace(CRD("example.com", "v1", "Mouse", "mice", "Namespaced"), "versions: [", "versions: [{name: v2, served: true, storage: false}, ", 1)
 	policy := Validating("p", Rules("example.com", "mice"), "object.apiVersion != 'example.com/v1'")
 	Want(t, Scan(t, policy, crd, Object("example.com/v2", "Mouse", "m", "")), "p Mouse default/m")
 	Want(t, Scan(t, strings.Replace(policy, "resourceRules", "matchPolicy: Exact, resourceRules", 1), crd, Object("example.com/v2", "Mouse", "m", "")))
+	if result := Scan(t, Validating("p", Rules("example.com", "widgets"), "false"), Object("example.com/v2", "Widget", "w", "")); len(result.Gaps) != 1 {
+		t.Errorf("an object in another version, with no CRD, gives the gaps %v", result.Gaps)
+	}
 	if result := Scan(t, Validating("p", Rules("autoscaling", "horizontalpodautoscalers"), "true"), Object("autoscaling/v2", "HorizontalPodAutoscaler", "h", "")); len(result.Gaps) != 1 {
 		t.Errorf("an object that needs converting gives the gaps %v", result.Gaps)
 	}
@@ -83,6 +126,27 @@ func TestAParameterBesideThePolicyStandsInForAStoredOne(t *testing.T) {
 	Want(t, Scan(t, policy, Pod("a", ""), ConfigMap("x/c", "ok: 'yes'")))
 	Want(t, Scan(t, Join(policy, ConfigMap("x/c", "ok: 'no'")), Pod("a", ""), ConfigMap("x/c", "ok: 'yes'")), "p Pod default/a")
 	Want(t, Scan(t, policy, Pod("a", "")), "p Pod default/a!")
+}
+
+func TestAParameterBesideThePolicyGetsItsDefaults(t *testing.T) {
+	taking := func(apiVersion, kind, expression string) string {
+		return Join(Validating("p", Rules("", "pods")+", paramKind: {apiVersion: "+apiVersion+", kind: "+kind+"}", expression),
+			Binding("b", "p", "paramRef: {name: c, parameterNotFoundAction: Allow}"))
+	}
+	widget := Join(taking("example.com/v1", "Widget", "!has(params.spec.size) || params.metadata.namespace != 'default'"), Object("example.com/v1", "Widget", "c", "spec: {}"))
+	Want(t, Scan(t, widget, widgets(), Pod("a", "")), "p Pod default/a")
+	Want(t, Scan(t, Join(taking("v1", "Secret", "params.data.k == 'dg=='"), Object("v1", "Secret", "c", "stringData: {k: v}")), Pod("a", "")))
+	Want(t, Scan(t, taking("v1", "Configmap", "false"), Pod("a", "")), "p Pod default/a!")
+	Want(t, Scan(t, taking("example.com/v1", "Absent", "false"), Pod("a", "")))
+}
+
+func TestAnAppendedZeroCountsWhereTheServerKeepsIt(t *testing.T) {
+	appending := func(list, fields string) string {
+		return mutating("m", Rules("", "pods"), "[JSONPatch{op: 'add', path: '/spec/"+list+"/-', value: Object.spec."+list+"{"+fields+"}}]")
+	}
+	pod := Object("v1", "Pod", "a", "spec: {containers: [{name: app}], tolerations: [{key: k, effect: NoExecute}]}")
+	Want(t, Scan(t, appending("tolerations", "key: 'k', tolerationSeconds: 0"), pod), "m Pod default/a")
+	Want(t, Scan(t, appending("containers", "name: 'app', stdin: false"), pod))
 }
 
 func TestAnAppendThatIsMadeAlreadyIsNoDrift(t *testing.T) {

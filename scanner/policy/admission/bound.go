@@ -109,6 +109,7 @@ func compileBinding(d *document.Document) (binding, []admissionv1.ValidationActi
 
 // plan lays the policy out, with target making each target from what matching reads.
 func (b *bound) plan(catalog *snapshot.Catalog, rules []finding.Rule, target func(*snapshot.Type, string, *fields.Set) policy.Target) policy.Plan {
+	rules = append(rules, b.constraints.LeftOut(b.rule)...)
 	plan := policy.Plan{Policy: finding.Policy{Name: b.name, Kind: b.kind, Rules: rules}, Concerns: b.constraints.Concerns}
 	criteria := slices.Clone(b.constraints.All)
 	reads := &fields.Set{}

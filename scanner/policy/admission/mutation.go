@@ -4,13 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/google/cel-go/common/types/ref"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	serverpatch "k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
@@ -19,7 +16,6 @@ import (
 	sigsjson "sigs.k8s.io/json"
 
 	"github.com/kubeassay/assay/scanner/fields"
-	"github.com/kubeassay/assay/scanner/patch"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
@@ -130,53 +126,4 @@ func refuseUnknownFields(run *celeval.Run, patched []byte) error {
 	}
 	unknown, err := sigsjson.UnmarshalStrict(patched, typed, sigsjson.DisallowUnknownFields)
 	return errors.Join(append(unknown, err)...)
-}
-
-// alreadyMade reports whether a step inserts an item that the list holds already.
-// The stored item may have gained defaults, so it need only contain the inserted one.
-func alreadyMade(object map[string]any, step celeval.PatchStep) bool {
-	keys := patch.Keys(step.Path)
-	if step.Op != patch.OpAdd || len(keys) == 0 {
-		return false
-	}
-	var parent any = object
-	for _, key := range keys[:len(keys)-1] {
-		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(fields.At[[]any](parent)) {
-			parent = fields.At[[]any](parent)[i]
-		} else {
-			parent = fields.At[any](parent, key)
-		}
-	}
-	var item any
-	return utiljson.Unmarshal(step.Value, &item) == nil &&
-		slices.ContainsFunc(fields.At[[]any](parent), func(stored any) bool { return contains(stored, item) })
-}
-
-func contains(stored, item any) bool {
-	switch item := item.(type) {
-	case map[string]any:
-		entries, isMap := stored.(map[string]any)
-		for key, value := range item {
-			// An API struct leaves out what is zero.
-			if child, found := entries[key]; found && !contains(child, value) || !found && !isZero(value) {
-				return false
-			}
-		}
-		return isMap
-	case []any:
-		// Later admission may have added to a list, as it does with a container's mounts.
-		return !slices.ContainsFunc(item, func(wanted any) bool {
-			return !slices.ContainsFunc(fields.At[[]any](stored), func(held any) bool { return contains(held, wanted) })
-		})
-	case string:
-		// The server stores a quantity in its canonical form.
-		quantity, err := resource.ParseQuantity(item)
-		return stored == item || err == nil && stored == quantity.String()
-	}
-	return stored == item
-}
-
-func isZero(value any) bool {
-	list, isList := value.([]any)
-	return value == nil || isList && len(list) == 0 || reflect.ValueOf(value).IsZero()
 }

@@ -8,8 +8,10 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
@@ -59,6 +61,35 @@ type givenParam struct {
 	content map[string]any
 }
 
+type storedParam struct {
+	content map[string]any
+	err     error
+}
+
+// asStored gives the parameter the defaults that a server would, where its type is known.
+func (p givenParam) asStored(in *policy.Input, t *snapshot.Type) (map[string]any, error) {
+	if in.DependOnCatalog(); t == nil || in.Catalog().AsWritten {
+		return p.content, nil
+	}
+	if !in.Catalog().HasStruct(t, p.Version) {
+		if _, err := in.Schema(p.GroupVersionKind); err != nil {
+			return nil, err
+		}
+	}
+	stored := policy.Shared(in.World, p.Document, func() (stored storedParam) {
+		given := (&unstructured.Unstructured{Object: p.content}).DeepCopy()
+		if t.Namespaced {
+			given.SetNamespace(cmp.Or(p.Namespace, metav1.NamespaceDefault))
+		}
+		restored, err := in.World.Restore(&snapshot.Object{Type: t, Version: p.Version}, given.Object)
+		if stored.err = err; err == nil {
+			stored.content, stored.err = snapshot.ContentOf(restored, fields.Everything())
+		}
+		return stored
+	})
+	return stored.content, stored.err
+}
+
 func newParamSource(kind *admissionv1.ParamKind, documents []*document.Document) (*paramSource, error) {
 	if kind == nil {
 		return nil, nil
@@ -96,6 +127,10 @@ func (s *paramSource) find(in *policy.Input, ref *paramRef) ([]map[string]any, e
 		return nil, err
 	}
 	found, err := s.gather(in, t, ref, namespace)
+	// Files need not hold a custom kind. To the server, one that it lacks is an error under Allow too.
+	if err == nil && t == nil && len(s.given) == 0 && (!in.Catalog().Files || scheme.Scheme.IsGroupRegistered(s.kind.Group)) {
+		err = fmt.Errorf("the paramKind %s of %s is not served", s.kind.Kind, s.kind.GroupVersion())
+	}
 	if err != nil || len(found) > 0 || ref.ParameterNotFoundAction != nil && *ref.ParameterNotFoundAction == admissionv1.AllowAction {
 		return found, err
 	}
@@ -130,7 +165,11 @@ func (s *paramSource) gather(in *policy.Input, t *snapshot.Type, ref *paramRef, 
 		if namespace == "" || cmp.Or(p.Namespace, metav1.NamespaceDefault) == namespace {
 			if shadowed = append(shadowed, p.Name); ref.picks(p.Name, fields.Texts(p.content, "metadata", "labels")) {
 				in.NoteSecret(p.Group == "" && p.Kind == "Secret")
-				found = append(found, p.content)
+				content, err := p.asStored(in, t)
+				if err != nil {
+					return nil, fmt.Errorf("the parameter %s %s is invalid: %w", p.Kind, p.Name, err)
+				}
+				found = append(found, content)
 			}
 		}
 	}

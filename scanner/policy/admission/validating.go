@@ -1,6 +1,8 @@
 package admission
 
 import (
+	"fmt"
+
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/kubeassay/assay/scanner/document"
@@ -29,6 +31,11 @@ func (l *Language) compileValidating(s sources) (policy.Policy, error) {
 		annotations: given.Annotations, constraints: spec.MatchConstraints, paramKind: spec.ParamKind,
 		Spec: celeval.Spec{Variables: spec.Variables, MatchConditions: spec.MatchConditions, Validations: spec.Validations},
 	})
+	for i, annotation := range spec.AuditAnnotations {
+		if err == nil {
+			err = b.checks.AddAnnotation(fmt.Sprintf("spec.auditAnnotations[%d].valueExpression", i), annotation)
+		}
+	}
 	return &validating{b}, err
 }
 

@@ -44,6 +44,8 @@ func TestWhatCannotBeJudgedAtRest(t *testing.T) {
 		"object.data.all(k, oldObject == null || k in oldObject.data)":            "only to updates",
 		"(request.operation == 'DELETE' ? oldObject : object).data.size() == 0":   "",
 		"[object, oldObject].all(o, o == null || o.data.size() == 0)":             "",
+		"[object, oldObject].all(o, o.data.size() == 0)":                          "oldObject",
+		"[oldObject].all(o, o == null || o.data == object.data)":                  "oldObject",
 		"oldObject != null && object.data == oldObject.data || !has(object.data)": "",
 	} {
 		result := Scan(t, Validating("p", Rules("", "configmaps")+", variables: [{name: user, expression: request.userInfo.username}]", expression, "true"), ConfigMap("a", "k: v"))
@@ -79,6 +81,9 @@ func TestAnExpensivePolicyEndsAsAnError(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { Want(t, Scan(t, policy, ConfigMap("a", "k: v")), "p ConfigMap default/a!") })
 	}
+	long := strings.Repeat("x", 4000)
+	pairwise := Validating("p", Rules("", "configmaps"), "object.data.all(a, object.data.all(b, object.data[a].contains(object.data[b])))")
+	Want(t, Scan(t, pairwise, ConfigMap("long", "a: "+long+", b: "+long+", c: "+long), ConfigMap("short", "a: x, b: x")), "p ConfigMap default/long!")
 	nested := strings.Repeat("(", 25) + "true" + strings.Repeat(" in [true])", 25)
 	Want(t, Scan(t, Validating("p", Rules("", "configmaps"), fmt.Sprintf(nearLimit, 1), nested), ConfigMap("a", "")), "p ConfigMap default/a")
 }

@@ -50,6 +50,8 @@ type Validation struct {
 	Unauditable string
 	// Never is set where an AdmissionReview is not enough either.
 	Never bool
+	// anyValue is set where the expression need only be evaluated without an error.
+	anyValue bool
 }
 
 // CompileChecks compiles a Spec that stands at a path of its document.
@@ -99,6 +101,21 @@ func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*
 	v.Unauditable = cmp.Or(c.Unmatchable, c.NotAuditable(c.Operation, v.Expression, true))
 	v.Never = c.NeedsAuthorizer(append(slices.Clip(c.Conditions), v.Expression)...)
 	return v, nil
+}
+
+// AddAnnotation adds an audit annotation. It is no violation, but the server refuses an object for
+// an error in one. It counts only beside a validation with a verdict, and where it has one itself.
+func (c *Checks) AddAnnotation(path string, given admissionv1.AuditAnnotation) error {
+	e, err := c.Compile(given.ValueExpression, nil)
+	if err != nil {
+		return &document.FieldError{Path: path, Err: err}
+	}
+	if c.NotAuditable(c.Operation, e, true) == "" && slices.ContainsFunc(c.Validations, func(v *Validation) bool { return v.Unauditable == "" }) {
+		c.Validations = append(c.Validations, &Validation{
+			Name: "annotation-" + given.Key, Expression: e, Message: "The audit annotation " + given.Key + " must have no error.", anyValue: true,
+		})
+	}
+	return nil
 }
 
 // withoutLayout drops the white space that is outside an expression's string literals.
@@ -180,7 +197,13 @@ func (r *Run) Matches(conditions []*Expression) (miss string, err error) {
 
 // Check evaluates a validation, and returns nil where it holds.
 func (r *Run) Check(v *Validation) *policy.Violation {
-	holds, err := r.Holds(v.Expression)
+	var err error
+	holds := true
+	if v.anyValue {
+		_, err = r.Eval(v.Expression)
+	} else {
+		holds, err = r.Holds(v.Expression)
+	}
 	switch {
 	case err != nil:
 		return &policy.Violation{Rule: v.Name, Result: finding.Error, Message: err.Error()}

@@ -71,7 +71,8 @@ func (p *Program) Compile(source string, want *cel.Type) (*Expression, error) {
 	quick, err := interpreter.NewInterpreter(p.dialect.dispatcher, env.Container, env.CELTypeProvider(), guarded, attributes).
 		NewInterpretable(ast.NativeRep(), interpreter.CustomDecoratorV2(shortCircuitOptionals), interpreter.CustomDecoratorV2(watchGrowth),
 			interpreter.InterruptableEval(),
-			interpreter.Optimize(), interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization, library.FindRegexOptimization, library.FindAllRegexOptimization))
+			interpreter.Optimize(), interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization, library.FindRegexOptimization, library.FindAllRegexOptimization),
+			interpreter.CustomDecoratorV2(guardFactors(ast.NativeRep().Expr())))
 	if err != nil {
 		return nil, fmt.Errorf("%s does not compile: %w", Quote(source), err)
 	}

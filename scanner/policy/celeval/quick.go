@@ -1,8 +1,10 @@
 package celeval
 
 import (
+	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
 )
 
@@ -12,6 +14,9 @@ const (
 	quickSteps    = 2000 // of all comprehensions together
 	quickElements = 256
 	quickBytes    = 4096
+	// These are for the operands of a function whose cost is the product of their sizes.
+	quickFactorElements = 20
+	quickFactorBytes    = 200
 )
 
 // tooLarge is the panic that abandons a quick evaluation.
@@ -21,6 +26,40 @@ func guard(size, limit int) {
 	if size > limit {
 		panic(tooLarge{})
 	}
+}
+
+// guardFactors holds the operands of costly functions to the smaller sizes.
+func guardFactors(root ast.Expr) interpreter.InterpretableDecoratorV2 {
+	factors := map[int64]bool{}
+	ast.PreOrderVisit(root, ast.NewExprVisitor(func(e ast.Expr) {
+		switch e.AsCall().FunctionName() {
+		case "contains", "matches", "find", "findAll", "distinct", "sort", "sets.contains", "sets.equivalent", "sets.intersects":
+			for _, operand := range operands(e.AsCall()) {
+				factors[operand.ID()] = true
+			}
+		}
+	}))
+	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+		if factors[step.ID()] && varies(step) {
+			return factor{step}, nil
+		}
+		return step, nil
+	}
+}
+
+type factor struct{ interpreter.InterpretableV2 }
+
+func (f factor) Eval(vars interpreter.Activation) ref.Val { return f.Exec(interpreter.AsFrame(vars)) }
+
+func (f factor) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	value := f.InterpretableV2.Exec(frame)
+	switch value := value.(type) {
+	case types.String:
+		guard(len(value), quickFactorBytes)
+	case traits.Lister:
+		guard(int(value.Size().(types.Int)), quickFactorElements)
+	}
+	return value
 }
 
 // shortCircuitOptionals gives quick programs what cel-go's own program options would.

@@ -187,10 +187,7 @@ func (a *analysis) visit(e ast.Expr) *fields.Shape {
 	case ast.ListKind:
 		var elements *fields.Shape
 		for _, element := range e.AsList().Elements() {
-			// [object, oldObject] is how a policy takes whichever of them a request has.
-			if a.at.Unknown || a.global(element) != "oldObject" {
-				elements = elements.Or(a.visit(element))
-			}
+			elements = elements.Or(a.visit(element))
 		}
 		return fields.CollectionOf(elements)
 	case ast.MapKind:
@@ -225,7 +222,7 @@ func (a *analysis) ident(e ast.Expr) *fields.Shape {
 }
 
 func (a *analysis) comprehension(c ast.ComprehensionExpr) *fields.Shape {
-	element, accumulated := a.visit(c.IterRange()).Each(), a.visit(c.AccuInit())
+	element, accumulated := a.element(c), a.visit(c.AccuInit())
 	outer := len(a.scope)
 	// One variable may be a map's key, and treating that as an element only ever marks too much.
 	a.scope = append(a.scope, local{c.AccuVar(), accumulated}, local{c.IterVar(), element})
@@ -239,6 +236,28 @@ func (a *analysis) comprehension(c ast.ComprehensionExpr) *fields.Shape {
 	result := a.visit(c.Result())
 	a.scope = a.scope[:outer]
 	return result
+}
+
+// element is what a comprehension goes over. Going over [object, oldObject] and testing each for
+// null is how a policy takes whichever of them a request has, so that needs no old object.
+func (a *analysis) element(c ast.ComprehensionExpr) *fields.Shape {
+	if list := c.IterRange().AsList().Elements(); len(list) == 2 && !a.at.Unknown && testsForNull(c.LoopStep(), c.IterVar()) {
+		for i, either := range list {
+			if a.global(either) == "object" && a.global(list[1-i]) == "oldObject" {
+				return a.visit(either)
+			}
+		}
+	}
+	return a.visit(c.IterRange()).Each()
+}
+
+func testsForNull(e ast.Expr, name string) (found bool) {
+	ast.PreOrderVisit(e, ast.NewExprVisitor(func(part ast.Expr) {
+		args := part.AsCall().Args()
+		found = found || slices.ContainsFunc(args, func(arg ast.Expr) bool { return arg.AsIdent() == name }) &&
+			slices.ContainsFunc(args, func(arg ast.Expr) bool { return arg.AsLiteral() == types.NullValue })
+	}))
+	return found
 }
 
 func operands(call ast.CallExpr) []ast.Expr {

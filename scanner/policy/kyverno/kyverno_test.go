@@ -57,6 +57,7 @@ func TestWhatIsNotRunIsListed(t *testing.T) {
 		"GetMetadata":    policy("", "object.spec.containers.all(c, image.GetMetadata(c.image).digest != '')"),
 		"resource.Post":  policy("", "resource.Post('v1', 'pods', {}) != null"),
 		"computes which": policy("", "resource.List('v1', object.kind, '') != null", "resource.List(true ? 'x' : dyn(1), '') != null"),
+		"subresource":    policy("", "resource.Get('apps/v1', 'deployments/scale', 'a', 'b') == null"),
 		"background":     policy("evaluation: {background: {enabled: false}}", "false"),
 		"runs only":      Object("kyverno.io/v1", "ClusterPolicy", "p", "spec: {rules: []}"),
 	} {

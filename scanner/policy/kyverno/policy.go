@@ -122,7 +122,7 @@ func (p *validatingPolicy) addVariant(dialect func() (*celeval.Dialect, error), 
 
 func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	written := p.variants[0]
-	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: p.kind}, Concerns: written.Concerns, Lookups: written.Lookups(catalog)}
+	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: p.kind}, Concerns: p.concerns, Lookups: written.Lookups(catalog)}
 	rule := p.rule
 	rule.Reason = written.Unauditable()
 	leftOut := written.checks.LeftOut(rule)
@@ -132,6 +132,7 @@ func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 		}
 		leftOut = nil
 	}
+	leftOut = append(leftOut, written.LeftOut(rule)...)
 	needs := needsOf(written.checks, p.namespace)
 	if needs.outside != "" {
 		rule.State, rule.Reason, leftOut = finding.NotAuditable, needs.outside, nil
@@ -147,6 +148,10 @@ func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	}
 	plan.Settle(catalog.Requests)
 	return plan
+}
+
+func (p *validatingPolicy) concerns(group string) bool {
+	return slices.ContainsFunc(p.variants, func(v variant) bool { return v.Concerns(group) })
 }
 
 func (p *validatingPolicy) target(t *snapshot.Type, catalog *snapshot.Catalog) (target policy.Target, found bool) {

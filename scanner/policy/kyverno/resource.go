@@ -155,6 +155,8 @@ func needsOf(checks *celeval.Checks, tenant string) needs {
 			r, known := readOf(call.Args, tenant)
 			if n.reads = append(n.reads, r); !known {
 				n.outside = "it computes which resource to look up, so the scan cannot know what to read"
+			} else if strings.Contains(r.resource.Resource, "/") {
+				n.outside = "it looks up the subresource " + r.resource.Resource + ", which only an API server can give"
 			}
 		}
 	}

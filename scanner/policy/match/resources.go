@@ -8,6 +8,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
@@ -101,10 +102,23 @@ func (r *Resources) firstVersion(rules []resourceRule, in *policy.Input) string 
 	if matchesIn(o.Version) || subresource != "" && matchesIn(resource.Versions[0]) {
 		return o.Version
 	}
-	if i := slices.IndexFunc(resource.Versions, matchesIn); i >= 0 && r.equivalent {
-		return resource.Versions[i]
+	versions := r.versionsOf(resource)
+	if i := slices.IndexFunc(versions, matchesIn); i >= 0 && r.equivalent {
+		return versions[i]
 	}
 	return ""
+}
+
+// versionsOf takes the rules' word for what versions a type has, where nothing else tells.
+func (r *Resources) versionsOf(t *snapshot.Type) []string {
+	if !t.Guessed || !r.equivalent {
+		return t.Versions
+	}
+	versions := slices.Clone(t.Versions)
+	for _, rule := range r.rules {
+		versions = append(versions, rule.APIVersions...)
+	}
+	return versions
 }
 
 func listed[T ~string](list []T, value string) bool {
@@ -114,10 +128,14 @@ func listed[T ~string](list []T, value string) bool {
 func covers(rule *resourceRule, t *snapshot.Type, version, subresource string) bool {
 	return listed(rule.APIGroups, t.Group) && listed(rule.APIVersions, version) &&
 		(rule.Scope == nil || *rule.Scope == admissionv1.AllScopes || (*rule.Scope == admissionv1.NamespacedScope) == t.Namespaced) &&
-		slices.ContainsFunc(rule.Resources, func(name string) bool {
-			name, sub, _ := strings.Cut(name, "/")
-			return (name == "*" || name == t.Resource) && (sub == "*" || sub == subresource)
-		})
+		namesResource(rule, t.Resource, subresource)
+}
+
+func namesResource(rule *resourceRule, resource, subresource string) bool {
+	return slices.ContainsFunc(rule.Resources, func(name string) bool {
+		name, sub, _ := strings.Cut(name, "/")
+		return (name == "*" || name == resource) && (sub == "*" || sub == subresource)
+	})
 }
 
 // ReadVersion returns the version in which to read a type's stored objects, or is empty where the rules
@@ -131,7 +149,7 @@ func (r *Resources) ReadVersion(t *snapshot.Type, catalog *snapshot.Catalog) str
 			return covers(&rule, t, version, "") && listed(rule.Operations, "CREATE")
 		}
 	}
-	for _, version := range t.Versions {
+	for _, version := range r.versionsOf(t) {
 		excluded := slices.ContainsFunc(r.exclusions, func(rule resourceRule) bool { return len(rule.ResourceNames) == 0 && coversStored(version)(rule) })
 		if !excluded && (len(r.rules) == 0 || slices.ContainsFunc(r.rules, coversStored(version))) {
 			return version
@@ -143,6 +161,26 @@ func (r *Resources) ReadVersion(t *snapshot.Type, catalog *snapshot.Catalog) str
 // Concerns reports whether the rules name an API group.
 func (r *Resources) Concerns(group string) bool {
 	return slices.ContainsFunc(r.rules, func(rule resourceRule) bool { return listed(rule.APIGroups, group) })
+}
+
+// LeftOut lists, as a rule, the resources that are never matched on CREATE while others are.
+func (r *Resources) LeftOut(shared finding.Rule) []finding.Rule {
+	var missed []string
+	for _, rule := range r.rules {
+		for _, name := range rule.Resources {
+			if !strings.Contains(name, "/") && !slices.ContainsFunc(r.rules, func(other resourceRule) bool {
+				return listed(other.Operations, "CREATE") && namesResource(&other, name, "")
+			}) {
+				missed = append(missed, name)
+			}
+		}
+	}
+	if len(missed) == 0 || r.Unauditable() != "" {
+		return nil
+	}
+	slices.Sort(missed)
+	shared.Name, shared.Reason = "other-operations", "it matches "+strings.Join(slices.Compact(missed), ", ")+" on other operations than CREATE only"
+	return []finding.Rule{shared}
 }
 
 // Unauditable says why the rules can match no stored object, or is empty where they can.

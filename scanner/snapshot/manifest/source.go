@@ -98,7 +98,7 @@ func (s *Source) learnTypes(entries []entry) {
 		if defined[t.GroupKind()] != nil {
 			continue
 		}
-		t.Namespaced = t.Namespaced || e.Namespace != "" || e.Group == "cluster.x-k8s.io"
+		t.Guessed, t.Namespaced = true, t.Namespaced || e.Namespace != "" || e.Group == "cluster.x-k8s.io"
 		if e.request != nil && e.request.Resource.Resource != "" && e.request.SubResource == "" {
 			t.Resource = e.request.Resource.Resource
 		}
