@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,11 +129,19 @@ func (s source) insert(at entry, added *yaml.Node) ([]byte, error) {
 	}
 	indent := s.column(s.start(entry{parent, step(parent) - 1}))
 	text, err := s.block(added, indent)
+	end := s.lineEnd(s.end(entry{parent, len(parent.Content) - 1}))
+	// A last line with no line break would change by gaining one, and so would a block scalar on it.
+	if end == len(s.text) && parent.Kind == yaml.MappingNode {
+		if len(parent.Content) > 2 {
+			end = s.lineEnd(s.end(entry{parent, len(parent.Content) - 3}))
+		} else {
+			at.index = 1
+		}
+	}
 	if at.index >= 0 {
 		start := s.start(at)
 		return s.splice(start, start, text+s.newline+spaces(indent)), err
 	}
-	end := s.lineEnd(s.end(entry{parent, len(parent.Content) - 1}))
 	return s.splice(end, end, s.newline+spaces(indent)+text), err
 }
 
@@ -166,32 +175,45 @@ func (s source) replace(at entry, value *yaml.Node) ([]byte, error) {
 	start, end := s.offset(old), s.end(at)
 	if isFlow(at.parent) || isInline(old) && (value.Kind == yaml.ScalarNode || isFlow(old) && len(old.Content) > 0) {
 		text, err := s.flow(value)
-		return s.splice(start, end, text), err
+		return s.overwrite(start, end, text, s.column(s.start(at))+2), err
 	}
 	whole := &yaml.Node{Kind: at.parent.Kind, Content: append(slices.Clone(at.parent.Content[at.index+1-step(at.parent):at.index]), value)}
 	start = s.start(at)
 	text, err := s.block(whole, s.column(start))
-	// A comment after the old value stays on the key's line.
-	if rest := s.text[end:s.lineEnd(end)]; !bytes.Contains(s.text[start:end], []byte("\n")) {
-		first, more, multiline := strings.Cut(text, s.newline)
-		if text, end = first+string(rest), s.lineEnd(end); multiline {
-			text += s.newline + more
-		}
+	lines, keyEnd := strings.SplitN(text, s.newline, 2), s.lineEnd(start)
+	end = s.lineEnd(end)
+	// The key's line keeps its comment, and the others follow it.
+	for _, comment := range s.comments(start, keyEnd) {
+		lines[0] += string(s.text[len(bytes.TrimRight(s.text[:keyEnd-len(comment)], " \t")):keyEnd])
 	}
-	return s.splice(start, end, text), err
+	lines[0] = s.stack(append(lines[:1:1], s.comments(keyEnd, end)...), s.column(start)+2)
+	return s.splice(start, end, s.stack(lines, 0)), err
 }
 
+// remove leaves the entry's comments in its place.
 func (s source) remove(at entry) []byte {
 	start, end := s.start(at), s.end(at)
-	next := entry{at.parent, at.index + step(at.parent)}
-	hasNext, lineStart := next.index < len(at.parent.Content), start-s.column(start)
-	switch {
-	case !isFlow(at.parent) && len(bytes.TrimSpace(s.text[lineStart:start])) == 0 && lineStart > 0:
-		return s.splice(s.lineEnd(lineStart-len(s.newline)), s.lineEnd(end), "")
-	case hasNext:
-		return s.splice(start, s.start(next), "")
-	case at.index >= step(at.parent):
-		start = s.end(entry{at.parent, at.index - step(at.parent)})
+	indent, previousEnd := s.column(start), start
+	if at.index >= step(at.parent) {
+		previousEnd = s.end(entry{at.parent, at.index - step(at.parent)})
 	}
-	return s.splice(start, end, "")
+	lineStart, lineEnd := start-indent, s.lineEnd(end)
+	ownsLines := lineStart > 0 && len(bytes.TrimSpace(s.text[lineStart:start])) == 0
+	if isFlow(at.parent) { // Whole lines can leave a last comma, which only YAML allows.
+		ownsLines = ownsLines && endsLine.Match(s.text[end:lineEnd]) && len(s.comments(previousEnd, lineEnd)) > 0
+	}
+	switch next := (entry{at.parent, at.index + step(at.parent)}); {
+	case ownsLines:
+		if comments := s.comments(start, lineEnd); len(comments) > 0 {
+			return s.splice(start, lineEnd, s.stack(comments, indent))
+		}
+		return s.splice(len(bytes.TrimSuffix(s.text[:lineStart-1], []byte("\r"))), lineEnd, "")
+	case next.index < len(at.parent.Content):
+		return s.overwrite(start, s.start(next), "", s.column(s.start(next)))
+	case isFlow(at.parent) && len(at.parent.Content) == step(at.parent):
+		end = s.closing(end) - 1 // Past any last comma.
+	}
+	return s.overwrite(previousEnd, end, "", indent)
 }
+
+var endsLine = regexp.MustCompile(`^\s*,?\s*(#|$)`)

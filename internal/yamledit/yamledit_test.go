@@ -3,6 +3,7 @@ package yamledit
 import (
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -31,6 +32,33 @@ spec:
   only:
     key: value
 # the end
+`
+
+// annotated is the same object, with a comment wherever one can stand.
+const annotated = `metadata: {name: web}
+spec: # c1.
+  list: # c2.
+  # c3.
+  - name: é first # c4.
+    # c5.
+    script: | # c6.
+      # no comment
+      run
+  # c7.
+  - name: second # c8.
+    empty: {} # c9.
+  flow: { # c10.
+    a: [1, # c11.
+      # c12.
+      'x]', # c13.
+    ],
+    # c14.
+    b: "}" # c15.
+  } # c16.
+  nothing: # c17.
+  only: # c18.
+    # c19.
+    key: value # c20.
 `
 
 func TestEditsChangeOnlyWhatTheyMust(t *testing.T) {
@@ -65,7 +93,7 @@ func TestEditedTextHoldsThePatchedObject(t *testing.T) {
 	pretty, _ := json.MarshalIndent(object, "", "  ")
 	compact, _ := json.Marshal(object)
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.SampledFrom([]string{block, strings.ReplaceAll(block, "\n", "\r\n"), string(pretty), string(compact)}).Draw(t, "text")
+		text := rapid.SampledFrom([]string{block, annotated, strings.TrimSpace(annotated), strings.ReplaceAll(block, "\n", "\r\n"), string(pretty), string(compact)}).Draw(t, "text")
 		fitted, want, err := patch.Fit(object, rapid.SliceOfN(rapid.Custom(func(t *rapid.T) finding.Operation {
 			path := "/spec/" + rapid.SampledFrom(strings.Fields("list/0 list/1 list/- list/0/script list/0/name list/1/empty/x list flow/a/0 flow/a/- flow/b flow/a nothing/x only/key only/x/y new")).Draw(t, "path")
 			value := rapid.SampledFrom([]string{`true`, `"a, b: #c"`, `"two\nlines"`, `{"k":[{"l":"no"}]}`, `[]`, `{}`}).Draw(t, "value")
@@ -79,7 +107,36 @@ func TestEditedTextHoldsThePatchedObject(t *testing.T) {
 		if err != nil || yaml.Unmarshal(edited, &got) != nil || !reflect.DeepEqual(got, want) || json.Valid([]byte(text)) != json.Valid(edited) {
 			t.Fatalf("error %v, want %v in:\n%s", err, want, edited)
 		}
+		for _, comment := range regexp.MustCompile(`# c\d+\.`).FindAllString(text, -1) {
+			if strings.Count(string(edited), comment) != 1 {
+				t.Fatalf("want %q once in:\n%s", comment, edited)
+			}
+		}
 	})
+}
+
+func TestCommentsOutliveTheirLines(t *testing.T) {
+	const head = "metadata: {name: web}\n"
+	for _, test := range []struct {
+		operation  finding.Operation
+		text, want string
+	}{
+		{patch.Remove("/a/b"), "a:  # 1\n  b: # 2\n  # 3\n  - x # 4\n", "a: {}  # 1\n  # 2\n  # 3\n  # 4\n"},
+		{patch.Remove("/a/b"), "a:\n  b: # 1\n  # 2\n  - 'x # no' # 3\n  c: 1\n", "a:\n  # 1\n  # 2\n  # 3\n  c: 1\n"},
+		{patch.Remove("/a/0"), "a:\n- x # 1\n- z # 2\n", "a:\n# 1\n- z # 2\n"},
+		{patch.Remove("/a/0/b"), "a:\n- b: 1\n  # 1\n  c: 2\n", "a:\n- # 1\n  c: 2\n"},
+		{patch.Remove("/a/1"), "a: [\n  x, # 1\n  z # 2\n]\n", "a: [\n  x, # 1\n  # 2\n]\n"},
+		{patch.Remove("/a/0"), "a: [x,\n  # 1\n  z]\n", "a: [ # 1\n  z]\n"},
+		{patch.Set("/a", `{"c":1}`), "a: | # 1\n  # no\n", "a: # 1\n  c: 1\n"},
+		{patch.Set("/a", `["z"]`), "a: [x, # 1\n  w]\n", "a: # 1\n  [z]\n"},
+	} {
+		for _, newline := range []string{"\n", "\r\n"} {
+			got, err := Apply([]byte(strings.ReplaceAll(head+test.text, "\n", newline)), 1, "web", []finding.Operation{test.operation})
+			if err != nil || string(got) != strings.ReplaceAll(head+test.want, "\n", newline) {
+				t.Errorf("%q gives %q (%v), want %q", test.text, got, err, test.want)
+			}
+		}
+	}
 }
 
 func TestWhatAnAliasBringsIsNotEdited(t *testing.T) {
