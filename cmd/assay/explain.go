@@ -35,7 +35,7 @@ func newExplainCommand() *cobra.Command {
 			if err := audit.Explanations(explanations).Write(cmd.OutOrStdout(), format); err != nil {
 				return err
 			}
-			return warn(cmd, nil, result.Gaps)
+			return warn(cmd, result.Warnings, result.Gaps)
 		},
 	}
 	flags.register(cmd)

@@ -40,7 +40,7 @@ func newReadinessCommand() *cobra.Command {
 			if err := audit.Readiness(assessed, all).Write(cmd.OutOrStdout(), format); err != nil {
 				return err
 			}
-			return warn(cmd, nil, assessed.Gaps)
+			return warn(cmd, assessed.Warnings, assessed.Gaps)
 		},
 	}
 	flags.registerCluster(cmd)

@@ -33,6 +33,7 @@ const (
 type Report struct {
 	Namespaces []Namespace   `json:"namespaces"`
 	Gaps       []finding.Gap `json:"gaps"`
+	Warnings   []string      `json:"warnings"`
 }
 
 // Namespace is the readiness of one namespace.
@@ -93,7 +94,7 @@ func Assess(ctx context.Context, source snapshot.Source, options Options) (*Repo
 		}
 		blockers[key][f.Resource] = append(blockers[key][f.Resource], f.Rule)
 	}
-	report := &Report{Namespaces: []Namespace{}, Gaps: result.Gaps}
+	report := &Report{Namespaces: []Namespace{}, Gaps: result.Gaps, Warnings: result.Warnings}
 	unseen := slices.ContainsFunc(result.Policies, func(p finding.Policy) bool { return p.Partial })
 	for _, excluded := range result.Excluded {
 		report.Gaps = append(report.Gaps, finding.Gap{Subject: excluded, Reason: snapshot.ErrExcluded.Error()})
