@@ -44,14 +44,14 @@ It exits with 3 if something was not checked, or a file could not be edited.`,
 			if done(); err != nil {
 				return err
 			}
-			gaps := result.Gaps
+			gaps, warnings := result.Gaps, []string{}
 			if write {
 				gaps = append(gaps, fixes.EditFiles(all)...)
-			} else if err := format(cmd.OutOrStdout(), all); err != nil {
+			} else if warnings, err = format(cmd.OutOrStdout(), all); err != nil {
 				return err
 			}
 			fixes.Summarise(cmd.ErrOrStderr(), all, write)
-			return warn(cmd, result.Warnings, gaps)
+			return warn(cmd, append(result.Warnings, warnings...), gaps)
 		},
 	}
 	flags.register(cmd)

@@ -18,6 +18,10 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
+const byteOrderMark = "\uFEFF"
+
+var errNoFile = errors.New("it is no regular file")
+
 // edit is one file's text with and without its fixes, or why it cannot be edited.
 type edit struct {
 	file          string
@@ -36,7 +40,7 @@ func edits(all []scanner.Fix) []edit {
 	return parallel.Map(slices.Sorted(maps.Keys(byFile)), func(file string) edit {
 		e := edit{file: file, fixes: byFile[file]}
 		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-			e.err = errors.New("it is no regular file")
+			e.err = errNoFile
 		} else if e.before, e.err = os.ReadFile(file); e.err == nil {
 			e.after, e.err = editText(e.before, e.fixes)
 		}
@@ -72,11 +76,10 @@ func editText(text []byte, fixes []*scanner.Fix) ([]byte, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("it is not in UTF-8")
 	}
-	const mark = "\uFEFF"
 	var edited []byte
-	text, marked := bytes.CutPrefix(text, []byte(mark))
+	text, marked := bytes.CutPrefix(text, []byte(byteOrderMark))
 	if marked {
-		edited = []byte(mark)
+		edited = []byte(byteOrderMark)
 	}
 	// From the last line up, so that no edit moves an object that is still to come.
 	pending := slices.SortedFunc(slices.Values(fixes), func(a, b *scanner.Fix) int { return b.Location.Line - a.Location.Line })
