@@ -2,9 +2,11 @@
 package fixes
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -44,10 +46,9 @@ func writeJSON(w io.Writer, all []scanner.Fix) ([]string, error) {
 // that the object has not changed since.
 func writeCommands(w io.Writer, all []scanner.Fix) ([]string, error) {
 	for _, f := range patched(all) {
-		operations := f.Patch
-		if generation := fields.At[int64](f.Before, "metadata", "generation"); generation > 0 {
-			test := finding.Operation{Op: "test", Path: "/metadata/generation", Value: strconv.AppendInt(nil, generation, 10)}
-			operations = append([]finding.Operation{test}, operations...)
+		operations, err := forCluster(f)
+		if err != nil {
+			return nil, err
 		}
 		encoded, err := json.Marshal(operations)
 		if err != nil {
@@ -61,6 +62,17 @@ func writeCommands(w io.Writer, all []scanner.Fix) ([]string, error) {
 	return nil, nil
 }
 
+func forCluster(f scanner.Fix) ([]finding.Operation, error) {
+	if generation := fields.At[int64](f.Before, "metadata", "generation"); generation > 0 {
+		test := finding.Operation{Op: opTest, Path: "/metadata/generation", Value: strconv.AppendInt(nil, generation, 10)}
+		return append([]finding.Operation{test}, f.Patch...), nil
+	}
+	if operations, err := guarded(f.Stored, f.Patch); err == nil {
+		return operations, nil
+	}
+	return guarded(f.Before, f.Patch) // The patch is to a field that the kind does not have.
+}
+
 func writeComponent(w io.Writer, all []scanner.Fix) ([]string, error) {
 	type entry struct {
 		Target map[string]string `json:"target"`
@@ -72,21 +84,25 @@ func writeComponent(w io.Writer, all []scanner.Fix) ([]string, error) {
 		Patches    []entry `json:"patches"`
 	}{"kustomize.config.k8s.io/v1alpha1", "Component", []entry{}}
 	for _, f := range patched(all) {
-		operations, err := yaml.Marshal(f.Patch)
+		operations, err := guarded(f.Before, f.Patch)
 		if err != nil {
 			return nil, err
 		}
-		// Kustomize reads these as regular expressions.
+		text, err := yaml.Marshal(operations)
+		if err != nil {
+			return nil, err
+		}
+		// Kustomize reads these as regular expressions, and an empty one as any. It too takes an
+		// object without a namespace to be in default, even after a kustomization has moved it.
 		kind := schema.FromAPIVersionAndKind(f.Resource.APIVersion, f.Resource.Kind)
-		target := map[string]string{"version": kind.Version, "kind": kind.Kind, "name": regexp.QuoteMeta(f.Resource.Name)}
-		if kind.Group != "" {
-			target["group"] = kind.Group
+		target := map[string]string{"group": cmp.Or(kind.Group, "^$"), "version": kind.Version, "kind": kind.Kind, "name": regexp.QuoteMeta(f.Resource.Name)}
+		if f.Resource.Namespace != "" {
+			target["namespace"] = f.Resource.Namespace
 		}
-		if namespace := fields.At[string](f.Before, "metadata", "namespace"); namespace != "" {
-			target["namespace"] = namespace
-		}
-		component.Patches = append(component.Patches, entry{target, string(operations)})
+		component.Patches = append(component.Patches, entry{target, string(text)})
 	}
+	// Files can hold an object twice, and a patch applies only once.
+	component.Patches = slices.CompactFunc(component.Patches, func(a, b entry) bool { return a.Patch == b.Patch && maps.Equal(a.Target, b.Target) })
 	text, err := yaml.Marshal(component)
 	if err == nil {
 		_, err = w.Write(text)
