@@ -3,14 +3,10 @@ package scanner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
-	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/kubeassay/assay/internal/parallel"
-	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/patch"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -104,7 +100,7 @@ func (f *fixer) fix() Fix {
 		}
 		before = f.assess(result.Before)
 		result.After, after = f.improve(result.Before, before)
-		if merged, err := merge(result.Before, result.After); err != nil {
+		if merged, err := patch.Diff(result.Before, result.After); err != nil {
 			obstacle = err.Error()
 		} else {
 			result.Patch = merged
@@ -131,50 +127,6 @@ func (f *fixer) fix() Fix {
 		result.Left = append(result.Left, remedy)
 	}
 	return result
-}
-
-// merge gives one patch from before to after. It adds and removes list items where they stand:
-// a plain diff rewrites all that follow, which parts them from their comments and prints their values.
-func merge(before, after map[string]any) ([]finding.Operation, error) {
-	moves, moved, err := patch.Fit(before, itemMoves("", before, after))
-	if err != nil {
-		return nil, err
-	}
-	rest, err := patch.Diff(moved, after)
-	return append(append([]finding.Operation{}, moves...), rest...), err
-}
-
-func itemMoves(path string, before, after any) []finding.Operation {
-	var moves []finding.Operation
-	switch before := before.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(before)) {
-			moves = append(moves, itemMoves(path+patch.Pointer(key), before[key], fields.At[any](after, key))...)
-		}
-	case []any:
-		after, _ := after.([]any)
-		for i, item := range after {
-			at := path + "/" + strconv.Itoa(i)
-			for len(before) > len(after)-i && !sameItem(before[0], item) {
-				moves, before = append(moves, patch.Remove(at)), before[1:]
-			}
-			switch {
-			case len(before) == 0:
-				return moves
-			case len(before) < len(after)-i && !sameItem(before[0], item):
-				value, _ := json.Marshal(item) // It was decoded from JSON.
-				moves = append(moves, patch.Set(at, string(value)))
-			default:
-				moves, before = append(moves, itemMoves(at, before[0], item)...), before[1:]
-			}
-		}
-	}
-	return moves
-}
-
-func sameItem(a, b any) bool {
-	name := fields.At[string](a, "name")
-	return name != "" && name == fields.At[string](b, "name") || reflect.DeepEqual(a, b)
 }
 
 // obstacle says why the object cannot be patched at all.
