@@ -100,6 +100,8 @@ func TestABrokenDocumentNamesItsLineAndSparesTheRest(t *testing.T) {
 	for want, text := range map[string]string{
 		":6: invalid YAML":                                     "apiVersion: v1\nkind: Pod\n\tmetadata: x\n",
 		`:6: the key "kind" is repeated`:                       second + "kind: Pod\n",
+		`the key "items" is repeated`:                          "apiVersion: v1\nkind: List\nitems: []\nitems: [" + secondJSON + "]\n",
+		`duplicate field "items"`:                              "---\n...\n" + `{"apiVersion":"v1","kind":"List","items":[` + secondJSON + `],"items":[]}`,
 		`duplicate field "kind"`:                               "---\n...\n" + `{"kind":"Pod","kind":"Job"}`,
 		":5: the object has no apiVersion":                     "kind: Pod\nmetadata: {name: a}\n",
 		":5: the object has no kind":                           "apiVersion: v1\nmetadata: {name: a}\n",

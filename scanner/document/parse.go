@@ -116,6 +116,14 @@ func (p piece) header() (header, error) {
 
 func (p piece) parseNode(node *yaml.Node, encoder *encoder, alone bool) Batch {
 	if items, kind := listOf(node); items != nil {
+		// Appending one list to another repeats its keys, and would hide the second's items.
+		content := items.Content
+		if items.Content = nil; node != items {
+			if _, err := encoder.encode(node); err != nil {
+				return p.problem(err)
+			}
+		}
+		items.Content = content
 		var batch Batch
 		p.item = &kind
 		for _, item := range items.Content {

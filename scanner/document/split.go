@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	sigsjson "sigs.k8s.io/json"
 )
 
 // piece is a stretch of a file that can be parsed by itself.
@@ -104,13 +105,16 @@ func (p piece) jsonValues() []piece {
 // jsonItems cuts a JSON list or array into its items, and leaves any other value whole.
 func (p piece) jsonItems() []piece {
 	var list struct {
-		APIVersion, Kind string
-		Items            []json.RawMessage
+		APIVersion string            `json:"apiVersion"`
+		Kind       string            `json:"kind"`
+		Items      []json.RawMessage `json:"items"`
 	}
 	if p.text[0] == '[' {
 		list.Kind = "List"
 		_ = json.Unmarshal(p.text, &list.Items) // It is a valid array.
-	} else if !bytes.Contains(p.text, []byte(`"items"`)) || json.Unmarshal(p.text, &list) != nil || list.Items == nil {
+	} else if !bytes.Contains(p.text, []byte(`"items"`)) {
+		return []piece{p}
+	} else if repeated, err := sigsjson.UnmarshalStrict(p.text, &list, sigsjson.DisallowDuplicateFields); repeated != nil || err != nil || list.Items == nil {
 		return []piece{p}
 	}
 	kind, isList := itemKind(list.APIVersion, list.Kind)
