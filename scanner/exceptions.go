@@ -1,6 +1,8 @@
 package scanner
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -12,8 +14,13 @@ import (
 
 // exceptionMatcher applies exceptions to the findings of one group.
 type exceptionMatcher struct {
-	scan   *scan
-	group  *group
+	scan     *scan
+	group    *group
+	subjects map[*snapshot.Object]*subject
+}
+
+// subject is a reported object, and whether each exception that was tried covers it.
+type subject struct {
 	input  *policy.Input
 	covers map[policy.Exception]bool
 }
@@ -26,7 +33,8 @@ func (m *exceptionMatcher) apply(f *finding.Finding, e *evidence) {
 		m.group.excepting = append(m.group.excepting, v.Exception.Name)
 	}
 	for _, exception := range m.scan.plan.set.Exceptions {
-		if !exception.Names(f.Policy, f.Rule) && !exception.Names(f.Policy, v.Rule) || !m.covered(exception) {
+		if !exception.Names(f.Policy, f.Rule) && !exception.Names(f.Policy, v.Rule) ||
+			slices.ContainsFunc(e.subjects, func(object *snapshot.Object) bool { return !m.covered(exception, object) }) {
 			continue
 		}
 		described := exception.Describe().Exception
@@ -41,28 +49,33 @@ func outlasts(a, b finding.Exception) bool {
 	return !b.Expires.IsZero() && (a.Expires.IsZero() || a.Expires.After(b.Expires))
 }
 
-func (m *exceptionMatcher) covered(exception policy.Exception) bool {
-	if m.covers == nil {
-		m.covers, m.input = map[policy.Exception]bool{}, m.ownerInput()
+func (m *exceptionMatcher) covered(exception policy.Exception, object *snapshot.Object) bool {
+	if m.subjects == nil {
+		m.subjects = map[*snapshot.Object]*subject{}
 	}
-	covers, known := m.covers[exception]
-	if !known && m.input != nil {
-		covers = exception.Covers(m.input)
-		basis := m.input.TakeBasis()
+	s := m.subjects[object]
+	if s == nil {
+		s = &subject{m.input(object), map[policy.Exception]bool{}}
+		m.subjects[object] = s
+	}
+	covers, known := s.covers[exception]
+	if !known && s.input != nil {
+		covers = exception.Covers(s.input)
+		basis := s.input.TakeBasis()
 		m.group.answers = append(m.group.answers, basis.Answers...)
 		if basis.Gap != nil {
 			covers, m.group.exceptionGap, m.group.undecided = false, basis.Gap, append(m.group.undecided, exception.Describe().Name)
 		}
-		m.covers[exception] = covers
+		s.covers[exception] = covers
 	}
 	return covers
 }
 
-// ownerInput presents the reported object. One that was not read has only its identity.
-func (m *exceptionMatcher) ownerInput() *policy.Input {
+// input presents the reported object. One that was not read has only its identity.
+func (m *exceptionMatcher) input(object *snapshot.Object) *policy.Input {
 	g, world := m.group, m.scan.world
-	if g.object != nil {
-		in, _ := policy.NewInput(world, g.object, m.scan.plan.exceptionReads) // What cannot be decoded is not excepted.
+	if object != nil {
+		in, _ := policy.NewInput(world, object, m.scan.plan.exceptionReads) // What cannot be decoded is not excepted.
 		return in
 	}
 	kind := schema.FromAPIVersionAndKind(g.apiVersion, g.key.kind)

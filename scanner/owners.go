@@ -99,10 +99,13 @@ func (o *owners) top(object *snapshot.Object) owner {
 	at := object
 	for range longestChain {
 		reference := at.Controller
-		if reference == nil || reference.APIVersion == "v1" && reference.Kind == "Node" {
+		if reference == nil {
 			return owner{key: keyOf(at), object: at}
 		}
 		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
+		if dependents(kind.GroupKind()) == nil { // A Node or a Namespace runs no pods of its own.
+			return owner{key: keyOf(at), object: at}
+		}
 		key := objectKey{kind.Group, kind.Kind, at.Namespace, reference.Name}
 		if t := o.catalog.Kind(kind.Group, kind.Kind); t != nil && !t.Namespaced {
 			key.namespace = ""

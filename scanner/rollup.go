@@ -85,6 +85,8 @@ type evidence struct {
 	controls []string
 	pods     int
 	lastPod  *row
+	// subjects is the reported object, which files can hold more than once. It is nil if not read.
+	subjects []*snapshot.Object
 	// accountable is set once a violation is not exempt by its own language.
 	accountable bool
 }
@@ -166,6 +168,13 @@ func (e *evidence) add(g *group, r *row, v *policy.Violation, entry *planned) {
 	if r.object.Type.IsPod() && keyOf(r.object) != g.key && r != e.lastPod {
 		e.pods, e.lastPod = e.pods+1, r
 	}
+	subject := g.object
+	if keyOf(r.object) == g.key {
+		subject = r.object
+	}
+	if !slices.Contains(e.subjects, subject) {
+		e.subjects = append(e.subjects, subject)
+	}
 	e.accountable = e.accountable || v.Exception == nil
 }
 
@@ -188,8 +197,8 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	}
 	speaker := e.row.object
 	if keyOf(speaker) != g.key {
-		if isUsuallyOwned(speaker.Type) { // Its name would change the message at every rollout.
-			f.Message = strings.ReplaceAll(f.Message, speaker.Name, g.key.name)
+		if isUsuallyOwned(speaker.Type) && strings.HasPrefix(speaker.Name, speaker.Controller.Name+"-") {
+			f.Message = replaceName(f.Message, speaker.Name, g.key.name) // It would change at every rollout.
 		}
 		speaker = cmp.Or(g.object, speaker)
 	}
@@ -201,6 +210,21 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	}
 	f.Fingerprint = f.Key().Fingerprint(s.cluster.UID)
 	return f
+}
+
+// replaceName replaces a name where it stands alone, and not as a part of another.
+func replaceName(text, old, replacement string) string {
+	const ofNames = "abcdefghijklmnopqrstuvwxyz0123456789-"
+	parts := strings.Split(text, old)
+	replaced := []string{parts[0]}
+	for i, after := range parts[1:] {
+		name := old
+		if parts[i] == strings.TrimRight(parts[i], ofNames) && after == strings.TrimLeft(after, ofNames) {
+			name = replacement
+		}
+		replaced = append(replaced, name, after)
+	}
+	return strings.Join(replaced, "")
 }
 
 // ruleName is a finding's rule: the violation's, and after a colon its instance, if it has one.

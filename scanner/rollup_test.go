@@ -35,14 +35,15 @@ func TestFindingsBelongToWhatPeopleEdit(t *testing.T) {
 		want    string
 		pods    int
 	}{
-		"replicas":            {cart(Privileged, Privileged), "Deployment shop/cart", 2},
-		"an injected sidecar": {cart("", Privileged), "Deployment shop/cart", 2},
-		"idle leftovers":      {append(cart("", ""), idle, finished(Pod("shop/cart-1-c, uid: c"+ofReplicaSet, Privileged))), "", 0},
-		"a finished bare pod": {[]string{finished(Pod("shop/once", Privileged))}, "Pod shop/once", 0},
-		"an unread owner":     {[]string{Pod("shop/db-0, uid: p"+OwnedBy("example.com/v1", "Database", "db"), Privileged)}, "Database shop/db", 1},
-		"another UID":         {[]string{Workload("ReplicaSet", "shop/cart-1, uid: newer", ""), Pod("shop/p, uid: p"+ofReplicaSet, Privileged)}, "Pod shop/p", 0},
-		"a mirror pod":        {[]string{Pod("shop/etcd, uid: p"+OwnedBy("v1", "Node", "n1"), Privileged)}, "Pod shop/etcd", 0},
-		"a loop":              {[]string{Workload("ReplicaSet", "shop/cart-1, uid: cart-1"+ofReplicaSet, Privileged)}, "ReplicaSet shop/cart-1", 0},
+		"replicas":             {cart(Privileged, Privileged), "Deployment shop/cart", 2},
+		"an injected sidecar":  {cart("", Privileged), "Deployment shop/cart", 2},
+		"idle leftovers":       {append(cart("", ""), idle, finished(Pod("shop/cart-1-c, uid: c"+ofReplicaSet, Privileged))), "", 0},
+		"a finished bare pod":  {[]string{finished(Pod("shop/once", Privileged))}, "Pod shop/once", 0},
+		"an unread owner":      {[]string{Pod("shop/db-0, uid: p"+OwnedBy("example.com/v1", "Database", "db"), Privileged)}, "Database shop/db", 1},
+		"another UID":          {[]string{Workload("ReplicaSet", "shop/cart-1, uid: newer", ""), Pod("shop/p, uid: p"+ofReplicaSet, Privileged)}, "Pod shop/p", 0},
+		"a mirror pod":         {[]string{Pod("shop/etcd, uid: p"+OwnedBy("v1", "Node", "n1"), Privileged)}, "Pod shop/etcd", 0},
+		"a Namespace as owner": {[]string{Pod("shop/p, uid: p"+OwnedBy("v1", "Namespace", "kube-system"), Privileged)}, "Pod shop/p", 0},
+		"a loop":               {[]string{Workload("ReplicaSet", "shop/cart-1, uid: cart-1"+ofReplicaSet, Privileged)}, "ReplicaSet shop/cart-1", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result := ScanWith(t, baseline, test.objects...)
@@ -70,6 +71,15 @@ func TestARolledUpMessageNamesNoPodAndItsPatchAimsAtTheTemplate(t *testing.T) {
 	patch, _ := json.Marshal(result.Findings[0].Patch)
 	if want := `[{"op":"add","path":"/spec/template/spec/containers/0/imagePullPolicy","value":"Always"}]`; result.Findings[0].Message != "cart is cached" || string(patch) != want {
 		t.Errorf("message %q and patch %s", result.Findings[0].Message, patch)
+	}
+}
+
+func TestOnlyAGeneratedNameLeavesAMessage(t *testing.T) {
+	naming := Validating("p", Rules("", "pods"), "false ||> object.metadata.name + ' mounts data-' + object.metadata.name")
+	for name, want := range map[string]string{"db-0": "db mounts data-db-0", "migrate": "migrate mounts data-migrate"} {
+		if got := Scan(t, naming, Pod(name+OwnedBy("example.com/v1", "Database", "db"), "")).Findings[0].Message; got != want {
+			t.Errorf("the message is %q, want %q", got, want)
+		}
 	}
 }
 

@@ -55,13 +55,15 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 		case slices.Contains(used, d) || isCompanion(d):
 		case d.Group == native.Group:
 			a.fault(d, document.Fieldf("kind", "%s has only %s, %s and %s", native.Group, native.PolicyKind, native.ExceptionKind, native.TestKind))
+		case d.Kind == native.ExceptionKind: // Unlike AuditPolicy, the name is no other project's.
+			a.fault(d, document.Fieldf("apiVersion", "the group of %s is %s", d.Kind, native.Group))
 		case scheme.Scheme.Recognizes(d.GroupVersionKind):
 			a.lost.Warnings = append(a.lost.Warnings, fmt.Sprintf("%s: %s %s is no policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
 		default:
 			units = append(units, policy.Listing(d, finding.Unsupported, "assay does not know the kind "+d.GroupKind().String()))
 		}
 	}
-	if l.byDefault && slices.ContainsFunc(l.given.Documents, l.namesPolicies) {
+	if l.byDefault && l.givesPolicies() {
 		a.lost.Warnings = append(a.lost.Warnings, "-p has gained policies, so at the next start they will replace the default set; "+
 			"to keep it, add --pod-security namespace --builtin all --cluster-policies")
 	}

@@ -88,7 +88,7 @@ func Check(options Options) (*Loader, []error, error) {
 		(len(l.given.Documents) == 0 || !named && !slices.ContainsFunc(l.given.Documents, l.mayBePolicy)) {
 		return nil, nil, errors.New("found no policies or exceptions in the files given with -p; objects to scan go with -f")
 	}
-	if l.byDefault = !named && !options.OnlyPaths && !slices.ContainsFunc(l.given.Documents, l.namesPolicies); l.byDefault {
+	if l.byDefault = !named && !options.OnlyPaths && !l.givesPolicies(); l.byDefault {
 		l.options.PodSecurity, l.options.Builtin, l.options.Cluster = "namespace", []string{builtin.All}, true
 	}
 	if err := l.addFixed(); err != nil {
@@ -111,9 +111,18 @@ func isCompanion(d *document.Document) bool {
 	return manifest.IsCRD(d) || d.Group == native.Group && d.Kind == native.TestKind
 }
 
-func (l *Loader) namesPolicies(d *document.Document) bool {
-	_, kind, _ := l.languageOf(d.GroupKind())
-	return l.mayBePolicy(d) && !kind.Exception
+// givesPolicies reports whether the files replace the default set. A stray document of an unknown
+// kind among exceptions does not.
+func (l *Loader) givesPolicies() bool {
+	var unknown, exceptions bool
+	for _, d := range l.given.Documents {
+		_, kind, known := l.languageOf(d.GroupKind())
+		if known && !kind.Exception {
+			return true
+		}
+		unknown, exceptions = unknown || !known && l.mayBePolicy(d), exceptions || known
+	}
+	return unknown && !exceptions
 }
 
 func (l *Loader) addFixed() (err error) {

@@ -39,6 +39,8 @@ func compileException(d *document.Document) (*exception, error) {
 		return nil, document.Fieldf("spec.reason", "say why the findings are accepted")
 	case spec.Permanent == (spec.Expires != ""):
 		return nil, document.Fieldf("spec.expires", "give either expires or permanent: true")
+	case spec.Match.IncludedNamespaces != nil && spec.Match.IncludedNamespaces.empty():
+		return nil, document.Fieldf(matchPath+".includedNamespaces", "it names no namespace; to cover all of them, leave it out")
 	}
 	e := &exception{spec: spec, use: finding.ExceptionUse{
 		Exception: finding.Exception{Name: d.Name, Reason: strings.TrimSpace(spec.Reason), Owner: spec.Owner}, Source: policy.SourceOf(d),
@@ -76,10 +78,12 @@ func (e *exception) Names(policy, rule string) bool {
 }
 
 // Covers differs from a policy's match in one way: an exception for some namespaces does not reach
-// cluster-scoped objects, or a team's exception would hide a ClusterRoleBinding.
+// cluster-scoped kinds that it does not name, or a team's exception would hide a ClusterRoleBinding.
 func (e *exception) Covers(in *policy.Input) bool {
 	m := e.spec.Match
-	if (m.IncludedNamespaces != nil || m.NamespaceSelector != nil) && in.Object.Namespace == "" && !in.Object.Type.IsNamespace() && len(m.Kinds) == 0 {
+	byNamespace := m.IncludedNamespaces != nil || m.ExcludedNamespaces != nil || m.NamespaceSelector != nil
+	if byNamespace && in.Object.Namespace == "" && !in.Object.Type.IsNamespace() &&
+		!slices.ContainsFunc(e.matcher.kinds, func(entry kindEntry) bool { return slices.Contains(entry.kinds, in.Object.Type.Kind) }) {
 		return false
 	}
 	_, matched := e.matcher.Check(in)

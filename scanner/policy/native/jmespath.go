@@ -1,6 +1,7 @@
 package native
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -46,6 +47,9 @@ func compileCondition(path string, given Condition) (*condition, error) {
 // holds counts null, false and an empty list as absent.
 func (c *condition) holds(content any) (bool, error) {
 	found, err := c.search.Search(content)
+	if err != nil && strings.HasPrefix(err.Error(), "Invalid type") { // The library quotes the value, which may be a credential.
+		err = errors.New("a function's argument has the wrong type")
+	}
 	if err != nil {
 		return false, fmt.Errorf("`%s` could not be evaluated: %w", c.Path, err)
 	}

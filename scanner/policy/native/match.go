@@ -50,6 +50,8 @@ type Names struct {
 	Regex  []string `json:"regex"`
 }
 
+func (n *Names) empty() bool { return len(n.Values)+len(n.Regex) == 0 }
+
 // matcher is a compiled match block.
 type matcher struct {
 	match.All
@@ -125,7 +127,11 @@ func (m *matcher) addKinds(spec Match) error {
 		if len(groups) == 0 || slices.Contains(groups, "*") {
 			groups = []string{".*"}
 		}
-		holds, err := anyOf(fmt.Sprintf("%s.kinds[%d].apiGroups", matchPath, i), nil, groups)
+		path := fmt.Sprintf("%s.kinds[%d].apiGroups", matchPath, i)
+		if k := slices.IndexFunc(groups, regexp.MustCompile(`^(core|v1|[\w.-]+/.*)$`).MatchString); k >= 0 {
+			return document.Fieldf(path, `%q is no API group: leave out the version, and write "" for the core group`, groups[k])
+		}
+		holds, err := anyOf(path, nil, groups)
 		if err != nil {
 			return err
 		}
@@ -183,7 +189,7 @@ func (m *matcher) addNamespaces(spec Match) error {
 	if err := m.NamespaceLabels("namespace selector", matchPath+".namespaceSelector", spec.NamespaceSelector); err != nil {
 		return err
 	}
-	if names := spec.IncludedNamespaces; names != nil && len(names.Values)+len(names.Regex) > 0 {
+	if names := spec.IncludedNamespaces; names != nil && !names.empty() {
 		holds, err := anyOf(matchPath+".includedNamespaces.regex", names.Values, names.Regex)
 		if err != nil {
 			return err

@@ -102,12 +102,49 @@ func TestExceptions(t *testing.T) {
 	}
 }
 
+func TestAnExceptionReachesNoFurtherThanItSays(t *testing.T) {
+	excepting := func(match string) string {
+		return Join(Native("AuditException", "e", "policies: [p], reason: r, permanent: true, match: {"+match+"}"), policy("", `expression: "has(object.metadata.annotations)"`))
+	}
+	const inDev = "includedNamespaces: {values: [dev]}, "
+	for match, suffix := range map[string]string{"excludedNamespaces: {values: [prod]}": "", inDev + "kinds: [{kinds: ['*']}]": "", inDev + "kinds: [{kinds: [Node]}]": "~"} {
+		Want(t, Scan(t, excepting(match), Object("v1", "Node", "n1", "")), "p Node n1"+suffix)
+	}
+	byLabel, clean := excepting("labelSelector: {matchLabels: {env: dev}}"), ", annotations: {a: b}"
+	Want(t, Scan(t, byLabel, Pod("a, labels: {env: dev}"+clean, ""), Pod("a, labels: {env: prod}", "")), "p Pod default/a")
+	Want(t, Scan(t, byLabel, Pod("a, labels: {env: prod}"+clean, ""), Pod("a, labels: {env: dev}", "")), "p Pod default/a~")
+}
+
+func TestAStrayDocumentAmongExceptionsKeepsTheDefaultSet(t *testing.T) {
+	given := Join(Native("AuditException", "e", "policies: [p], reason: r, permanent: true"), Object("kind.x-k8s.io/v1alpha4", "Cluster", "c", ""))
+	if got := Policy(t, Scan(t, given, Pod("a", Privileged)), "pod-security"); got.Failed != 1 {
+		t.Errorf("pod-security = %+v", got)
+	}
+}
+
+func TestAPluralInPlaceOfAKindIsNoticed(t *testing.T) {
+	if got := Scan(t, policy("kinds: [{kinds: [Pods, Widget]}]", "expression: 'false'"), Pod("a", "")).Warnings; len(got) != 1 || !strings.Contains(got[0], `"Pods"`) {
+		t.Errorf("warnings = %q", got)
+	}
+}
+
+func TestAJMESPathErrorQuotesNoValue(t *testing.T) {
+	result := Scan(t, policy("", `path: "spec.containers[?starts_with(env, 'DB')]", condition: MustExist`), Pod("a", "env: [{name: A, value: hunter2}]"))
+	if Want(t, result, "p Pod default/a!"); strings.Contains(result.Findings[0].Message, "hunter2") {
+		t.Error(result.Findings[0].Message)
+	}
+}
+
 func TestMistakesAreErrorsAtLoad(t *testing.T) {
 	for want, text := range map[string]string{
 		"spec.match.scop: unknown field":   policy("scop: Cluster", "expression: 'true'"),
 		`"Namespace" is none of`:           policy("scope: Namespace", "expression: 'true'"),
 		`"update" is none of`:              policy("operations: [update]", "expression: 'true'"),
 		`no kind "Pdo"`:                    policy("kinds: [{apiGroups: [''], kinds: [Pdo]}]", "expression: 'true'"),
+		`"apps/v1" is no API group`:        policy("kinds: [{apiGroups: [apps/v1]}]", "expression: 'true'"),
+		`"core" is no API group`:           policy("kinds: [{apiGroups: [core]}]", "expression: 'true'"),
+		"it names no namespace":            Native("AuditException", "e", "policies: [p], reason: r, permanent: true, match: {includedNamespaces: {values: []}}"),
+		"the group of AuditException":      Object("kubeasay.io/v1alpha1", "AuditException", "e", ""),
 		"missing closing )":                policy("name: {regex: '(a'}", "expression: 'true'"),
 		`"Has" is none of`:                 policy("annotationSelector: {matchExpressions: [{key: a, operator: Has}]}", "expression: 'true'"),
 		"neither MustExist":                policy("", "path: a, condition: Exists"),

@@ -191,7 +191,8 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	return plan
 }
 
-// unknownKinds warns of a kind that only a built-in group could have, and does not.
+// unknownKinds warns of a kind that only a built-in group could have, and does not, or that is
+// another's plural or short name.
 func (p *auditPolicy) unknownKinds(catalog *snapshot.Catalog) []string {
 	var warnings []string
 	for _, entry := range p.matcher.kinds {
@@ -199,7 +200,8 @@ func (p *auditPolicy) unknownKinds(catalog *snapshot.Catalog) []string {
 			return entry.groups(t.Group) && scheme.Scheme.IsGroupRegistered(t.Group)
 		})
 		for _, kind := range entry.kinds {
-			if isBuiltin && kind != "*" && !slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return t.Kind == kind && entry.groups(t.Group) }) {
+			mistaken := isBuiltin || slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return entry.groups(t.Group) && t.AnswersTo(kind) })
+			if mistaken && kind != "*" && !slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return t.Kind == kind && entry.groups(t.Group) }) {
 				warnings = append(warnings, fmt.Sprintf("it matches the kind %q, which its apiGroups do not have", kind))
 			}
 		}
