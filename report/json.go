@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -45,14 +46,24 @@ func (r *Report) jsonHead() any {
 	}{r.at.UTC(), r.Filter, r.Status(), append([]Cluster{}, r.clusters...), r.Gaps()}
 }
 
-// jsonMembers encodes a struct without its braces, so that a streamed member can join the others.
-func jsonMembers(object any) (string, error) {
+// WriteJSON writes a value as indented JSON that is safe for a terminal, and a newline.
+func WriteJSON(w io.Writer, value any) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	err := encoder.Encode(object)
-	return strings.TrimSuffix(strings.TrimPrefix(string(escapeControls(text.Bytes())), "{"), "\n}\n"), err
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := w.Write(EscapeControls(text.Bytes()))
+	return err
+}
+
+// jsonMembers encodes a struct without its braces, so that a streamed member can join the others.
+func jsonMembers(object any) (string, error) {
+	var text strings.Builder
+	err := WriteJSON(&text, object)
+	return strings.TrimSuffix(strings.TrimPrefix(text.String(), "{"), "\n}\n"), err
 }
 
 // jsonList writes the items of a JSON array, one a line. Its user writes the brackets.
@@ -77,13 +88,13 @@ func (l *jsonList) add(item any) error {
 	if err := l.encoder.Encode(item); err != nil {
 		return err
 	}
-	_, err := l.out.Write(escapeControls(l.item.Bytes()[:l.item.Len()-1]))
+	_, err := l.out.Write(EscapeControls(l.item.Bytes()[:l.item.Len()-1]))
 	return err
 }
 
-// escapeControls escapes the control characters that JSON allows in strings but a terminal obeys.
+// EscapeControls escapes the control characters that JSON allows in strings but a terminal obeys.
 // In UTF-8 each starts with one of three bytes, which most findings do not hold.
-func escapeControls(encoded []byte) []byte {
+func EscapeControls(encoded []byte) []byte {
 	if bytes.IndexByte(encoded, 0xc2) < 0 && bytes.IndexByte(encoded, 0xd8) < 0 && bytes.IndexByte(encoded, 0xe2) < 0 {
 		return encoded
 	}

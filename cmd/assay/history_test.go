@@ -36,7 +36,7 @@ func (c historyCase) check(t *testing.T, more ...string) (stdout string) {
 			t.Errorf("assay %s lacks %q: %s", c.args, text, all)
 		}
 	}
-	for _, text := range append(c.lack, "\x1b") {
+	for _, text := range append(c.lack, "\x1b", "\u202e") {
 		if strings.Contains(all, text) {
 			t.Errorf("assay %s has %q: %s", c.args, text, all)
 		}
@@ -50,14 +50,14 @@ func recordJune(t *testing.T, url string) string {
 	db := testdb.Open(t, url)
 	on := func(name, team string, severity finding.Severity) *finding.Finding {
 		f := &finding.Finding{
-			Policy: "pss", Rule: "privileged", Result: finding.Fail, Severity: severity, Team: team, Message: "=bad\x1b[2J",
+			Policy: "pss", Rule: "privileged", Result: finding.Fail, Severity: severity, Team: team, Message: "=bad\x1b[2J\u202e",
 			Resource: finding.Resource{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "shop", Name: name},
 		}
 		f.Fingerprint = f.Key().Fingerprint("prod")
 		return f
 	}
 	cart, web, accepted := on("cart", "checkout", finding.Critical), on("web", "", finding.Low), on("cart", "checkout", finding.High)
-	accepted.Exception = &finding.Exception{Name: "vendor", Reason: "no fix\x1b yet", Expires: time.Date(2020, 6, 25, 0, 0, 0, 0, time.UTC)}
+	accepted.Exception = &finding.Exception{Name: "vendor", Reason: "no fix\x1b\u202e yet", Expires: time.Date(2020, 6, 25, 0, 0, 0, 0, time.UTC)}
 	for _, scan := range []struct {
 		date     int
 		findings []*finding.Finding

@@ -168,7 +168,7 @@ func TestPoliciesMayNameTheirOwnControls(t *testing.T) {
 func TestFormatsSayWhoExceptedWhatAndUntilWhen(t *testing.T) {
 	db, result := testdb.Open(t, testdb.URL(t)), cleanScan()
 	breach(result, "privileged", "agent").Exception = &finding.Exception{Name: "agents", Reason: "needs the host", Owner: "platform", Expires: time.Date(2099, 6, 30, 0, 0, 0, 0, time.UTC)}
-	breach(result, "privileged", "cart").Message = "=1+1 <b>bold</b> \x1b[2J"
+	breach(result, "privileged", "cart").Message = "=1+1 <b>bold</b> \x1b[2J\u202e"
 	record(t, db, "prod", time.Now().Add(-time.Hour), result)
 	written := map[string]string{}
 	for _, name := range FormatNames() {
@@ -179,7 +179,7 @@ func TestFormatsSayWhoExceptedWhatAndUntilWhen(t *testing.T) {
 		}
 		written[name] = out.String()
 		for _, want := range []string{"needs the host", "platform", "2099-06-30", "cart", "privileged", "No rule in force"} {
-			if name != "table" && !strings.Contains(written[name], want) || strings.Contains(written[name], "\x1b") {
+			if name != "table" && !strings.Contains(written[name], want) || strings.ContainsAny(written[name], "\x1b\u202e") {
 				t.Errorf("%s lacks %q, or has an escape", name, want)
 			}
 		}
@@ -200,7 +200,7 @@ func TestFormatsSayWhoExceptedWhatAndUntilWhen(t *testing.T) {
 			got = append(got, strings.Join([]string{cell("row"), cell("status"), cell("judged"), cell("failed"), cell("exception_owner"), cell("message")}, "|"))
 		}
 	}
-	want := []string{"control|failed||1||", "check|failed|10|1||", "finding|failed|||platform|breaks privileged", `finding|failed||||'=1+1 <b>bold</b> \x1b[2J`}
+	want := []string{"control|failed||1||", "check|failed|10|1||", "finding|failed|||platform|breaks privileged", `finding|failed||||'=1+1 <b>bold</b> \x1b[2J\u202e`}
 	if !slices.Equal(got, want) {
 		t.Errorf("rows = %q", got)
 	}

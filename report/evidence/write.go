@@ -2,10 +2,11 @@ package evidence
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/kubeassay/assay/report"
 )
 
 // Format writes a report in one way.
@@ -32,8 +33,4 @@ func (f Format) Write(w io.Writer, r *Report) error {
 	return out.Flush()
 }
 
-func writeJSON(out *bufio.Writer, r *Report) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
-}
+func writeJSON(out *bufio.Writer, r *Report) error { return report.WriteJSON(out, r) }

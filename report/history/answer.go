@@ -3,7 +3,6 @@ package history
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -55,10 +54,7 @@ func (a Answer) Write(w io.Writer, format Format) error {
 	var err error
 	switch format {
 	case JSON:
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(a.Value)
+		err = report.WriteJSON(out, a.Value)
 	case CSV:
 		sheet := report.NewSheet(out, a.Columns...)
 		a.Rows(func(cells ...string) { _ = sheet.Row(cells...) }) // Flush reports the error

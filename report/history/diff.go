@@ -88,7 +88,7 @@ func (d *Diff) writeJSON(w io.Writer) error {
 	separator := "\n    "
 	err := d.each(func(c store.Change) error {
 		line, err := json.Marshal(c)
-		_, _ = out.WriteString(separator + string(line))
+		_, _ = out.WriteString(separator + string(report.EscapeControls(line)))
 		separator = ",\n    "
 		return err
 	})

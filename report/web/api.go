@@ -15,9 +15,13 @@ import (
 )
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // A fault in a type. The server logs it and drops the connection.
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // It fails only if the client has gone.
+	_, _ = w.Write(append(report.EscapeControls(encoded), '\n')) // It fails only if the client has gone.
 }
 
 // answer sends a value, unless getting it failed.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
@@ -149,4 +150,11 @@ func TestPagingGivesWhatAnExportGives(t *testing.T) {
 			t.Errorf("by %s: %d findings in pages, %d in the export", sort, len(got), len(want))
 		}
 	}
+}
+
+func TestTheAPIEscapesWhatATerminalWouldObey(t *testing.T) {
+	f, reversed := serve(t, testdb.URL(t)), cart()
+	reversed.Message = "a\u202eb"
+	f.record(t, time.Time{}, &finding.Result{Status: finding.Complete, Findings: []*finding.Finding{reversed}})
+	f.withToken().get("/api/v1/findings").want(t, http.StatusOK, `a\u202eb`)
 }
