@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
 )
-
-// ExpiresSoon is how long before its end an exception is pointed out.
-const ExpiresSoon = 14 * 24 * time.Hour
 
 // notChecked is the rule under which the formats that only know results report a gap.
 const notChecked = "not-checked"
@@ -159,15 +157,39 @@ func (r *Report) inState(state finding.State) []string {
 	return reasons
 }
 
+// ExceptionStanding says whether an exception needs a look.
+type ExceptionStanding string
+
+// The standings of an exception. The first that applies is given.
+const (
+	Expired  ExceptionStanding = "expired"
+	Unused   ExceptionStanding = "unused"
+	Expiring ExceptionStanding = "expiring"
+	Active   ExceptionStanding = "active"
+)
+
+// StandingOf classes an exception at a moment.
+func StandingOf(use finding.ExceptionUse, at time.Time) ExceptionStanding {
+	switch {
+	case use.ExpiredAt(at):
+		return Expired
+	case use.Matched == 0:
+		return Unused
+	case use.ExpiredAt(at.Add(store.ExpiryWarning)):
+		return Expiring
+	}
+	return Active
+}
+
 func (r *Report) exceptionsToReview() []string {
 	var items []string
 	for _, use := range r.scan.Exceptions {
-		switch {
-		case use.ExpiredAt(r.at):
+		switch StandingOf(use, r.at) {
+		case Expired:
 			items = append(items, fmt.Sprintf("%s expired on %s, and no longer covers %s", use.Name, Day(use.Expires), Count(use.Matched, "finding")))
-		case use.Matched == 0:
+		case Unused:
 			items = append(items, use.Name+" matches nothing in this scan")
-		case use.ExpiredAt(r.at.Add(ExpiresSoon)):
+		case Expiring:
 			items = append(items, fmt.Sprintf("%s expires on %s, and covers %s", use.Name, Day(use.Expires), Count(use.Matched, "finding")))
 		}
 	}

@@ -77,9 +77,9 @@ func newClusterTrimCommand() *cobra.Command {
 		Short: "Remove old history of a cluster that no 'assay serve' looks after",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			retention, err := store.ParseDuration(keep)
+			retention, err := parseRetention(keep)
 			if err != nil {
-				return fmt.Errorf("--retention: %w", err)
+				return err
 			}
 			return where.use(cmd.Context(), func(db *database) error {
 				removed, err := db.Retain(cmd.Context(), args[0], retention)

@@ -122,6 +122,7 @@ func TestHistoryCommands(t *testing.T) {
 		{"deadlines high", 2, texts{"like high=30d"}, nil},
 		{"deadlines high=1d", 2, texts{"needs the login that owns"}, nil},
 		{"cluster retire prod", 2, texts{"needs the login that owns"}, nil},
+		{"cluster trim prod --retention 1h", 2, texts{"--retention: history is kept in whole days"}, nil},
 		{"cluster trim prod", 2, texts{"needs the login that owns"}, nil},
 	} {
 		c.check(t, "--database-url", reader)

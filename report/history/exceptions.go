@@ -8,24 +8,17 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// Exceptions lists exceptions, each with its standing at a moment: expired, unused (it matches
-// nothing), expiring or active. If toReview is set, it leaves the active ones out.
+// Exceptions lists exceptions, each with its standing at a moment. If toReview is set, it
+// leaves the active ones out.
 func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) Answer {
 	type entry struct {
 		store.Exception
-		Standing string `json:"standing"`
+		Standing report.ExceptionStanding `json:"standing"`
 	}
 	entries := []entry{}
 	for _, e := range exceptions {
-		switch {
-		case e.ExpiredAt(at):
-			entries = append(entries, entry{e, "expired"})
-		case e.Matched == 0:
-			entries = append(entries, entry{e, "unused"})
-		case e.ExpiredAt(at.Add(store.ExpiryWarning)):
-			entries = append(entries, entry{e, "expiring"})
-		case !toReview:
-			entries = append(entries, entry{e, "active"})
+		if standing := report.StandingOf(e.ExceptionUse, at); standing != report.Active || !toReview {
+			entries = append(entries, entry{e, standing})
 		}
 	}
 	return Answer{
@@ -33,7 +26,7 @@ func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) Answe
 		Columns: []string{"cluster", "name", "standing", "expires", "matched", "owner", "reason", "source"},
 		Rows: func(add func(...string)) {
 			for _, e := range entries {
-				add(e.Cluster, e.Name, e.Standing, report.Timestamp(e.Expires), strconv.Itoa(e.Matched), e.Owner, e.Reason, e.Source)
+				add(e.Cluster, e.Name, string(e.Standing), report.Timestamp(e.Expires), strconv.Itoa(e.Matched), e.Owner, e.Reason, e.Source)
 			}
 		},
 		Text: func(t *Text) {
@@ -47,7 +40,7 @@ func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) Answe
 				if !e.Expires.IsZero() {
 					expires = report.Day(e.Expires)
 				}
-				t.Row(e.Name, e.Cluster, e.Standing, expires, report.Number(e.Matched), dashIf(e.Owner == "", e.Owner))
+				t.Row(e.Name, e.Cluster, string(e.Standing), expires, report.Number(e.Matched), dashIf(e.Owner == "", e.Owner))
 			}
 		},
 	}

@@ -15,10 +15,9 @@ type exceptionsPage struct {
 
 // exceptionRow is one exception across the clusters that hold it on the same terms.
 type exceptionRow struct {
-	finding.Exception
-	Clusters             []string
-	Matched              int
-	Expired, ExpiresSoon bool
+	finding.ExceptionUse
+	Clusters []string
+	Standing report.ExceptionStanding
 }
 
 func (v *visit) exceptions(ctx context.Context) error {
@@ -30,10 +29,11 @@ func (v *visit) exceptions(ctx context.Context) error {
 			for _, e := range exceptions {
 				row := known[e.Exception]
 				if row == nil {
-					row = &exceptionRow{Exception: e.Exception, Expired: e.ExpiredAt(moment), ExpiresSoon: e.ExpiredAt(moment.Add(report.ExpiresSoon))}
+					row = &exceptionRow{ExceptionUse: finding.ExceptionUse{Exception: e.Exception}}
 					known[e.Exception], p.Rows = row, append(p.Rows, row)
 				}
 				row.Clusters, row.Matched = append(row.Clusters, e.Cluster), row.Matched+e.Matched
+				row.Standing = report.StandingOf(row.ExceptionUse, moment)
 			}
 			return err
 		},
