@@ -9,6 +9,10 @@ import (
 	"unicode/utf8"
 )
 
+// None stands in a page's address for the empty namespace or team, since an empty value means
+// "any". It is neither a valid namespace nor a valid label value.
+const None = "-"
+
 // Printable makes text from a cluster or a file safe for a terminal. It stays on one line, and
 // control characters, which could move the cursor or reorder what is shown, become escapes.
 func Printable(text string) string {

@@ -270,3 +270,14 @@ func TestSlackMessageStaysSmallAndItsTextStaysText(t *testing.T) {
 		t.Errorf("the message lacks its findings, or the count of the rest: %s", all)
 	}
 }
+
+func TestLinkKeepsFindingsWithoutATeam(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `{name: hook, type: webhook, url: {file: url}, secret: {file: key}, teams: [checkout, ""]}`)
+	r.open("a")
+	var got struct{ URL string }
+	const want = "https://assay.example.com/findings?cluster=prod&sort=newest&team=checkout&team=-"
+	if err := json.Unmarshal(r.run(r.notifier(r.db), 1)[0].body, &got); err != nil || got.URL != want {
+		t.Errorf("the link is %s, %v", got.URL, err)
+	}
+}

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -120,7 +122,11 @@ func (c *Config) link(r *receiver, digest store.Digest) string {
 		return ""
 	}
 	page := c.pagesURL.JoinPath("findings")
-	page.RawQuery = url.Values{"cluster": {digest.Cluster}, "team": r.Teams, "sort": {string(store.Newest)}}.Encode()
+	query := url.Values{"cluster": {digest.Cluster}, "sort": {string(store.Newest)}}
+	for _, team := range r.Teams {
+		query.Add("team", cmp.Or(team, report.None))
+	}
+	page.RawQuery = query.Encode()
 	if len(digest.Findings) == 0 {
 		page = c.pagesURL
 	}

@@ -37,7 +37,7 @@ func parsePages() *pages {
 		"asset":   func(name string) string { return "/static/" + name + "?v=" + p.versions[name] },
 		"list":    func(items ...string) []string { return items },
 		"join":    func(items []string) string { return report.Printable(strings.Join(items, ", ")) },
-		"orNone":  func(name string) string { return cmp.Or(name, none) },
+		"orNone":  func(name string) string { return cmp.Or(name, report.None) },
 		"formats": report.FormatNames,
 		"minus":   func(a, b int) int { return a - b },
 	}).ParseFS(files, "templates/shared/*.html"))

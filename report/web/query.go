@@ -10,13 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
-
-// none stands in a query for the empty namespace or team, since an empty value means "any".
-// It is neither a valid namespace nor a valid label value.
-const none = "-"
 
 // query is a request's parameters, checked. Pages and the API read the same ones.
 type query struct {
@@ -121,7 +118,7 @@ func (q *query) read(name, value string) (err error) {
 // list gives the values of a parameter that may be repeated or hold commas, like its flag.
 func (q *query) list(name string) (values []string) {
 	for value := range strings.SplitSeq(q.Get(name), ",") {
-		if value = strings.TrimSpace(value); value == none {
+		if value = strings.TrimSpace(value); value == report.None {
 			values = append(values, "")
 		} else if value != "" {
 			values = append(values, value)
@@ -199,7 +196,7 @@ type choice struct {
 func (q *query) Choice(name, label string, values []string) choice {
 	c := choice{Name: name, Label: label, Selected: q.Get(name)}
 	for _, value := range values {
-		c.Options = append(c.Options, cmp.Or(value, none))
+		c.Options = append(c.Options, cmp.Or(value, report.None))
 	}
 	if c.Selected != "" && !slices.Contains(c.Options, c.Selected) {
 		c.Options = append(c.Options, c.Selected)
