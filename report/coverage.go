@@ -13,6 +13,9 @@ import (
 // notChecked is the rule under which the formats that only know results report a gap.
 const notChecked = "not-checked"
 
+// PruneAdvice is the way out wherever scans leave out a part of the audit that is on record.
+const PruneAdvice = "scan all of the audit, or with --prune if it has shrunk for good"
+
 // Gap is a finding.Gap that, among stored findings, names its cluster.
 type Gap struct {
 	Cluster string `json:"cluster,omitempty"`

@@ -28,12 +28,17 @@ type CommitOptions struct {
 	NextScan time.Time
 	// Sinks each get a digest in the outbox, if there is news for them.
 	Sinks []Sink
+	// Stricter gives, for a control, the one that proves it too. A scan with a rule for the second
+	// has not left out the same policy's rule for the first.
+	Stricter map[string]string
 }
 
 // Receipt says what a commit did.
 type Receipt struct {
 	ScanID               int64
 	Open, Opened, Closed int
+	// Narrow is set if the scan left out policies, rules or namespaces that are on record.
+	Narrow bool
 	// Fresh counts the findings that opened without an exception, by severity.
 	Fresh map[finding.Severity]int
 	// Held lists the findings that stay open although the result lacks them. They have their key,
@@ -84,8 +89,8 @@ type commit struct {
 
 func (c *commit) recorded(ctx context.Context, tx pgx.Tx) (bool, error) {
 	r := &c.receipt
-	err := tx.QueryRow(ctx, `SELECT id, open, opened, closed FROM assay.scan WHERE cluster_id = $1 AND key = $2 AND status <> 'failed'`,
-		c.clusterID, c.Key).Scan(&r.ScanID, &r.Open, &r.Opened, &r.Closed)
+	err := tx.QueryRow(ctx, `SELECT id, open, opened, closed, narrow FROM assay.scan WHERE cluster_id = $1 AND key = $2 AND status <> 'failed'`,
+		c.clusterID, c.Key).Scan(&r.ScanID, &r.Open, &r.Opened, &r.Closed, &r.Narrow)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return false, nil
 	}
@@ -112,14 +117,13 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) (err 
 	if err := c.writeSpans(ctx, tx, changes); err != nil {
 		return err
 	}
-	narrow, err := c.writePolicies(ctx, tx, c.result, c.options.Prune)
-	if err != nil {
+	if c.receipt.Narrow, err = c.writePolicies(ctx, tx, c.result, c.options); err != nil {
 		return err
 	}
 	if err := c.writeExceptions(ctx, tx, c.result, c.options.Prune); err != nil {
 		return err
 	}
-	if err := c.writeScan(ctx, tx, narrow); err != nil {
+	if err := c.writeScan(ctx, tx); err != nil {
 		return err
 	}
 	if err := c.writeDigests(ctx, tx); err != nil {
@@ -129,10 +133,11 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) (err 
 	return err
 }
 
-// writeScan records the scan and its gaps. A one-off scan beside a schedule does not speak for
-// the cluster unless it covers as much: it must not hide the gaps or the silence of the other.
+// writeScan records the scan and its gaps. A narrow scan does not speak for the cluster: it must
+// not hide the gaps or the silence of a wider one. Only where no schedule will soon tell of its own
+// gaps does it lead, and then it takes those of the wider scan along, and its deadline.
 // A pruning scan may come from a schedule that assay does not see, such as a CronJob's.
-func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, narrow bool) error {
+func (c *commit) writeScan(ctx context.Context, tx pgx.Tx) error {
 	scheduled := !c.options.NextScan.IsZero()
 	finishedAt := c.now()
 	staleAt := finishedAt.Add(unscheduledSilence)
@@ -141,27 +146,31 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, narrow bool) error {
 		staleAt = finishedAt.Add(wait + min(max(2*wait, 5*time.Minute), time.Hour) + 2*finishedAt.Sub(c.At))
 	}
 	r := &c.receipt
+	var inheritFrom *int64
 	err := tx.QueryRow(ctx, `
-		WITH beside AS (
-			SELECT stale_at FROM (
-				SELECT scheduled, stale_at FROM assay.scan WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1) last
-			WHERE scheduled AND NOT $6 AND (stale_at > $3 OR $7)),
+		WITH last AS (SELECT id, scheduled, pruning, stale_at FROM assay.scan WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1),
+		beside AS (SELECT stale_at FROM last WHERE scheduled AND NOT $6 AND (stale_at > $3 OR $7)),
 		whole AS (
-			(SELECT pruning FROM assay.scan WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1)
+			SELECT pruning FROM last
 			UNION ALL
 			SELECT pruning FROM assay.scan WHERE cluster_id = $1 AND started_at > $3::timestamptz - $16::interval AND stale_at > $3)
 		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, scheduled, narrow, leading_scan,
 			status, objects, open, opened, closed, namespaces, excluded, pruning)
-		SELECT $1, $2, $3, $4, coalesce(beside.stale_at, $5), $6 OR beside.stale_at IS NOT NULL, $7,
-			NOT $7 OR beside.stale_at IS NULL AND NOT EXISTS (SELECT FROM whole WHERE pruning),
+		SELECT $1, $2, $3, $4, coalesce(beside.stale_at, (SELECT stale_at FROM last WHERE $7), $5), $6 OR beside.stale_at IS NOT NULL, $7,
+			NOT $7 OR $8 = 'partial' AND beside.stale_at IS NULL AND NOT EXISTS (SELECT FROM whole WHERE pruning),
 			$8, $9, $10, $11, $12, $13, $14, $15
-		FROM (SELECT) one LEFT JOIN beside ON true RETURNING id`,
-		c.clusterID, c.Key, c.At, finishedAt, staleAt, scheduled, narrow, c.result.Status, c.result.Objects, r.Open, r.Opened, r.Closed,
-		storableNames(c.result.Namespaces), storableNames(c.result.Excluded), c.options.Prune, unscheduledSilence).Scan(&r.ScanID)
-	if err != nil || len(c.result.Gaps) == 0 {
+		FROM (SELECT) one LEFT JOIN beside ON true RETURNING id, (SELECT id FROM last WHERE narrow AND leading_scan)`,
+		c.clusterID, c.Key, c.At, finishedAt, staleAt, scheduled, r.Narrow, c.result.Status, c.result.Objects, r.Open, r.Opened, r.Closed,
+		storableNames(c.result.Namespaces), storableNames(c.result.Excluded), c.options.Prune, unscheduledSilence).Scan(&r.ScanID, &inheritFrom)
+	if err != nil || len(c.result.Gaps) == 0 && inheritFrom == nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO assay.gap SELECT $1, $2, * FROM unnest($3::text[], $4::text[])`, c.clusterID, r.ScanID,
+	_, err = tx.Exec(ctx, `
+		INSERT INTO assay.gap SELECT $1::int, $2::bigint, * FROM (
+			SELECT * FROM unnest($4::text[], $5::text[])
+			UNION ALL
+			SELECT subject, reason FROM assay.gap WHERE cluster_id = $1 AND scan_id = $3 AND subject <> ALL ($4)) gaps`,
+		c.clusterID, r.ScanID, inheritFrom,
 		mapped(c.result.Gaps, func(g finding.Gap) string { return storableText(g.Subject) }),
 		mapped(c.result.Gaps, func(g finding.Gap) string { return storableText(g.Reason) }))
 	return err

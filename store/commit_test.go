@@ -118,8 +118,8 @@ func TestRecordOfPoliciesInForce(t *testing.T) {
 	}{
 		{"first", true, nil, []finding.Policy{policy("a", 1, "x", "y"), policy("b", 1, "z")}, "a[] x:1 y:1 0/0, b[] z:1 0/0"},
 		{"new counts alone", true, nil, []finding.Policy{policy("a", 2, "x", "y"), policy("b", 2, "z")}, "a[] x:2 y:2 0/1, b[] z:2 0/1"},
-		{"one-off with fewer rules", false, nil, []finding.Policy{policy("a", 3, "x")}, "a[] x:3 y:2 0/1, b[] z:2 0/1"},
-		{"one-off in a namespace", false, []string{"shop"}, []finding.Policy{policy("b", 4, "z"), policy("c", 4, "w")}, "a[] x:3 y:2 0/1, b[] z:2 0/1, c[shop] w:4 3/3"},
+		{"one-off with fewer rules", false, nil, []finding.Policy{policy("a", 3, "x")}, "a[] x:3 y:2(left out) 2/1, b[] z:2 0/1"},
+		{"one-off in a namespace", false, []string{"shop"}, []finding.Policy{policy("b", 4, "z"), policy("c", 4, "w")}, "a[] x:3 y:2(left out) 2/1, b[] z:2 0/1, c[shop] w:4 3/3"},
 		{"pruning", true, nil, []finding.Policy{policy("a", 5, "y")}, "a[] y:5 4/4"},
 		{"none", true, nil, nil, ""},
 	}
@@ -135,6 +135,9 @@ func TestRecordOfPoliciesInForce(t *testing.T) {
 			text = strings.Replace(text, " ", "", 1)
 			for _, rule := range p.Rules {
 				text += fmt.Sprintf(" %s:%d", rule.Name, rule.Judged)
+				if slices.Contains(p.LeftOut, rule.Name) {
+					text += "(left out)"
+				}
 			}
 			got = append(got, fmt.Sprintf("%s %d/%d", text, p.Since.Sub(start)/day, p.JudgedAt.Sub(start)/day))
 		}
@@ -241,19 +244,45 @@ func TestRetentionWorksInBatchesAndKeepsWhatIsOpen(t *testing.T) {
 	}
 }
 
-func TestNarrowScanDoesNotSpeakForAClusterThatACronJobScans(t *testing.T) {
+func TestNarrowScanHidesNeitherTheGapsNorTheSilenceOfAWiderOne(t *testing.T) {
 	t.Parallel()
 	db, _ := openStore(t)
-	narrow := resultOf()
-	narrow.Namespaces = []string{"shop"}
-	record(t, db, "cron", time.Now().Add(-2*day), busyScan("cron"), store.CommitOptions{Prune: true})
-	record(t, db, "plain", time.Now().Add(-2*day), busyScan("plain"), store.CommitOptions{})
-	for range 2 {
-		record(t, db, "cron", time.Time{}, narrow, store.CommitOptions{})
-		last := record(t, db, "plain", time.Time{}, narrow, store.CommitOptions{})
-		c := must(db.Everything().Clusters(t.Context(), store.Filter{}))
-		if !c[0].Stale || c[0].GapCount != 1 || c[1].Stale || c[1].ScanID != last.ScanID {
-			t.Fatalf("after narrow scans: %+v", c)
+	inShop, fewerPolicies, fewerRules := resultOf(), resultOf(), resultOf()
+	inShop.Namespaces, fewerPolicies.Policies, fewerRules.Policies[0].Rules = []string{"shop"}, nil, nil
+	for what, narrow := range map[string]*finding.Result{"namespaces": inShop, "policies": fewerPolicies, "rules": fewerRules} {
+		for _, prune := range []bool{false, true} {
+			name := fmt.Sprint(what, prune)
+			cluster := func() store.Cluster {
+				return must(db.Everything().Clusters(t.Context(), store.Filter{Clusters: []string{name}}))[0]
+			}
+			wide := record(t, db, name, time.Now().Add(-2*day), busyScan(name), store.CommitOptions{Prune: prune})
+			for range 2 {
+				receipt := record(t, db, name, time.Time{}, narrow, store.CommitOptions{})
+				if c := cluster(); !receipt.Narrow || !c.Stale || c.GapCount != 1 || c.ScanID != wide.ScanID || !c.NarrowedAt.After(c.ScannedAt) {
+					t.Fatalf("after a narrow scan: %+v", c)
+				}
+			}
+			receipt := record(t, db, name, time.Time{}, narrow, store.CommitOptions{Prune: true})
+			if c := cluster(); receipt.Narrow || c.Stale || c.Status != finding.Complete || !c.NarrowedAt.IsZero() {
+				t.Fatalf("after pruning: %+v", c)
+			}
+		}
+	}
+}
+
+// A scan that cannot read the cluster's policies is narrow for that very reason.
+func TestGapsOfANarrowScanJoinThoseOfTheWiderOne(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	record(t, db, "c", time.Now().Add(-2*day), busyScan("c"), store.CommitOptions{})
+	clean, blind := resultOf(), resultOf()
+	clean.Policies, blind.Policies = nil, nil
+	blind.Status, blind.Gaps = finding.Partial, []finding.Gap{{Subject: "policies", Reason: "forbidden"}}
+	for _, narrow := range []*finding.Result{blind, blind, clean} {
+		record(t, db, "c", time.Time{}, narrow, store.CommitOptions{})
+		c := must(db.Everything().Clusters(t.Context(), store.Filter{}))[0]
+		if !c.Stale || c.Status != finding.Partial || !slices.Equal(c.Gaps, slices.Concat(busyScan("c").Gaps, blind.Gaps)) {
+			t.Fatalf("after a narrow scan: %+v", c)
 		}
 	}
 }

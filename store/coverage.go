@@ -16,7 +16,7 @@ type Cluster struct {
 	Name string `json:"name"`
 	UID  string `json:"uid"`
 	// ScanID, ScannedAt, Status and Gaps are those of the last scan that gave a result. They are
-	// empty if there is none. A narrow one-off scan beside a schedule does not count.
+	// empty if there is none. A narrow scan counts only to add gaps, and not beside a schedule.
 	ScanID    int64          `json:"scanId,omitempty"`
 	ScannedAt time.Time      `json:"scannedAt,omitzero"`
 	Status    finding.Status `json:"status,omitempty"`
@@ -24,6 +24,8 @@ type Cluster struct {
 	GapCount  int            `json:"gapCount"`
 	// Stale is set if no scan has given a result, or if the next is long overdue.
 	Stale bool `json:"stale"`
+	// NarrowedAt is the time of the very last result, if that left out a part of the audit.
+	NarrowedAt time.Time `json:"narrowedAt,omitzero"`
 	// LastCompleteAt is when the cluster was last scanned in full, if ever.
 	LastCompleteAt time.Time `json:"lastCompleteAt,omitzero"`
 	// FailedAt and Error are set if a scan has failed since the last result.
@@ -65,10 +67,17 @@ func (r Reader) Clusters(ctx context.Context, f Filter) (clusters []Cluster, err
 		clusters = slices.DeleteFunc(append([]Cluster{}, q.clusters...), func(c Cluster) bool {
 			return q.Clusters == nil && !q.At.IsZero() && c.ScanID == 0 && c.FailedAt.IsZero() && !q.At.Before(c.KeptFrom)
 		})
+		narrowed, err := q.narrowed(ctx)
+		if err != nil {
+			return err
+		}
 		gaps, err := q.gaps(ctx, mapped(clusters, func(c Cluster) scanID { return scanID{c.id, c.ScanID} }))
 		for i := range clusters {
 			c := &clusters[i]
 			c.Gaps, c.Error, c.Limited = gaps[scanID{c.id, c.ScanID}], q.withhold(c.Error), q.limited
+			if c.ScanID != 0 {
+				c.NarrowedAt = narrowed[c.id]
+			}
 			if q.limited {
 				c.GapCount = len(c.Gaps)
 			}
@@ -76,6 +85,18 @@ func (r Reader) Clusters(ctx context.Context, f Filter) (clusters []Cluster, err
 		return err
 	})
 	return clusters, err
+}
+
+// narrowed gives the time of each cluster's last result, where that was narrow.
+func (q *question) narrowed(ctx context.Context) (map[int32]time.Time, error) {
+	times := map[int32]time.Time{}
+	var id int32
+	var at time.Time
+	return times, forEach(ctx, q.tx, `
+		SELECT c.id, started_at FROM unnest($1::int[]) c (id), LATERAL (
+			SELECT started_at, narrow FROM assay_v1.scans WHERE cluster_id = c.id AND started_at <= $2 AND status <> 'failed'
+			ORDER BY started_at DESC LIMIT 1) last
+		WHERE narrow`, []any{q.clusterIDs(), orLatest(q.At)}, []any{&id, &at}, func() { times[id] = at })
 }
 
 func (q *question) withhold(text string) string {

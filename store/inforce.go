@@ -15,7 +15,15 @@ import (
 // definition is a policy as it is stored: without its counts, which go into the census.
 type definition struct {
 	finding.Policy
-	Namespaces []string `json:"namespaces,omitempty"`
+	// Rules hides the policy's own.
+	Rules      []storedRule `json:"rules,omitempty"`
+	Namespaces []string     `json:"namespaces,omitempty"`
+}
+
+type storedRule struct {
+	finding.Rule
+	// LeftOut is set where the last scan that applied the policy lacked this rule.
+	LeftOut bool `json:"leftOut,omitempty"`
 }
 
 // censusEntry holds a policy's matched and failed objects, then those that each rule judged.
@@ -37,7 +45,8 @@ type policyID struct{ kind, name string }
 
 // writePolicies brings the record of the policies in force up to date, and reports whether the
 // scan left out any part of it.
-func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Result, prune bool) (narrow bool, err error) {
+func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Result, options CommitOptions) (narrow bool, err error) {
+	prune := options.Prune
 	inForce, err := l.loadPolicies(ctx, tx, !prune || slices.ContainsFunc(result.Policies, lostItsRules))
 	if err != nil {
 		return false, err
@@ -45,12 +54,13 @@ func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Re
 	census := map[int64]censusEntry{}
 	for _, policy := range result.Policies {
 		id := policyID{storableName(policy.Kind), storableName(policy.Name)}
-		now := policyRow{definition: definition{policy, slices.Sorted(slices.Values(result.Namespaces))}}
+		rules := mapped(policy.Rules, func(rule finding.Rule) storedRule { return storedRule{Rule: rule} })
+		now := policyRow{definition: definition{policy, rules, slices.Sorted(slices.Values(result.Namespaces))}}
 		before, known := inForce[id]
 		if lostItsRules(policy) {
 			// The controls that it named must not pass on other policies' checks alone.
-			now.Rules = mapped(before.Rules, func(rule finding.Rule) finding.Rule {
-				rule.State, rule.Reason, rule.Judged = policy.State, "", 0
+			now.Rules = mapped(before.Rules, func(rule storedRule) storedRule {
+				rule.State, rule.Reason, rule.Judged, rule.LeftOut = policy.State, "", 0, false
 				return rule
 			})
 		}
@@ -58,7 +68,7 @@ func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Re
 			if !covers(now.Namespaces, before.Namespaces) {
 				continue // it stays as it is, below
 			}
-			now = now.keepingRulesOf(before)
+			now = now.keepingRulesOf(before, options.Stricter)
 		}
 		encoded, counts, err := now.split()
 		if err != nil {
@@ -138,12 +148,15 @@ func covers(scanned, recorded []string) bool {
 		!slices.ContainsFunc(recorded, func(namespace string) bool { return !slices.Contains(scanned, namespace) })
 }
 
-// keepingRulesOf adds the rules on record that the scan lacks. The policy then claims no more
-// than holds for all of its rules: the older scope, time and doubt.
-func (p policyRow) keepingRulesOf(before policyRow) policyRow {
-	missing := slices.DeleteFunc(slices.Clone(before.Rules), func(old finding.Rule) bool {
-		return slices.ContainsFunc(p.Rules, func(rule finding.Rule) bool { return rule.Name == old.Name })
-	})
+// keepingRulesOf adds the rules on record that the scan lacks and has no stricter one for. The
+// policy then claims no more than holds for all of its rules: the older scope, time and doubt.
+func (p policyRow) keepingRulesOf(before policyRow, stricter map[string]string) policyRow {
+	var missing []storedRule
+	for _, old := range before.Rules {
+		if !slices.ContainsFunc(p.Rules, func(rule storedRule) bool { return rule.Name == old.Name || rule.replaces(old, stricter) }) {
+			missing = append(missing, storedRule{old.Rule, true})
+		}
+	}
 	if len(missing) > 0 {
 		p.Rules = slices.Concat(p.Rules, missing)
 		p.Partial, p.Namespaces, p.judgedAt = p.Partial || before.Partial, before.Namespaces, before.judgedAt
@@ -151,15 +164,21 @@ func (p policyRow) keepingRulesOf(before policyRow) policyRow {
 	return p
 }
 
+func (r storedRule) replaces(old storedRule, stricter map[string]string) bool {
+	return slices.ContainsFunc(old.Controls, func(control string) bool {
+		return stricter[control] != "" && slices.Contains(r.Controls, stricter[control])
+	})
+}
+
 func (d definition) counts() []int {
-	return append([]int{d.Matched, d.Failed}, mapped(d.Rules, func(rule finding.Rule) int { return rule.Judged })...)
+	return append([]int{d.Matched, d.Failed}, mapped(d.Rules, func(rule storedRule) int { return rule.Judged })...)
 }
 
 // split parts what seldom changes from the counts.
 func (d definition) split() (encoded []byte, counts []int, err error) {
 	counts = d.counts()
 	d.Matched, d.Failed = 0, 0
-	d.Rules = mapped(d.Rules, func(rule finding.Rule) finding.Rule { rule.Judged = 0; return rule })
+	d.Rules = mapped(d.Rules, func(rule storedRule) storedRule { rule.Judged = 0; return rule })
 	encoded, err = storableJSON(d)
 	return encoded, counts, err
 }

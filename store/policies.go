@@ -15,6 +15,8 @@ type Policy struct {
 	Cluster string `json:"cluster"`
 	// Namespaces lists the only namespaces in which it was applied, and is empty for all.
 	Namespaces []string `json:"namespaces,omitempty"`
+	// LeftOut names the rules that the last scan to apply it lacked. JudgedAt is then theirs.
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Since is when it took this form, and JudgedAt the time of the scan that its counts rest on.
 	Since    time.Time `json:"since"`
 	JudgedAt time.Time `json:"judgedAt"`
@@ -41,7 +43,13 @@ func (r Reader) Policies(ctx context.Context, f Filter) (policies []Policy, err 
 		return forEach(ctx, q.tx, sql+` ORDER BY policy COLLATE "C", policy_kind, cluster COLLATE "C"`, s.args,
 			[]any{&p.Cluster, &p.Kind, &p.Name, &p.State, &p.Reason, &p.Source, &p.Partial, &p.Namespaces, &p.Matched, &p.Failed, &rules, &p.Since, &p.JudgedAt},
 			func() {
-				_ = json.Unmarshal(rules, &p.Rules) // a field that one cluster wrote wrongly must not fail the fleet's list
+				var stored []storedRule
+				_ = json.Unmarshal(rules, &stored) // a field that one cluster wrote wrongly must not fail the fleet's list
+				for _, rule := range stored {
+					if p.Rules = append(p.Rules, rule.Rule); rule.LeftOut {
+						p.LeftOut = append(p.LeftOut, rule.Name)
+					}
+				}
 				if q.limited {
 					p.Matched, p.Failed, p.Source, p.Namespaces = 0, 0, "", nil
 					for i := range p.Rules {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/evidence"
 	"github.com/kubeassay/assay/report/notify"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
@@ -140,12 +141,15 @@ func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *fi
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	result, receipt, err := t.Record(ctx, db.Store, time.Time{}, func() store.CommitOptions {
-		return store.CommitOptions{Prune: f.prune, Sinks: sinks.Sinks()}
+		return store.CommitOptions{Prune: f.prune, Sinks: sinks.Sinks(), Stricter: evidence.Stricter()}
 	})
 	if scanned(); err != nil {
 		return nil, err
 	}
 	cmd.PrintErrf("Recorded for %s: %d open, %d opened, %d closed.\n", report.Printable(result.Cluster), receipt.Open, receipt.Opened, receipt.Closed)
+	if receipt.Narrow {
+		cmd.PrintErrln("This scan left out policies, rules or namespaces that are on record, so earlier gaps stay and the cluster can go silent:", report.PruneAdvice+".")
+	}
 	if sinks != nil {
 		if err := notify.New(sinks, db.Store, newLogger(cmd)).Flush(ctx); err != nil {
 			cmd.PrintErrln("warning: notifications stay in the outbox for the next scan:", report.Printable(err.Error()))

@@ -39,7 +39,7 @@ func newAssessment(name string, catalogue *framework, policies []store.Policy) *
 			for _, named := range rule.Controls {
 				if framework, id := splitControl(named); framework == name {
 					a.addCheck(direct[id], &policies[i], rule, false)
-					if policies[i].Kind == podSecurity {
+					if policies[i].Kind == podSecurity && !slices.Contains(policies[i].LeftOut, rule.Name) {
 						a.addCheck(replaced[id], &policies[i], rule, true)
 					}
 				}

@@ -154,6 +154,8 @@ func (c *Control) doubts(cluster store.Cluster) (doubts []string) {
 		return []string{"No rule in force checks it."}
 	case cluster.Retired():
 		doubts = append(doubts, "The cluster had been retired.")
+	case cluster.Stale && !cluster.NarrowedAt.IsZero():
+		doubts = append(doubts, "The last scan of the whole audit was stale: "+report.PruneAdvice+".")
 	case cluster.Stale:
 		doubts = append(doubts, "The last scan was stale.")
 	}
@@ -183,7 +185,9 @@ func (c *Check) doubts(cluster store.Cluster) (doubts []string) {
 	add(p.State != finding.Evaluated || c.rule.State != finding.Evaluated, "%s was not evaluated: %s.", c.Name(), strings.TrimSuffix(cmp.Or(c.rule.Reason, p.Reason), "."))
 	add(p.Partial, "A gap or an excluded resource hid objects from %s.", p.Name)
 	add(len(p.Namespaces) > 0, "%s was applied only in %s.", p.Name, strings.Join(p.Namespaces, ", "))
-	add(p.JudgedAt.Before(cluster.ScannedAt), "The last scan left out %s.", p.Name)
+	// A policy's counts of objects are the last scan's, so they cannot vouch for a rule that it lacked.
+	leftOut := slices.Contains(p.LeftOut, c.Rule) || p.LeftOut == nil && p.JudgedAt.Before(cluster.ScannedAt)
+	add(leftOut, "The last scan left out %s: %s.", c.Name(), report.PruneAdvice)
 	add(c.Errors > 0, "%s could not be evaluated on %s.", c.Name(), report.Count(c.Errors, "object"))
 	return doubts
 }

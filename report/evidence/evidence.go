@@ -81,10 +81,10 @@ func Collect(ctx context.Context, reader store.Reader, name string, f store.Filt
 	return r, nil
 }
 
-// lastScanOf asks about the very moment of a cluster's last scan, so that all answers agree even
-// while another scan is being recorded.
+// lastScanOf asks about the very moment of a cluster's last scan, narrow or not, so that all
+// answers agree even while another scan is being recorded.
 func lastScanOf(c store.Cluster) store.Filter {
-	return store.Filter{Clusters: []string{c.Name}, At: slices.MaxFunc([]time.Time{c.ScannedAt, c.KeptFrom}, time.Time.Compare)}
+	return store.Filter{Clusters: []string{c.Name}, At: slices.MaxFunc([]time.Time{c.ScannedAt, c.NarrowedAt, c.KeptFrom}, time.Time.Compare)}
 }
 
 // namedControls gives the ids that policies name, by framework.

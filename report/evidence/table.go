@@ -42,6 +42,9 @@ func (c Cluster) Basis() string {
 	if c.Stale {
 		basis += ", stale"
 	}
+	if c.NarrowedAt.After(c.ScannedAt) {
+		basis += "; narrower scans until " + report.Moment(c.NarrowedAt)
+	}
 	if !c.FailedAt.IsZero() {
 		basis += "; a later scan failed"
 	}

@@ -460,6 +460,7 @@ components:
         partial: {type: boolean, description: "A gap or an excluded resource hid something from it."}
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         namespaces: {$ref: "#/components/schemas/Strings"}
+        leftOut: {type: array, items: {type: string}, description: "The rules that the last scan to apply it lacked."}
         since: {$ref: "#/components/schemas/Time"}
         judgedAt: {$ref: "#/components/schemas/Time"}
     PolicyList:
@@ -495,6 +496,7 @@ components:
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         gapCount: {type: integer}
         stale: {type: boolean}
+        narrowedAt: {type: string, format: date-time, description: "The time of the very last result, if that left out a part of the audit."}
         lastCompleteAt: {$ref: "#/components/schemas/Time"}
         failedAt: {$ref: "#/components/schemas/Time"}
         error: {type: string, description: "Why a later scan failed."}
