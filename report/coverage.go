@@ -43,14 +43,19 @@ func (r *Report) Gaps() []Gap {
 		if r.scan != nil {
 			name = ""
 		}
-		if reason := cluster.doubt(); reason != "" {
-			gaps = append(gaps, Gap{name, finding.Gap{Subject: "scan", Reason: reason}})
-		}
-		for _, g := range cluster.Gaps {
+		for _, g := range cluster.Unchecked() {
 			gaps = append(gaps, Gap{name, g})
 		}
 	}
 	return gaps
+}
+
+// Unchecked lists the cluster's gaps, after one for the scan itself if that cannot be relied on.
+func (c Cluster) Unchecked() []finding.Gap {
+	if reason := c.doubt(); reason != "" {
+		return append([]finding.Gap{{Subject: "scan", Reason: reason}}, c.Gaps...)
+	}
+	return c.Gaps
 }
 
 // doubt says why the cluster's last scan cannot be relied on, beyond the gaps that it lists.
@@ -60,12 +65,25 @@ func (c Cluster) doubt() string {
 		return "none is on record for this time"
 	case c.Status == finding.Failed:
 		return fmt.Sprintf("the last one, at %s, failed: %s", Moment(c.ScannedAt), cmp.Or(c.Error, "see the scanner's log"))
+	case c.Stale && c.Narrowed:
+		return "the last whole one is stale, and later ones left out policies, rules or namespaces; " + PruneAdvice
 	case c.Stale:
-		return fmt.Sprintf("the last one was at %s; check that the scanner is running", Moment(c.ScannedAt))
+		return fmt.Sprintf("the last one, at %s, is stale; check that the scanner is running, or use 'assay cluster retire'", Moment(c.ScannedAt))
 	case c.Status == finding.Partial && len(c.Gaps) == 0:
 		return "the last one was partial"
 	}
 	return ""
+}
+
+// Limits has a sentence for each cluster whose recorded scans kept to some namespaces. Like a
+// scan's own -n, that is a choice and no gap.
+func (r *Report) Limits() (limits []string) {
+	for _, c := range r.clusters {
+		if len(c.Namespaces) > 0 {
+			limits = append(limits, fmt.Sprintf("%s was scanned only in %s.", c.Name, strings.Join(c.Namespaces, ", ")))
+		}
+	}
+	return limits
 }
 
 // covered says in a sentence what the report rests on.
@@ -75,10 +93,11 @@ func (r *Report) covered() string {
 		if r.Filter != "" {
 			sentence = "Only " + r.Filter + ". " + sentence
 		}
+		where := Count(len(r.clusters), "cluster")
 		if len(r.clusters) == 1 && r.clusters[0].Status != "" {
-			return fmt.Sprintf("%s in %s, last scanned %s.", sentence, r.clusters[0].Name, Moment(r.clusters[0].ScannedAt))
+			where = r.clusters[0].Name + ", last scanned " + Moment(r.clusters[0].ScannedAt)
 		}
-		return fmt.Sprintf("%s in %s.", sentence, Count(len(r.clusters), "cluster"))
+		return strings.Join(append([]string{sentence + " in " + where + "."}, r.Limits()...), " ")
 	}
 	evaluated := 0
 	for _, policy := range r.policies {

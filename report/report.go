@@ -43,8 +43,12 @@ type Cluster struct {
 	// Error says why a failed scan failed.
 	Error string `json:"error,omitempty"`
 	// Stale is set when a later scan is long overdue.
-	Stale bool          `json:"stale,omitempty"`
-	Gaps  []finding.Gap `json:"-"`
+	Stale bool `json:"stale,omitempty"`
+	// Narrowed is set when the very last result left out a part of the audit.
+	Narrowed bool `json:"-"`
+	// Namespaces lists the only namespaces that stored findings speak of, unless the user chose them.
+	Namespaces []string      `json:"namespaces,omitempty"`
+	Gaps       []finding.Gap `json:"-"`
 }
 
 // History is a store's answer to "what is open?".

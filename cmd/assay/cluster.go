@@ -27,11 +27,11 @@ func newClusterListCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
-				clusters, counts, err := clustersWithCounts(cmd, reader, f)
+				basis, counts, err := basisWithCounts(cmd, reader, f)
 				if err != nil {
 					return err
 				}
-				return history.Clusters(clusters, counts, time.Now()).Write(cmd.OutOrStdout(), format)
+				return history.Clusters(basis.Clusters, counts, time.Now()).Write(cmd.OutOrStdout(), format)
 			})
 		},
 	}

@@ -23,14 +23,18 @@ func newCoverageCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
-				clusters, counts, err := clustersWithCounts(cmd, reader, f)
+				basis, counts, err := basisWithCounts(cmd, reader, f)
 				if err == nil {
-					err = history.Coverage(clusters, counts, cmp.Or(f.At, time.Now())).Write(cmd.OutOrStdout(), format)
+					err = history.Coverage(basis, counts, cmp.Or(f.At, time.Now())).Write(cmd.OutOrStdout(), format)
 				}
-				if err == nil && len(history.Doubts(clusters)) > 0 {
+				if err != nil {
+					return err
+				}
+				covered := basis.Report()
+				if printLimits(cmd, covered); covered.Partial() {
 					return exitGaps
 				}
-				return err
+				return nil
 			})
 		},
 	}
@@ -40,11 +44,11 @@ func newCoverageCommand() *cobra.Command {
 	return cmd
 }
 
-func clustersWithCounts(cmd *cobra.Command, reader store.Reader, f store.Filter) ([]store.Cluster, []store.Count, error) {
-	clusters, err := reader.Clusters(cmd.Context(), f)
+func basisWithCounts(cmd *cobra.Command, reader store.Reader, f store.Filter) (history.Basis, []store.Count, error) {
+	basis, err := history.BasisOf(cmd.Context(), reader, f)
 	if err != nil {
-		return nil, nil, err
+		return basis, nil, err
 	}
 	counts, err := reader.Counts(cmd.Context(), f, store.ByCluster)
-	return clusters, counts, err
+	return basis, counts, err
 }

@@ -76,3 +76,36 @@ func TestEvidenceFollowsThePodSecurityLevel(t *testing.T) {
 		"restricted/runAsUser": "not-covered The last scan left out pod-security/runAsUser: scan all of the audit, or with --prune if it has shrunk for good.",
 	})
 }
+
+func TestNoAnswerCallsCleanWhatWasNeverChecked(t *testing.T) {
+	r := newRecorder(t)
+	r.scan("part", "-n default --pod-security baseline", false)
+	r.scan("idle", "--cluster-policies", false)
+	r.scan("labels", "--pod-security namespace", false)
+	for _, command := range []string{"findings", "trend", "diff --since 1d", "time-to-fix", "exceptions"} {
+		r.ask(command+" --cluster part -n shop", 0, `namespace "shop": the scans were limited to other namespaces`)
+		r.ask(command+" --cluster part --policy nosuch", 0, `policy "nosuch": no policy of this name`)
+		r.ask(command+" --cluster part", 0, "part was scanned only in default.")
+		r.ask(command+" --cluster idle", 0, "nothing was checked")
+		historyCase{args: command + " --cluster part -n default", lack: []string{"Partial", "missing", "only in"}}.check(t, "--database-url", r.url)
+	}
+	r.ask("coverage --cluster idle", 3, "idle partial", "nothing was checked")
+	r.ask("coverage --cluster part", 0, "part complete", "only in default")
+	r.ask("findings --cluster part -o csv", 0, "only in default")
+	r.ask("findings --cluster part --rule privileged", 0, "Complete")
+	r.ask("findings --cluster part --rule privileged -n shop", 0, "Partial", `rule "privileged" in namespace "shop"`)
+	for _, args := range []string{"part --rule nosuch", "part --rule runAsNonRoot", "labels --rule runAsNonRoot"} {
+		r.ask("findings --cluster "+args, 0, "Partial", "no rule of this name")
+	}
+}
+
+func TestAClusterThatNarrowScansLeftSilentIsToldTheWayOut(t *testing.T) {
+	r := newRecorder(t)
+	r.scan("c", "", false)
+	testdb.Exec(t, r.url, `UPDATE assay.scan SET stale_at = finished_at`)
+	r.scan("c", "-n default --pod-security baseline", true)
+	r.ask("coverage", 3, "c silent", "--prune")
+	r.ask("report --framework pod-security -o csv", 0, "--prune")
+	r.scan("c", "-n default --pod-security baseline --prune", false)
+	r.ask("coverage", 0, "c complete")
+}

@@ -39,6 +39,9 @@ func newFindingsCommand() *cobra.Command {
 					return err
 				}
 				found.Filter = describeFilter(cmd)
+				if format.Name != "table" { // Some formats have no place for them.
+					printLimits(cmd, found)
+				}
 				options := report.OptionsFor(cmd.OutOrStdout())
 				options.All, options.Version = all, cmd.Root().Version
 				return format.Write(cmd.OutOrStdout(), found, options)

@@ -82,18 +82,33 @@ func (q *queryFlags) ask(cmd *cobra.Command, work func(store.Reader, store.Filte
 // askWithDoubts is ask for an answer that has no place for gaps. They follow it on stderr.
 func (q *queryFlags) askWithDoubts(cmd *cobra.Command, work func(store.Reader, store.Filter, []store.Cluster) error) error {
 	return q.ask(cmd, func(reader store.Reader, f store.Filter) error {
-		clusters, err := reader.Clusters(cmd.Context(), f)
+		basis, err := history.BasisOf(cmd.Context(), reader, f)
 		if err == nil {
-			err = work(reader, f, clusters)
+			err = work(reader, f, basis.Clusters)
 		}
-		if doubts := history.Doubts(clusters); err == nil && len(doubts) > 0 {
-			cmd.PrintErrln("\nFindings may be missing; 'assay coverage' has the details:")
-			for _, doubt := range doubts {
-				cmd.PrintErrln("  " + report.Printable(doubt))
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		covered, doubts := basis.Report(), basis.Doubts()
+		printLimits(cmd, covered)
+		if !covered.Partial() {
+			return nil
+		}
+		cmd.PrintErrln("\nFindings may be missing; 'assay coverage' lists the gaps of the scans:")
+		for _, doubt := range doubts {
+			cmd.PrintErrln(report.Printable(fmt.Sprintf("  %s (%s): %s", doubt.Cluster, doubt.Standing, doubt.Text)))
+		}
+		if len(doubts) == 0 { // There is no cluster to name.
+			cmd.PrintErrln("  " + covered.Gaps()[0].String())
+		}
+		return nil
 	})
+}
+
+func printLimits(cmd *cobra.Command, covered *report.Report) {
+	for _, limit := range covered.Limits() {
+		cmd.PrintErrln(report.Printable(limit))
+	}
 }
 
 func parseSince(text string) (time.Time, error) {

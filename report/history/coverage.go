@@ -25,26 +25,6 @@ func standing(c store.Cluster) string {
 	return string(c.Status)
 }
 
-func covered(c store.Cluster) bool { return c.Retired() || standing(c) == string(finding.Complete) }
-
-// Doubts says, a line for each, why an answer about these clusters may lack findings.
-func Doubts(clusters []store.Cluster) (doubts []string) {
-	if !slices.ContainsFunc(clusters, func(c store.Cluster) bool { return !c.Retired() }) {
-		return []string{"no scan of a cluster in use is on record"}
-	}
-	for _, c := range clusters {
-		if !covered(c) {
-			doubts = append(doubts, c.Name+": "+map[string]string{
-				"failing":   "its last scan failed",
-				"unscanned": "no scan is on record",
-				"silent":    "no scan since " + report.Moment(c.ScannedAt),
-				"partial":   "its last scan had " + report.Count(c.GapCount, "gap"),
-			}[standing(c)])
-		}
-	}
-	return doubts
-}
-
 func ago(t, now time.Time) string {
 	if t.IsZero() {
 		return "never"
@@ -89,15 +69,15 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) Ans
 }
 
 // Coverage is Clusters, followed by all that is not being checked.
-func Coverage(clusters []store.Cluster, counts []store.Count, now time.Time) Answer {
-	clusters = slices.DeleteFunc(slices.Clone(clusters), store.Cluster.Retired)
+func Coverage(b Basis, counts []store.Count, now time.Time) Answer {
+	clusters := slices.DeleteFunc(slices.Clone(b.Clusters), store.Cluster.Retired)
 	list := Clusters(clusters, counts, now)
 	return Answer{
 		Value:   list.Value,
 		Columns: []string{"cluster", "standing", "scanned_at", "last_complete_at", "subject", "reason"},
 		Rows: func(add func(...string)) {
 			for _, c := range clusters {
-				gaps := unchecked(c)
+				gaps := coverageOf(c).Unchecked()
 				if len(gaps) == 0 {
 					gaps = []finding.Gap{{}}
 				}
@@ -109,7 +89,7 @@ func Coverage(clusters []store.Cluster, counts []store.Count, now time.Time) Ans
 		Text: func(t *Text) {
 			list.Text(t)
 			for _, c := range clusters {
-				for i, gap := range unchecked(c) {
+				for i, gap := range coverageOf(c).Unchecked() {
 					if i == 0 {
 						t.Row()
 						t.Linef("Not checked in %s:", c.Name)
@@ -119,17 +99,4 @@ func Coverage(clusters []store.Cluster, counts []store.Count, now time.Time) Ans
 			}
 		},
 	}
-}
-
-// unchecked lists a cluster's gaps, after one for all of it if its scans have failed or stopped.
-func unchecked(c store.Cluster) []finding.Gap {
-	reason := map[string]string{
-		"failing":   "the scan at " + report.Moment(c.FailedAt) + " failed: " + c.Error,
-		"unscanned": "no scan is on record",
-		"silent":    "no scan since " + report.Moment(c.ScannedAt) + "; start its scanner, or retire the cluster",
-	}[standing(c)]
-	if reason == "" {
-		return c.Gaps
-	}
-	return append([]finding.Gap{{Subject: "everything", Reason: reason}}, c.Gaps...)
 }

@@ -37,14 +37,16 @@ type coverage struct {
 	At     time.Time      `json:"at"`
 	Status finding.Status `json:"status"`
 	Gaps   []report.Gap   `json:"gaps"`
+	Limits []string       `json:"limits,omitempty"`
 }
 
 func (v *visit) coverage(ctx context.Context) (coverage, error) {
-	r, err := history.Findings(ctx, v.reader, v.query.filter)
+	basis, err := history.BasisOf(ctx, v.reader, v.query.filter)
 	if err != nil {
 		return coverage{}, err
 	}
-	return coverage{v.query.Moment(), r.Status(), r.Gaps()}, nil
+	r := basis.Report()
+	return coverage{v.query.Moment(), r.Status(), r.Gaps(), r.Limits()}, nil
 }
 
 func (v *visit) apiFindings(ctx context.Context) error {
@@ -103,8 +105,8 @@ func (v *visit) apiExceptions(ctx context.Context) error {
 }
 
 func (v *visit) apiClusters(ctx context.Context) error {
-	clusters, err := v.reader.Clusters(ctx, v.query.filter)
-	return v.answer(map[string][]store.Cluster{"clusters": clusters}, err)
+	basis, err := history.BasisOf(ctx, v.reader, v.query.filter)
+	return v.answer(map[string][]store.Cluster{"clusters": basis.Clusters}, err)
 }
 
 func (v *visit) apiDescription(context.Context) error {

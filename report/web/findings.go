@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -15,8 +14,6 @@ type findingsPage struct {
 	Values store.Values
 	// Total is left empty by a search, which has its own count.
 	Total store.Count
-	// Gaps says, of an empty list, what the scans did not cover.
-	Gaps []report.Gap
 }
 
 func (v *visit) findings(ctx context.Context) error {
@@ -25,11 +22,6 @@ func (v *visit) findings(ctx context.Context) error {
 	return v.show(ctx, "findings", "Findings", &p,
 		func(ctx context.Context) (err error) {
 			p.Matches, err = v.listFindings(ctx, store.Page{Limit: findingsPerPage, Cursor: v.query.page.Cursor})
-			if err != nil || len(p.Findings) > 0 {
-				return err
-			}
-			c, err := v.coverage(ctx)
-			p.Gaps = c.Gaps
 			return err
 		},
 		func(ctx context.Context) error {

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/report/web/access"
-	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -21,9 +21,9 @@ type frame struct {
 	// Viewer and Query are nil on the sign-in page.
 	Viewer *access.Viewer
 	Query  *query
-	// Clusters are those that the page speaks of.
-	Clusters []store.Cluster
-	Page     any
+	// Basis has the clusters that the page speaks of.
+	history.Basis
+	Page any
 }
 
 func (v *visit) frame(title string, page any) *frame {
@@ -31,12 +31,12 @@ func (v *visit) frame(title string, page any) *frame {
 }
 
 // show runs a page's queries side by side and renders it. It adds the state of the clusters, so
-// that no page can leave out the warning about a stale or partial scan.
+// that no page can leave out the warning about what was not checked.
 func (v *visit) show(ctx context.Context, name, title string, page any, queries ...func(context.Context) error) error {
 	f := v.frame(title, page)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		f.Clusters, err = v.reader.Clusters(ctx, v.query.filter)
+		f.Basis, err = history.BasisOf(ctx, v.reader, v.query.filter)
 		return err
 	})
 	for _, query := range queries {
@@ -92,39 +92,4 @@ func (f *frame) Scope() string {
 		return report.Count(len(names), "cluster")
 	}
 	return strings.Join(names, ", ")
-}
-
-// doubt is a reason not to trust what a page says about a cluster.
-type doubt struct {
-	Cluster, Text string
-}
-
-// Doubts lists the clusters whose last scan is missing, failed, stale or partial.
-func (f *frame) Doubts() (doubts []doubt) {
-	for _, c := range f.Clusters {
-		var reasons []string
-		switch {
-		case c.ScanID == 0:
-			reasons = append(reasons, "no scan has given a result")
-		case c.Stale:
-			reasons = append(reasons, "stale, last scanned "+f.Ago(c.ScannedAt))
-		}
-		if !c.FailedAt.IsZero() {
-			reasons = append(reasons, "the latest scan failed")
-		}
-		if c.Status == finding.Partial {
-			subjects := make([]string, 0, 4)
-			for _, gap := range c.Gaps[:min(len(c.Gaps), 3)] {
-				subjects = append(subjects, gap.Subject)
-			}
-			if len(c.Gaps) > 3 {
-				subjects = append(subjects, report.Number(len(c.Gaps)-3)+" more")
-			}
-			reasons = append(reasons, "partial scan, did not check "+strings.Join(subjects, ", "))
-		}
-		if reasons != nil && !c.Retired() {
-			doubts = append(doubts, doubt{c.Name, strings.Join(reasons, "; ")})
-		}
-	}
-	return doubts
 }

@@ -291,6 +291,10 @@ components:
       type: string
       enum: [complete, partial]
       description: Partial if there are gaps. The answer may then lack findings.
+    Limits:
+      type: array
+      items: {type: string}
+      description: A sentence for each cluster that was scanned only in some namespaces.
     Error:
       type: object
       required: [error]
@@ -367,6 +371,7 @@ components:
       properties:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         next: {type: string, description: "The cursor of the following page. The last page has none."}
@@ -404,6 +409,7 @@ components:
       properties:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         by: {type: string}
         step: {type: string}

@@ -19,7 +19,7 @@ func TestPagesTellWhatTheHistoryHolds(t *testing.T) {
 	for path, texts := range map[string][]string{
 		"/":                                      {"+1 since last week", "same as last week", "All 2 new", "shop/web", "4 opened", "1 closed", "Open findings went from 3"},
 		"/findings?severity=high+&team=checkout": {"2 findings", "overdue"},
-		"/findings?at=5d":                        {"3 findings", "shop/mended", "This is how things stood", "stale, last scanned"},
+		"/findings?at=5d":                        {"3 findings", "shop/mended", "This is how things stood", "is stale"},
 		"/findings?at=20d":                       {"No scan had been recorded by then"},
 		"/findings?policy=misspelt":              {"No finding matches", "no policy of this name was evaluated"},
 		"/findings?team=-":                       {"0 findings"},
@@ -33,9 +33,22 @@ func TestPagesTellWhatTheHistoryHolds(t *testing.T) {
 		"/findings/" + shopFinding("legacy", "hostPorts", finding.Low).Fingerprint:  {"legacy-ports", "shop.yaml:3"},
 	} {
 		if !strings.Contains(path, "at=") {
-			texts = append(texts, "partial scan, did not check vaults.example.com")
+			texts = append(texts, "(partial): ", "vaults.example.com: vault gap")
 		}
 		c.get(path).want(t, http.StatusOK, texts...)
+	}
+}
+
+func TestASliceThatWasNeverScannedDoesNotLookClean(t *testing.T) {
+	f := serve(t, testdb.URL(t))
+	f.record(t, time.Time{}, &finding.Result{Status: finding.Complete, Namespaces: []string{"default"}})
+	c := f.withToken()
+	for _, path := range []string{"/", "/findings", "/api/v1/findings", "/api/v1/trend"} {
+		c.get(path+"?namespace=shop").want(t, http.StatusOK, "partial", "the scans were limited to other namespaces")
+		c.get(path).want(t, http.StatusOK, "prod was scanned only in default.")
+		if got := c.get(path + "?namespace=default"); strings.Contains(got.body, "partial") {
+			t.Errorf("%s doubts what was scanned", got.path)
+		}
 	}
 }
 
