@@ -37,16 +37,21 @@ func BasisOf(ctx context.Context, reader store.Reader, f store.Filter) (b Basis,
 			return b, err
 		}
 	}
+	applied := map[string][]*store.Policy{}
+	for i := range b.policies {
+		if p := &b.policies[i]; wasApplied(p) {
+			applied[p.Cluster] = append(applied[p.Cluster], p)
+		}
+	}
 	for i := range b.Clusters {
 		c := &b.Clusters[i]
 		var namespaces []string
 		if showsScope(*c) {
-			applied := where(b.policies, func(p store.Policy) bool { return p.Cluster == c.Name && wasApplied(p) })
-			if gaps := uncovered(f, applied); len(gaps) > 0 {
+			if gaps := uncovered(f, applied[c.Name]); len(gaps) > 0 {
 				c.Status, c.Gaps, c.GapCount = finding.Partial, append(gaps, c.Gaps...), c.GapCount+len(gaps)
 			}
 			if len(f.Namespaces) == 0 {
-				namespaces = scopeOf(applied)
+				namespaces = scopeOf(applied[c.Name])
 			}
 		}
 		if !c.Retired() {
@@ -70,9 +75,9 @@ func coverageOf(c store.Cluster) report.Cluster {
 }
 
 // uncovered lists what a filter asks about and none of a cluster's applied policies checked.
-func uncovered(f store.Filter, applied []store.Policy) (gaps []finding.Gap) {
-	check := func(subject, prefix, reason string, test func(store.Policy) bool) {
-		checking := where(applied, test)
+func uncovered(f store.Filter, applied []*store.Policy) (gaps []finding.Gap) {
+	check := func(subject, prefix, reason string, test func(*store.Policy) bool) {
+		checking := slices.DeleteFunc(slices.Clone(applied), func(p *store.Policy) bool { return !test(p) })
 		if len(checking) == 0 {
 			gaps = append(gaps, finding.Gap{Subject: subject, Reason: reason})
 		}
@@ -85,24 +90,24 @@ func uncovered(f store.Filter, applied []store.Policy) (gaps []finding.Gap) {
 	}
 	for _, name := range f.Policies {
 		subject := fmt.Sprintf("policy %q", name)
-		check(subject, subject+" in ", "no policy of this name was evaluated here", func(p store.Policy) bool { return p.Name == name })
+		check(subject, subject+" in ", "no policy of this name was evaluated here", func(p *store.Policy) bool { return p.Name == name })
 	}
 	for _, name := range f.Rules {
 		subject := fmt.Sprintf("rule %q", name)
-		check(subject, subject+" in ", "no rule of this name was evaluated here", func(p store.Policy) bool { return appliedRule(p, name) })
+		check(subject, subject+" in ", "no rule of this name was evaluated here", func(p *store.Policy) bool { return appliedRule(p, name) })
 	}
 	if len(f.Policies)+len(f.Rules) == 0 {
-		check("policies", "", "none was evaluated here, so nothing was checked", func(store.Policy) bool { return true })
+		check("policies", "", "none was evaluated here, so nothing was checked", func(*store.Policy) bool { return true })
 	}
 	return gaps
 }
 
-func wasApplied(p store.Policy) bool {
+func wasApplied(p *store.Policy) bool {
 	return p.State == finding.Evaluated && (len(p.Rules) == 0 || slices.ContainsFunc(p.Rules, func(rule finding.Rule) bool { return judged(p, rule) }))
 }
 
 // appliedRule takes a finding's rule, which may be written "rule:instance".
-func appliedRule(p store.Policy, name string) bool {
+func appliedRule(p *store.Policy, name string) bool {
 	stem, _, _ := strings.Cut(name, ":")
 	return name == policy.WholePolicy ||
 		slices.ContainsFunc(p.Rules, func(rule finding.Rule) bool { return (rule.Name == name || rule.Name == stem) && judged(p, rule) })
@@ -110,12 +115,12 @@ func appliedRule(p store.Policy, name string) bool {
 
 // judged is false for a rule that passed over every object of its policy, as Pod Security's do
 // where namespaces' labels choose a lower level.
-func judged(p store.Policy, rule finding.Rule) bool {
+func judged(p *store.Policy, rule finding.Rule) bool {
 	return rule.State == finding.Evaluated && (rule.Judged > 0 || p.Matched == 0)
 }
 
 // scopeOf lists the only namespaces in which any of the policies was applied, and is empty for all.
-func scopeOf(policies []store.Policy) (namespaces []string) {
+func scopeOf(policies []*store.Policy) (namespaces []string) {
 	for _, p := range policies {
 		if len(p.Namespaces) == 0 {
 			return nil
@@ -124,15 +129,6 @@ func scopeOf(policies []store.Policy) (namespaces []string) {
 	}
 	slices.Sort(namespaces)
 	return slices.Compact(namespaces)
-}
-
-func where(policies []store.Policy, test func(store.Policy) bool) (kept []store.Policy) {
-	for _, p := range policies {
-		if test(p) {
-			kept = append(kept, p)
-		}
-	}
-	return kept
 }
 
 // Report has the status, gaps and limits of an answer, and no findings.
