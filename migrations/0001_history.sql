@@ -311,7 +311,8 @@ $$;
 
 CREATE FUNCTION assay_v1.policies_at(at timestamptz)
 RETURNS TABLE (cluster text, policy_kind text, policy text, state text, reason text, source text, partial boolean,
-  namespaces text[], matched int, failed int, rules jsonb, since timestamptz, judged_at timestamptz, cluster_id int)
+  namespaces text[], matched int, failed int, rules jsonb, since timestamptz, judged_at timestamptz,
+  passed_over text[], cluster_id int)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
   WITH latest AS MATERIALIZED (
     SELECT c.id AS cluster_id, c.name, n.key::bigint AS id, n.value -> 'n' AS n,
@@ -326,7 +327,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
     ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (l.n -> 0)::int, (l.n -> 1)::int,
     (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', coalesce(l.n -> (r.i::int + 1), '0')) ORDER BY r.i), '[]')
       FROM jsonb_array_elements(p.definition -> 'rules') WITH ORDINALITY r (rule, i)),
-    p.since, l.judged_at, p.cluster_id
+    p.since, l.judged_at, ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'passedOver')), p.cluster_id
   FROM latest l JOIN assay.policy p USING (cluster_id, id)
 $$;
 CREATE VIEW assay_v1.policies AS SELECT * FROM assay_v1.policies_at('infinity');

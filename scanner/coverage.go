@@ -2,7 +2,6 @@ package scanner
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,12 +15,10 @@ type coverage struct {
 	policies []finding.Policy // by planned.index
 	gaps     map[string]string
 	excluded map[string]bool
-	// passedOver has, for each policy, the namespaces where it matched an object and applied no rule.
-	passedOver map[string]map[string]bool
 }
 
 func (s *scan) coverage() *coverage {
-	c := &coverage{policies: make([]finding.Policy, len(s.plan.policies)), gaps: map[string]string{}, excluded: map[string]bool{}, passedOver: map[string]map[string]bool{}}
+	c := &coverage{policies: make([]finding.Policy, len(s.plan.policies)), gaps: map[string]string{}, excluded: map[string]bool{}}
 	for _, gap := range slices.Concat(s.snap.Gaps, s.plan.gaps()) {
 		c.gap(gap)
 	}
@@ -54,6 +51,7 @@ func (s *scan) coverage() *coverage {
 
 // conclude ends the counts. A rule that needs a request, and was given none, is not auditable after all.
 func conclude(p *finding.Policy) {
+	p.PassedOver = slices.Clone(slices.Compact(slices.Sorted(slices.Values(p.PassedOver))))
 	for i := range p.Rules {
 		rule := &p.Rules[i]
 		if rule.Judged += p.Matched; rule.Reason != "" && rule.Judged == 0 && rule.State == finding.Evaluated {
@@ -89,21 +87,16 @@ func (c *coverage) gap(gap finding.Gap) {
 	}
 }
 
-func (c *coverage) passOver(policy, namespace string) {
-	if c.passedOver[policy] == nil {
-		c.passedOver[policy] = map[string]bool{}
-	}
-	c.passedOver[policy][namespace] = true
-}
-
 // warnings point out where a scan has no gap, and yet checked less than a person might think.
 func (c *coverage) warnings() []string {
 	var warnings []string
 	if !slices.ContainsFunc(c.policies, func(p finding.Policy) bool { return p.State == finding.Evaluated }) {
 		warnings = append(warnings, "no policy could be evaluated, so nothing was checked")
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.passedOver)) {
-		warnings = append(warnings, "none of the rules of "+name+" applies to objects in: "+strings.Join(slices.Sorted(maps.Keys(c.passedOver[name])), ", "))
+	for _, p := range c.policies {
+		if len(p.PassedOver) > 0 {
+			warnings = append(warnings, "none of the rules of "+p.Name+" applies to objects in: "+strings.Join(p.PassedOver, ", "))
+		}
 	}
 	return warnings
 }
@@ -145,7 +138,7 @@ func (c *coverage) count(b *batch, rows []*row, requests bool) {
 				described.Failed++
 			}
 			if len(j.Skipped) >= len(described.Rules) && r.object.Namespace != "" && len(j.Violations) == 0 && !slices.ContainsFunc(described.Rules, func(rule finding.Rule) bool { return j.Judged(rule.Name) }) {
-				c.passOver(entry.Name, r.object.Namespace)
+				described.PassedOver = append(described.PassedOver, r.object.Namespace)
 			}
 			if storedAmongRequests || len(j.Skipped) > 0 || len(j.Violations) > 0 && j.Breaks(policy.WholePolicy) {
 				for k, rule := range described.Rules {

@@ -28,9 +28,6 @@ type CommitOptions struct {
 	NextScan time.Time
 	// Sinks each get a digest in the outbox, if there is news for them.
 	Sinks []Sink
-	// Stricter gives, for a control, the one that proves it too. A scan with a rule for the second
-	// has not left out the same policy's rule for the first.
-	Stricter map[string]string
 }
 
 // Receipt says what a commit did.
@@ -117,7 +114,7 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) (err 
 	if err := c.writeSpans(ctx, tx, changes); err != nil {
 		return err
 	}
-	if c.receipt.Narrow, err = c.writePolicies(ctx, tx, c.result, c.options); err != nil {
+	if c.receipt.Narrow, err = c.writePolicies(ctx, tx, c.result, c.options.Prune); err != nil {
 		return err
 	}
 	if err := c.writeExceptions(ctx, tx, c.result, c.options.Prune); err != nil {

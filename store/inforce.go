@@ -45,8 +45,7 @@ type policyID struct{ kind, name string }
 
 // writePolicies brings the record of the policies in force up to date, and reports whether the
 // scan left out any part of it.
-func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Result, options CommitOptions) (narrow bool, err error) {
-	prune := options.Prune
+func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Result, prune bool) (narrow bool, err error) {
 	inForce, err := l.loadPolicies(ctx, tx, !prune || slices.ContainsFunc(result.Policies, lostItsRules))
 	if err != nil {
 		return false, err
@@ -68,7 +67,7 @@ func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Re
 			if !covers(now.Namespaces, before.Namespaces) {
 				continue // it stays as it is, below
 			}
-			now = now.keepingRulesOf(before, options.Stricter)
+			now = now.keepingRulesOf(before)
 		}
 		encoded, counts, err := now.split()
 		if err != nil {
@@ -150,10 +149,10 @@ func covers(scanned, recorded []string) bool {
 
 // keepingRulesOf adds the rules on record that the scan lacks and has no stricter one for. The
 // policy then claims no more than holds for all of its rules: the older scope, time and doubt.
-func (p policyRow) keepingRulesOf(before policyRow, stricter map[string]string) policyRow {
+func (p policyRow) keepingRulesOf(before policyRow) policyRow {
 	var missing []storedRule
 	for _, old := range before.Rules {
-		if !slices.ContainsFunc(p.Rules, func(rule storedRule) bool { return rule.Name == old.Name || rule.replaces(old, stricter) }) {
+		if !slices.ContainsFunc(p.Rules, func(rule storedRule) bool { return rule.Name == old.Name || rule.Replaces == old.Name }) {
 			missing = append(missing, storedRule{old.Rule, true})
 		}
 	}
@@ -162,12 +161,6 @@ func (p policyRow) keepingRulesOf(before policyRow, stricter map[string]string) 
 		p.Partial, p.Namespaces, p.judgedAt = p.Partial || before.Partial, before.Namespaces, before.judgedAt
 	}
 	return p
-}
-
-func (r storedRule) replaces(old storedRule, stricter map[string]string) bool {
-	return slices.ContainsFunc(old.Controls, func(control string) bool {
-		return stricter[control] != "" && slices.Contains(r.Controls, stricter[control])
-	})
 }
 
 func (d definition) counts() []int {

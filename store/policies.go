@@ -30,7 +30,7 @@ func (r Reader) Policies(ctx context.Context, f Filter) (policies []Policy, err 
 	err = r.ask(ctx, Filter{Clusters: f.Clusters, Policies: f.Policies, At: f.At}, func(q *question) error {
 		var s statement
 		sql := `
-			SELECT cluster, policy_kind, policy, state, reason, source, partial, namespaces, matched, failed, rules, since, judged_at
+			SELECT cluster, policy_kind, policy, state, reason, source, partial, namespaces, matched, failed, rules, since, judged_at, passed_over
 			FROM assay_v1.policies_at(` + s.arg(orLatest(q.At)) + `) WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `)`
 		if q.Policies != nil {
 			sql += ` AND policy = ANY (` + s.arg(q.Policies) + `)`
@@ -41,7 +41,7 @@ func (r Reader) Policies(ctx context.Context, f Filter) (policies []Policy, err 
 		var p Policy
 		var rules []byte
 		return forEach(ctx, q.tx, sql+` ORDER BY policy COLLATE "C", policy_kind, cluster COLLATE "C"`, s.args,
-			[]any{&p.Cluster, &p.Kind, &p.Name, &p.State, &p.Reason, &p.Source, &p.Partial, &p.Namespaces, &p.Matched, &p.Failed, &rules, &p.Since, &p.JudgedAt},
+			[]any{&p.Cluster, &p.Kind, &p.Name, &p.State, &p.Reason, &p.Source, &p.Partial, &p.Namespaces, &p.Matched, &p.Failed, &rules, &p.Since, &p.JudgedAt, &p.PassedOver},
 			func() {
 				var stored []storedRule
 				_ = json.Unmarshal(rules, &stored) // a field that one cluster wrote wrongly must not fail the fleet's list
@@ -51,7 +51,7 @@ func (r Reader) Policies(ctx context.Context, f Filter) (policies []Policy, err 
 					}
 				}
 				if q.limited {
-					p.Matched, p.Failed, p.Source, p.Namespaces = 0, 0, "", nil
+					p.Matched, p.Failed, p.Source, p.Namespaces, p.PassedOver = 0, 0, "", nil, nil
 					for i := range p.Rules {
 						p.Rules[i].Judged = 0
 					}

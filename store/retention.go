@@ -111,7 +111,7 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 		if err := l.writeSpans(ctx, tx, changes); err != nil {
 			return err
 		}
-		if _, err := l.writePolicies(ctx, tx, nothing, CommitOptions{Prune: true}); err != nil {
+		if _, err := l.writePolicies(ctx, tx, nothing, true); err != nil {
 			return err
 		}
 		if err := l.writeExceptions(ctx, tx, nothing, true); err != nil {

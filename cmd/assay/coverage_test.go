@@ -109,3 +109,14 @@ func TestAClusterThatNarrowScansLeftSilentIsToldTheWayOut(t *testing.T) {
 	r.scan("c", "-n default --pod-security baseline --prune", false)
 	r.ask("coverage", 0, "c complete")
 }
+
+func TestANamespaceThatOptedOutIsNotShownAsClean(t *testing.T) {
+	r := newRecorder(t)
+	shop := filepath.Join(t.TempDir(), "shop.yaml")
+	if err := os.WriteFile(shop, []byte("{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: privileged}}}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.scan("prod", "--pod-security namespace -f "+shop, false)
+	r.ask("findings -n shop", 0, "no rule applied to its objects")
+	r.ask("findings -n default", 0, "Complete")
+}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/evidence"
 	"github.com/kubeassay/assay/report/notify"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
@@ -141,7 +140,7 @@ func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *fi
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	result, receipt, err := t.Record(ctx, db.Store, time.Time{}, func() store.CommitOptions {
-		return store.CommitOptions{Prune: f.prune, Sinks: sinks.Sinks(), Stricter: evidence.Stricter()}
+		return store.CommitOptions{Prune: f.prune, Sinks: sinks.Sinks()}
 	})
 	if scanned(); err != nil {
 		return nil, err

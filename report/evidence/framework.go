@@ -50,21 +50,6 @@ func loadFramework(name string) (*framework, error) {
 	return f, errors.Join(err, yaml.Unmarshal(text, f))
 }
 
-// Stricter gives, for each control that gives way to another at a higher Pod Security level, that other.
-func Stricter() map[string]string {
-	const name = "pod-security"
-	catalogue, _ := loadFramework(name) // It can fail only on a fault in the embedded file.
-	stricter := map[string]string{}
-	for _, section := range catalogue.Sections {
-		for _, d := range section.Controls {
-			if d.ReplacedBy != "" {
-				stricter[name+":"+d.ID] = name + ":" + d.ReplacedBy
-			}
-		}
-	}
-	return stricter
-}
-
 func (f *framework) has(id string) bool {
 	return slices.ContainsFunc(f.Sections, func(s section) bool {
 		return slices.ContainsFunc(s.Controls, func(d definition) bool { return d.ID == id })

@@ -37,9 +37,7 @@ func patched(all []scanner.Fix) []scanner.Fix {
 }
 
 func writeJSON(w io.Writer, all []scanner.Fix) ([]string, error) {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return nil, encoder.Encode(map[string][]scanner.Fix{"fixes": append([]scanner.Fix{}, all...)})
+	return nil, report.WriteJSON(w, map[string][]scanner.Fix{"fixes": append([]scanner.Fix{}, all...)})
 }
 
 // writeCommands prints a shell script. A patch names list items by position, so each first tests

@@ -83,8 +83,11 @@ func uncovered(f store.Filter, applied []*store.Policy) (gaps []finding.Gap) {
 		}
 		scope := scopeOf(checking)
 		for _, namespace := range f.Namespaces {
-			if len(scope) > 0 && !slices.Contains(scope, namespace) {
-				gaps = append(gaps, finding.Gap{Subject: fmt.Sprintf("%snamespace %q", prefix, namespace), Reason: "the scans were limited to other namespaces"})
+			switch subject := fmt.Sprintf("%snamespace %q", prefix, namespace); {
+			case len(scope) > 0 && !slices.Contains(scope, namespace):
+				gaps = append(gaps, finding.Gap{Subject: subject, Reason: "the scans were limited to other namespaces"})
+			case len(checking) > 0 && !slices.ContainsFunc(checking, func(p *store.Policy) bool { return !slices.Contains(p.PassedOver, namespace) }):
+				gaps = append(gaps, finding.Gap{Subject: subject, Reason: "no rule applied to its objects"})
 			}
 		}
 	}

@@ -466,6 +466,7 @@ components:
         partial: {type: boolean, description: "A gap or an excluded resource hid something from it."}
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         namespaces: {$ref: "#/components/schemas/Strings"}
+        passedOver: {type: array, items: {type: string}, description: "The namespaces in which it matched objects and applied no rule."}
         leftOut: {type: array, items: {type: string}, description: "The rules that the last scan to apply it lacked."}
         since: {$ref: "#/components/schemas/Time"}
         judgedAt: {$ref: "#/components/schemas/Time"}

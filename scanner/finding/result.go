@@ -84,8 +84,10 @@ type Policy struct {
 	Matched int `json:"matched"`
 	Failed  int `json:"failed"`
 	// Partial is set when a gap or an excluded resource hid something that the policy should judge.
-	Partial bool   `json:"partial,omitempty"`
-	Rules   []Rule `json:"rules,omitempty"`
+	Partial bool `json:"partial,omitempty"`
+	// PassedOver lists the namespaces in which it matched an object and applied none of its rules.
+	PassedOver []string `json:"passedOver,omitempty"`
+	Rules      []Rule   `json:"rules,omitempty"`
 }
 
 // Rule is one check of a policy. Its name is unique in the policy and stable across edits.
@@ -100,6 +102,8 @@ type Rule struct {
 	Caution string `json:"caution,omitempty"`
 	// Controls name the controls that the rule gives evidence for, as "framework:id".
 	Controls []string `json:"controls,omitempty"`
+	// Replaces names a laxer rule of the policy, which does not run where this one does.
+	Replaces string `json:"-"`
 	// Judged counts the objects that the rule judged, before roll-up.
 	Judged int `json:"judged"`
 }

@@ -366,7 +366,7 @@ CREATE FUNCTION assay_v1.findings_at(at timestamp with time zone) RETURNS SETOF 
   SELECT * FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
     AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.clusters WHERE kept_from > $1))
 $_$;
-CREATE FUNCTION assay_v1.policies_at(at timestamp with time zone) RETURNS TABLE(cluster text, policy_kind text, policy text, state text, reason text, source text, partial boolean, namespaces text[], matched integer, failed integer, rules jsonb, since timestamp with time zone, judged_at timestamp with time zone, cluster_id integer)
+CREATE FUNCTION assay_v1.policies_at(at timestamp with time zone) RETURNS TABLE(cluster text, policy_kind text, policy text, state text, reason text, source text, partial boolean, namespaces text[], matched integer, failed integer, rules jsonb, since timestamp with time zone, judged_at timestamp with time zone, passed_over text[], cluster_id integer)
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET jit TO 'off'
@@ -384,7 +384,7 @@ CREATE FUNCTION assay_v1.policies_at(at timestamp with time zone) RETURNS TABLE(
     ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (l.n -> 0)::int, (l.n -> 1)::int,
     (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', coalesce(l.n -> (r.i::int + 1), '0')) ORDER BY r.i), '[]')
       FROM jsonb_array_elements(p.definition -> 'rules') WITH ORDINALITY r (rule, i)),
-    p.since, l.judged_at, p.cluster_id
+    p.since, l.judged_at, ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'passedOver')), p.cluster_id
   FROM latest l JOIN assay.policy p USING (cluster_id, id)
 $_$;
 CREATE FUNCTION assay_v1.rules_at(at timestamp with time zone) RETURNS TABLE(cluster text, policy_kind text, policy text, rule text, severity text, state text, reason text, description text, remediation text, controls text[], judged integer, partial boolean, namespaces text[], judged_at timestamp with time zone)
@@ -834,8 +834,9 @@ CREATE VIEW assay_v1.policies AS
     policies_at.rules,
     policies_at.since,
     policies_at.judged_at,
+    policies_at.passed_over,
     policies_at.cluster_id
-   FROM assay_v1.policies_at('infinity'::timestamp with time zone) policies_at(cluster, policy_kind, policy, state, reason, source, partial, namespaces, matched, failed, rules, since, judged_at, cluster_id);
+   FROM assay_v1.policies_at('infinity'::timestamp with time zone) policies_at(cluster, policy_kind, policy, state, reason, source, partial, namespaces, matched, failed, rules, since, judged_at, passed_over, cluster_id);
 CREATE VIEW assay_v1.scans AS
  SELECT s.id,
     c.name AS cluster,

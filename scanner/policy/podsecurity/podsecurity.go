@@ -79,7 +79,7 @@ func (p *Policy) linkOverrides() {
 		latest := check.Versions[len(check.Versions)-1]
 		p.rule(string(check.ID)).check = latest.CheckPod
 		for _, overridden := range latest.OverrideCheckIDs {
-			p.rule(string(check.ID)).replaces = p.rule(string(overridden))
+			p.rule(string(check.ID)).Replaces = string(overridden)
 		}
 	}
 }
@@ -190,8 +190,10 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 		if r.breaks != nil {
 			violation.Controls = r.breaks(spec)
 		}
-		if r.replaces != nil && !r.replaces.check(metadata, spec).Allowed { // A stricter level must not make a fault look milder.
-			violation.Severity, violation.Controls = r.replaces.Severity, append(slices.Clip(r.Controls), r.replaces.ownControl())
+		if r.Replaces != "" { // A stricter level must not make a fault look milder.
+			if laxer := p.rule(r.Replaces); !laxer.check(metadata, spec).Allowed {
+				violation.Severity, violation.Controls = laxer.Severity, append(slices.Clip(r.Controls), laxer.ownControl())
+			}
 		}
 		if r.fix != nil {
 			violation.Patch = patch.Under(patch.Pointer(path...), r.fix(pod{metadata, spec}))

@@ -19,8 +19,7 @@ type rule struct {
 	// breaks is set where a pod that fails the check need not break all of its controls.
 	breaks func(*corev1.PodSpec) []string
 
-	check    checks.CheckPodFn
-	replaces *rule
+	check checks.CheckPodFn
 }
 
 // Rules describes every check, at any level and version.
