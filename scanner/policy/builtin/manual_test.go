@@ -52,7 +52,7 @@ func packRows(checks []check) string {
 			if rule.PatchExpression != "" {
 				name += " (patch)"
 			}
-			if rule.Severity != "" {
+			if rule.Severity != "" && !strings.HasSuffix(severity, rule.Severity) {
 				severity += " / " + rule.Severity
 			}
 		}

@@ -11,12 +11,16 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [RoleBinding]}
   variables:
     - name: subjects
-      expression: object.?subjects.orValue([])
+      expression: |
+        object.roleRef.kind != 'ClusterRole' || object.roleRef.name != 'cluster-admin' ? []
+        : object.?subjects.orValue([]).map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: subjects
-      expression: |
-        object.roleRef.kind != 'ClusterRole' || object.roleRef.name != 'cluster-admin'
-        || size(variables.subjects) == 0
-      messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' is cluster-admin in this namespace'
+      expression: size(variables.subjects) == 0 || request.namespace == 'kube-system'
+      messageExpression: variables.subjects.join(', ') + ' is cluster-admin in this namespace'
+    - name: kube-system
+      severity: high
+      description: kube-system holds the controllers' service accounts, so cluster-admin there reaches the whole cluster.
+      remediation: Bind a role with only the rights that are needed.
+      expression: size(variables.subjects) == 0 || request.namespace != 'kube-system'
+      messageExpression: variables.subjects.join(', ') + ' is cluster-admin in kube-system'

@@ -15,3 +15,9 @@ kind: RoleBinding
 metadata: {name: owners, labels: {expect: fail}}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "cluster-admin"}
 subjects: [{kind: Group, name: "team"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: system-owners, namespace: kube-system, labels: {expect: fail}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "cluster-admin"}
+subjects: [{kind: Group, name: "team"}]
