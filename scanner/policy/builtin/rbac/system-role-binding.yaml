@@ -11,11 +11,15 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRoleBinding, RoleBinding]}
   variables:
     # Each role's own subject is named after it. Add-ons rightly bind the scheduler's and the proxy's roles, so for
-    # those only a change to the default binding counts.
+    # those only a change to the default binding counts. The kubelet's API is for the API server, whose user each
+    # installer names in its own way.
     - name: subjects
       expression: |
         object.?subjects.orValue([]).filter(s,
-          s.kind == 'ServiceAccount' ? s.?namespace.orValue('') != 'kube-system'
+          object.roleRef.name == 'system:kubelet-api-admin' ? s.kind != 'User' || !(s.name in
+            ['apiserver-kubelet-client', 'kube-apiserver', 'kube-apiserver-kubelet-client', 'kubelet-api', 'kubernetes',
+              'system:apiserver', 'system:kube-apiserver'])
+          : s.kind == 'ServiceAccount' ? s.?namespace.orValue('') != 'kube-system'
             || !(object.roleRef.name in ['system:controller:' + s.name, 'system:' + s.name])
           : s.name != {'system:node-proxier': 'system:kube-proxy',
             'system:volume-scheduler': 'system:kube-scheduler'}[?object.roleRef.name]
@@ -25,6 +29,7 @@ spec:
       expression: |
         !(object.roleRef.name.startsWith('system:controller:')
           || object.roleRef.name in ['system:kube-controller-manager', 'system:node']
+          || object.kind == 'ClusterRoleBinding' && object.roleRef.name == 'system:kubelet-api-admin'
           || object.kind == 'ClusterRoleBinding' && object.metadata.name == object.roleRef.name && object.roleRef.name in
             ['system:kube-dns', 'system:kube-scheduler', 'system:monitoring', 'system:node-proxier',
               'system:volume-scheduler'])
