@@ -11,11 +11,13 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole, Role]}
   variables:
     # A role with every right is left to full-access. The default roles named here have this right by design.
+    # The empty name matches a request that names nothing, such as a list of all Secrets.
     - name: granted
       expression: |
         has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
           r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['get', 'list', 'watch', '*'])
-            && r.resources.exists(x, x in ['secrets', '*']) && !has(r.resourceNames)))
+            && r.resources.exists(x, x in ['secrets', '*'])
+            && (!has(r.resourceNames) || '' in r.resourceNames && r.verbs.exists(v, v in ['list', 'watch', '*']))))
         && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
           && !has(r.resourceNames))
         && !(object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'

@@ -28,3 +28,27 @@ kind: Role
 metadata: {name: gets-core, labels: {expect: fail}}
 rules:
   - {apiGroups: [""], resources: ["*"], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: lists-the-empty-name, labels: {expect: fail}}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [list], resourceNames: [""]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: gets-the-empty-name, labels: {expect: pass}}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [""]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: lists-one-secret, labels: {expect: pass}}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch], resourceNames: [db]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: empty-list-of-names, labels: {expect: fail}}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: []}
