@@ -10,10 +10,13 @@ spec:
     kinds:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole, Role]}
   variables:
+    # An empty selector gathers every ClusterRole, cluster-admin among them. A file does not hold those rules yet.
     - name: granted
       expression: |
-        has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && 
-          '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
+        (has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources)
+            && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
+          || object.?aggregationRule.?clusterRoleSelectors.orValue([]).exists(s,
+            size(s.?matchLabels.orValue({})) + size(s.?matchExpressions.orValue([])) == 0))
         && !(object.kind == 'ClusterRole'
           && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
           && object.metadata.name in ['cluster-admin'])
