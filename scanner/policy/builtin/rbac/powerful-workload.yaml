@@ -27,10 +27,12 @@ spec:
           .filter(name, name in ['cluster-admin', 'admin', 'edit']
             || cel.bind(role, lookup.get('clusterroles.rbac.authorization.k8s.io', '', name),
             role != null && has(role.rules) && role.rules != null
-              && role.rules.exists(r, has(r.resources) && !has(r.resourceNames) && (
-              r.verbs.exists(v, v in ['escalate', 'bind', 'impersonate'])
+              && role.rules.exists(r, has(r.resources) && '' in r.?resourceNames.orValue(['']) && (
+              !has(r.resourceNames) && r.verbs.exists(v, v in ['escalate', 'bind', 'impersonate'])
+              || '*' in r.verbs && r.apiGroups.exists(g, g in ['rbac.authorization.k8s.io', '*'])
+                && r.resources.exists(x, x in ['clusterroles', 'roles', '*'])
               || r.apiGroups.exists(g, g in ['', '*']) && r.resources.exists(x, x in ['secrets', '*'])
-                && r.verbs.exists(v, v in ['get', 'list', 'watch', '*'])))))
+                && r.verbs.exists(v, v in ['list', 'watch', '*'] || v == 'get' && !has(r.resourceNames))))))
   rules:
     - name: account
       expression: size(variables.roles) == 0

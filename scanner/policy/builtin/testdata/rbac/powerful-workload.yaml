@@ -66,3 +66,54 @@ apiVersion: v1
 kind: Pod
 metadata: {name: by-group, namespace: powerful-group, labels: {expect: fail}}
 spec: {containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: powerful-rbac-owner}
+rules:
+  - {apiGroups: [rbac.authorization.k8s.io], resources: ["*"], verbs: ["*"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-rbac-owner}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "powerful-rbac-owner"}
+subjects: [{kind: ServiceAccount, name: rbac-owner, namespace: powerful-workload}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: rbac-owner, namespace: powerful-workload, labels: {expect: fail}}
+spec: {serviceAccountName: rbac-owner, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: powerful-apps-owner}
+rules:
+  - {apiGroups: [apps], resources: ["*"], verbs: ["*"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-apps-owner}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "powerful-apps-owner"}
+subjects: [{kind: ServiceAccount, name: apps-owner, namespace: powerful-workload}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: apps-owner, namespace: powerful-workload, labels: {expect: pass}}
+spec: {serviceAccountName: apps-owner, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: powerful-empty-name}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [list], resourceNames: [""]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-empty-name}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "powerful-empty-name"}
+subjects: [{kind: ServiceAccount, name: empty-name, namespace: powerful-workload}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: empty-name, namespace: powerful-workload, labels: {expect: fail}}
+spec: {serviceAccountName: empty-name, containers: [{name: app, image: "app:1"}]}
