@@ -13,16 +13,21 @@ spec:
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
       - {apiGroups: [batch], kinds: [CronJob, Job]}
   variables:
-    # The name and value of each variable and argument that deserves a closer look.
+    # The name and value of each variable and argument that deserves a closer look. A flag's value may be the next
+    # argument, unless the flag reads like a switch. Few flags with one dash count, as -pVALUE holds a password itself.
     - name: settings
       expression: |
         containers.map(c,
           c.?env.orValue([]).map(e, has(e.value)
             && (e.value.contains('@') || e.name.matches('(?i)(pass|pwd|token|key|secret)')),
             [string(e.name), string(e.value)])
-          + (c.?command.orValue([]) + c.?args.orValue([])).map(a, a.contains('@')
-            || a.matches('(?i)^-[^=]*(pass|pwd|token|key|secret)'),
-            a.matches(r'^--?[\w.-]+=') ? a.split('=', 2) : ['an argument', string(a)])).flatten()
+          + cel.bind(args, c.?command.orValue([]) + c.?args.orValue([]), args.transformList(i, a,
+            a.contains('@') || a.startsWith('-') && a.matches('(?i)^-[^=]*(pass|pwd|token|key|secret|masterauth)'),
+            a.matches(r'^--?[\w.-]+=') ? a.split('=', 2)
+            : i + 1 < size(args) && !args[i + 1].startsWith('-') && a.matches(r'^(--[\w.-]+|-password|-token)$')
+              && !a.matches('^--(no|ask|prompt|use|with|without|skip|allow|enable|disable|generate|show|print)-')
+              ? [string(a), string(args[i + 1])]
+            : ['an argument', string(a)]))).flatten()
     # A URL with a password, or a setting named like a credential. Switches, files, references, etcd's cluster name
     # and what looks like the name of a Secret are none.
     - name: places
@@ -30,8 +35,9 @@ spec:
         variables.settings.filter(s,
           s[1].matches(r'://[^/:@\s]*:[^/@\s$%{<][^/@\s]*@')
           || cel.bind(name, s[0].lowerAscii(),
-            name.matches('(password|passwd|_pass|_pwd|token|key|secret)$')
-            && !s[1].matches(r'(?i)^(|true|false|yes|no|on|off|none|0|1|\.{0,2}/.*|.*\$[({].*|(vault|file|arn|op|sm|https?|ref\+\w+):.*)$')
+            name.matches('(password|passwd|[_.-]pass|[_.-]pwd|requirepass|masterauth|token|key|secret)$')
+            && !name.matches('-(proxy|by|one|two|single|multi|first|second)-pass$')
+            && !s[1].matches(r'(?i)^(|true|false|yes|no|on|off|none|\d|\.{0,2}/.*|.*\$[({].*|(?-i:\$[A-Z_]+)|(vault|env|file|arn|op|sm|https?|ref\+\w+):.*)$')
             && (!name.endsWith('key')
               || name.matches('(api|access|secret|private|encryption|signing|master|license)[_.-]?key$'))
             && !s[1].matches(r'\.(pem|key|crt|txt|json)$')

@@ -56,3 +56,38 @@ apiVersion: v1
 kind: Pod
 metadata: {name: url-argument, labels: {expect: fail}}
 spec: {containers: [{name: app, image: "app:1", command: [app, "--from=redis://:hunter2@cache"]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: next-argument, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", args: [--password, hunter2]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: flag-in-command, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", command: [redis-server, --masterauth], args: [hunter2]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: requirepass, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", args: [--requirepass=hunter2]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: db-pass, labels: {expect: fail}}
+spec: {containers: [{name: app, image: "app:1", args: [--db-pass=hunter2]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: indirect-next-arguments, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", args: [--requirepass, $(PASSWORD), --password, $PASSWORD, --token-file, token, --tls-secret, web-tls, --key, name, --db-pass, "env:DB"]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: switches, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", args: [--no-password, shop, --password, --verbose, --single-pass, in.mp4, --pass, "2", --proxy-pass=web:80, --bypass=cache, --token]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: value-that-reads-like-a-flag, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", args: [-phunter2password, shop]}]}
