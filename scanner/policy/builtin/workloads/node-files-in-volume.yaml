@@ -10,11 +10,14 @@ spec:
   match:
     kinds:
       - {apiGroups: [""], kinds: [PersistentVolume]}
+  variables:
+    - name: path
+      expression: object.spec.?hostPath.?path.orValue(object.spec.?local.?path.orValue(''))
   rules:
     - name: path
       expression: |
-        !has(object.spec.hostPath)
-          || !('/' + object.spec.hostPath.path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
-          '^/(|home|var|var/lib|var/lib/kubelet|(etc|proc|sys|root|boot|run|var/run|var/lib/(etcd|docker|containerd))(/.*)?)$')
+        variables.path == ''
+          || !('/' + variables.path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
+          '^/(|home|var|var/lib|var/lib/kubelet|(etc|proc|sys|root|boot|run|var/run|var/lib/(etcd|docker|containerd|kubelet/(pods|pki)))(/.*)?)$')
       messageExpression: |
-        'the volume is the hostPath ' + object.spec.hostPath.path
+        'the volume is the ' + (has(object.spec.hostPath) ? 'hostPath ' : 'local path ') + variables.path

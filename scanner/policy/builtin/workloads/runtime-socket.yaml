@@ -12,12 +12,19 @@ spec:
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
       - {apiGroups: [batch], kinds: [CronJob, Job]}
   variables:
-    # A socket, or a folder that holds one.
+    - name: mayBeRoot
+      expression: |
+        containers.exists(c,
+          c.?securityContext.?runAsUser.orValue(podSpec.?securityContext.?runAsUser.orValue(0)) == 0
+          && !c.?securityContext.?runAsNonRoot.orValue(podSpec.?securityContext.?runAsNonRoot.orValue(false)))
+    # A socket, or a folder that holds one. Node agents often mount / for other reasons, so it counts only where root
+    # could open the socket, and not in kube-system, where managed clusters run theirs.
     - name: paths
       expression: |
         podSpec.?volumes.orValue([]).filter(v, has(v.hostPath)).map(v, v.hostPath.path).filter(path,
           ('/' + path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
-            r'/(docker|dockershim|cri-dockerd|containerd|crio|podman)\.sock$|^(/var)?/run(/(containerd|crio|podman|k3s|k3s/containerd))?$'))
+            r'/(docker|dockershim|cri-dockerd|containerd|crio|podman)\.sock$|^(/var)?/run(/(containerd|crio|podman|k3s|k3s/containerd))?$')
+          || path.split('/').all(part, part in ['', '.']) && variables.mayBeRoot && request.namespace != 'kube-system')
   rules:
     - name: volumes
       expression: size(variables.paths) == 0

@@ -22,3 +22,31 @@ apiVersion: v1
 kind: PersistentVolume
 metadata: {name: pki, labels: {expect: fail}}
 spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /etc/kubernetes/pki}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: pod-volumes, labels: {expect: fail}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/kubelet/pods}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: on-the-kubelet-disk, labels: {expect: pass}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/kubelet/data}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: local-disk, labels: {expect: pass}}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: /mnt/disks/ssd0}
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: disk, operator: Exists}]}]}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: local-root, labels: {expect: fail}}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: /}
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: disk, operator: Exists}]}]}}

@@ -36,3 +36,28 @@ apiVersion: v1
 kind: Pod
 metadata: {name: all-of-run, labels: {expect: fail}}
 spec: {volumes: [{name: host, hostPath: {path: /var/run}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: whole-node, labels: {expect: fail}}
+spec: {volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: node-exporter, labels: {expect: pass}}
+spec: {securityContext: {runAsUser: 65534}, volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: never-root, labels: {expect: pass}}
+spec: {volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1", securityContext: {runAsNonRoot: true}}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: one-root-container, labels: {expect: fail}}
+spec: {securityContext: {runAsUser: 65534}, volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1", securityContext: {runAsUser: 0}}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: provider-agent, namespace: kube-system, labels: {expect: pass}}
+spec: {volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1"}]}
