@@ -17,7 +17,7 @@ spec:
           !has(tls.hosts) || host in tls.hosts || host.contains('.')
             && '*' + host.substring(host.indexOf('.')) in tls.hosts))
   rules:
-    # These annotations set TLS up in other ways.
+    # These annotations set TLS up in other ways, unless they are switched off.
     - name: hosts
       expression: |
         size(variables.hosts) == 0 || object.metadata.?annotations.orValue({}).exists(key, key in [
@@ -25,6 +25,7 @@ spec:
             'appgw.ingress.kubernetes.io/appgw-ssl-certificate',
           'ingress.gcp.kubernetes.io/pre-shared-cert', 'networking.gke.io/managed-certificates',
             'nginx.ingress.kubernetes.io/ssl-passthrough',
-          'route.openshift.io/termination', 'traefik.ingress.kubernetes.io/router.tls'])
+          'route.openshift.io/termination', 'traefik.ingress.kubernetes.io/router.tls']
+          && !(object.metadata.annotations[key].lowerAscii() in ['', 'false']))
       messageExpression: |
         'no TLS for ' + variables.hosts.join(', ')

@@ -37,3 +37,21 @@ metadata: {name: one-missed, labels: {expect: fail}}
 spec:
   tls: [{hosts: ["*.example.com"]}]
   rules: [{host: a.example.com}, {host: a.b.example.com}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: router-on, annotations: {traefik.ingress.kubernetes.io/router.tls: "true"}, labels: {expect: pass}}
+spec:
+  rules: [{host: a.example.com}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: router-off, annotations: {traefik.ingress.kubernetes.io/router.tls: "false"}, labels: {expect: fail}}
+spec:
+  rules: [{host: a.example.com}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: passthrough-off, annotations: {nginx.ingress.kubernetes.io/ssl-passthrough: "false"}, labels: {expect: fail}}
+spec:
+  rules: [{host: a.example.com}]
