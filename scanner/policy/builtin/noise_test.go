@@ -2,6 +2,7 @@ package builtin_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -85,5 +86,33 @@ func TestDefaultObjectsAreQuietUntilChanged(t *testing.T) {
 	slices.Sort(got)
 	if slices.Sort(want); !slices.Equal(slices.Compact(got), want) {
 		t.Errorf("high or critical findings are on\n%q, want\n%q", got, want)
+	}
+}
+
+const clusterInfo = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "kubeadm:bootstrap-signer-clusterinfo", namespace: kube-public}
+roleRef: {kind: Role, name: "kubeadm:bootstrap-signer-clusterinfo"}
+subjects: [{kind: User, name: "system:anonymous"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: "kubeadm:bootstrap-signer-clusterinfo", namespace: kube-public}
+rules: [{apiGroups: [""], resources: [configmaps], verbs: [get], resourceNames: [cluster-info]}]
+`
+
+func TestClusterInfoIsQuietUntilWidened(t *testing.T) {
+	t.Parallel()
+	reported := func(objects string) bool {
+		return len(findingsOf(scanAsItComes(t, fileSource(objects), allPacks()), check{name: "anonymous-access"})) > 0
+	}
+	if binding, _, _ := strings.Cut(clusterInfo, "---"); reported(clusterInfo) || reported(binding) {
+		t.Error("kubeadm's own binding is reported")
+	}
+	for own, widened := range map[string]string{"[get]": "[get, update]", "[configmaps]": "[secrets]", ", resourceNames: [cluster-info]": ""} {
+		if !reported(strings.Replace(clusterInfo, own, widened, 1)) {
+			t.Errorf("a role with %q in place of %q is not reported", widened, own)
+		}
 	}
 }
