@@ -13,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeassay/assay/internal/parallel"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner"
 )
@@ -32,36 +33,37 @@ func writeDiff(w io.Writer, all []scanner.Fix) ([]string, error) {
 			warnings = append(warnings, fmt.Sprintf("%s: the diff has its fixes only as comments: %v", e.file, err))
 		}
 		for _, f := range e.fixes {
-			if err := objectDiff(&out, f, margin); err != nil {
+			diff, err := objectDiff(f, margin)
+			if err != nil {
 				return nil, err
 			}
+			out.WriteString(diff)
 		}
 	}
-	for _, f := range patched(all) {
-		if f.Location != nil {
-			continue
-		}
-		if err := objectDiff(&out, &f, ""); err != nil {
-			return nil, err
-		}
+	stored := slices.DeleteFunc(patched(all), func(f scanner.Fix) bool { return f.Location != nil })
+	diffs, errs := make([]string, len(stored)), make([]error, len(stored))
+	parallel.For(len(stored), func(i int) { diffs[i], errs[i] = objectDiff(&stored[i], "") })
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
 	}
-	_, err := io.WriteString(w, out.String())
+	_, err := io.WriteString(w, out.String()+strings.Join(diffs, ""))
 	return warnings, err
 }
 
 // objectDiff is for reading: it is of no file.
-func objectDiff(out *strings.Builder, f *scanner.Fix, margin string) error {
+func objectDiff(f *scanner.Fix, margin string) (string, error) {
 	before, err := yaml.Marshal(withoutValues(f.Before))
 	after, afterErr := yaml.Marshal(withoutValues(f.After))
 	if err != nil || afterErr != nil {
-		return fmt.Errorf("%s cannot be written as YAML", f.Resource)
+		return "", fmt.Errorf("%s cannot be written as YAML", f.Resource)
 	}
 	hidden := hiddenLines(before, isPoorContext)
 	diff := compare(before, after).unified(strings.ReplaceAll(f.Resource.String(), " ", "/"), func(i int) bool { return !hidden[i] })
+	var out strings.Builder
 	for line := range strings.Lines(diff) {
 		out.WriteString(margin + report.Printable(strings.TrimSuffix(line, "\n")) + "\n")
 	}
-	return nil
+	return out.String(), nil
 }
 
 var (
