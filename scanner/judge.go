@@ -132,7 +132,7 @@ func (s *scan) refresh(old *row, b *batch, w *worker) *row {
 		fresh.judgements = slices.Repeat([]*judgement{{Verdict: policy.Failed(fmt.Errorf("the object cannot be decoded: %w", err))}}, len(b.slots))
 		return fresh
 	}
-	w.fill(fresh.judgements, in, fresh.owned)
+	fresh.judgements = w.fill(fresh.judgements, in, fresh.owned)
 	return fresh
 }
 

@@ -2,6 +2,7 @@ package scanner
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -48,7 +49,7 @@ type worker struct {
 
 // fill judges an object by each policy that has no judgement yet. An object that is owned gets the
 // violations of any other that breaks a rule alike, as its own words are seldom reported.
-func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) {
+func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) []*judgement {
 	reusable := in.Object.Request() == nil
 	var key xxh3.Uint128
 	var alike []*judgement
@@ -69,9 +70,13 @@ func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) {
 			judgements[i] = m.judge(i, in, owned)
 		}
 	}
-	if m.previous = judgements; alike == nil && key != (xxh3.Uint128{}) {
-		m.rows.put(key, judgements)
+	if !slices.Equal(judgements, m.previous) { // Replicas share one list.
+		m.previous = judgements
 	}
+	if alike == nil && key != (xxh3.Uint128{}) {
+		m.rows.put(key, m.previous)
+	}
+	return m.previous
 }
 
 // judge gives the verdict of an earlier object that the policy cannot tell from this one, or else

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -26,7 +27,7 @@ type World struct {
 	Scan int64
 
 	overruns sync.Map // Policy to *atomic.Int64
-	answers  sync.Map // Question to *Answer
+	answers  answers
 	contents sync.Map // *snapshot.Object to func() (map[string]any, error)
 	decoded  atomic.Int64
 	shared   sync.Map // any comparable key to func() any
@@ -54,12 +55,35 @@ type Answer struct {
 	checked atomic.Int64
 }
 
-func (w *World) ask(q Question) *Answer {
-	if answer, found := w.answers.Load(q); found {
-		return answer.(*Answer)
+// answers files each under a hash of its question, which is too large to keep twice.
+type answers struct {
+	mutex  sync.Mutex
+	seed   maphash.Seed
+	byHash map[uint64]*Answer
+}
+
+// filed returns the answer to a question, after filing the given one if there is none.
+func (a *answers) filed(q *Question, given *Answer) *Answer {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if a.byHash == nil {
+		a.seed, a.byHash = maphash.MakeSeed(), map[uint64]*Answer{}
 	}
-	answer, _ := w.answers.LoadOrStore(q, w.answer(q))
-	return answer.(*Answer)
+	hash := maphash.Comparable(a.seed, *q)
+	if known := a.byHash[hash]; known != nil && known.question == *q {
+		return known
+	}
+	if given != nil {
+		a.byHash[hash] = given
+	}
+	return given
+}
+
+func (w *World) ask(q Question) *Answer {
+	if answer := w.answers.filed(&q, nil); answer != nil {
+		return answer
+	}
+	return w.answers.filed(&q, w.answer(q))
 }
 
 func (w *World) answer(q Question) *Answer {

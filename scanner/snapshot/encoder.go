@@ -82,6 +82,12 @@ func (o *Object) shareWith(other *Object) {
 	}
 	if maps.Equal(o.Labels, other.Labels) {
 		o.Labels = other.Labels
+	} else {
+		for key, value := range other.Labels {
+			if own, found := o.Labels[key]; found && own == value {
+				o.Labels[key] = value // This takes the other's key as well.
+			}
+		}
 	}
 	if reflect.DeepEqual(o.Controller, other.Controller) {
 		o.Controller = other.Controller
