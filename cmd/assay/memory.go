@@ -6,22 +6,33 @@ import (
 	"runtime/metrics"
 )
 
-// A scan makes much garbage beside a small cache. So the heap may fill a fixed size before it is
-// collected, and past that size it grows by less than Go's default of 100 percent.
+// A scan makes much garbage beside a small cache. So a small heap may fill a fixed room before it
+// is collected, and a large one grows by less than Go's default of 100 percent.
 const (
-	roomyHeap    = 120 << 20
-	leastPercent = 70
-	mostPercent  = 400
+	room         = 160 << 20
+	smallHeap    = 80 << 20
+	smallPercent = 400
+	largePercent = 70
 )
 
-// paceCollector sets the collector's goal, and again after each collection.
+// paceCollector holds the heap to the room by a memory limit. A larger percentage alone would
+// overshoot, as it can be lowered only after a collection.
 func paceCollector() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(growthPercent(live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+	given := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(given, room))
+	debug.SetGCPercent(smallPercent)
+	onceLive(smallHeap, func() {
+		debug.SetGCPercent(largePercent)
+		debug.SetMemoryLimit(given)
+	})
 }
 
-func growthPercent(liveBytes uint64) int {
-	return min(max(int(roomyHeap*100/max(liveBytes, 1))-100, leastPercent), mostPercent)
+// onceLive calls then after the first collection that leaves more than so many bytes.
+func onceLive(bytes uint64, then func()) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	if metrics.Read(live); live[0].Value.Uint64() > bytes {
+		then()
+		return
+	}
+	runtime.AddCleanup(new(*byte), func(struct{}) { onceLive(bytes, then) }, struct{}{})
 }
