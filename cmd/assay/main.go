@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -32,7 +33,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	if os.Getenv("GOGC") == "" {
-		paceCollector()
+		debug.SetGCPercent(80) // The default would take 150,000 pods past 2 GB.
 	}
 	klog.SetLogger(logr.Discard()) // What client-go logs reaches the user as a gap or an error.
 	context.AfterFunc(ctx, stop)   // A second signal ends the process at once.
