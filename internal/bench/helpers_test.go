@@ -93,20 +93,31 @@ func watchMemory(pid int, done <-chan struct{}) (megabytes float64) {
 	}
 }
 
-// median measures five times, and gives the middle time with the largest memory.
+// runs is how often a figure is measured.
+const runs = 5
+
 func median(once func() measured) measured {
-	var runs []measured
-	for range 5 {
-		runs = append(runs, once())
+	var all []measured
+	for range runs {
+		all = append(all, once())
 	}
-	slices.SortFunc(runs, func(a, b measured) int { return cmp.Compare(a.seconds, b.seconds) })
-	middle := runs[len(runs)/2]
-	middle.megabytes = slices.MaxFunc(runs, func(a, b measured) int { return cmp.Compare(a.megabytes, b.megabytes) }).megabytes
-	return middle
+	return middle(all)
+}
+
+// middle gives the middle time with the largest memory.
+func middle(all []measured) measured {
+	slices.SortFunc(all, func(a, b measured) int { return cmp.Compare(a.seconds, b.seconds) })
+	m := all[len(all)/2]
+	m.megabytes = slices.MaxFunc(all, func(a, b measured) int { return cmp.Compare(a.megabytes, b.megabytes) }).megabytes
+	return m
 }
 
 func scan(b *testing.B, args ...string) measured {
-	return median(func() measured { return measure(b, assay, append([]string{"scan", "-o", "json"}, args...)...) })
+	return median(func() measured { return scanOnce(b, args...) })
+}
+
+func scanOnce(b *testing.B, args ...string) measured {
+	return measure(b, assay, append([]string{"scan", "-o", "json"}, args...)...)
 }
 
 func timed(work func()) measured {

@@ -31,19 +31,17 @@ import (
 // not fit beside the scan. Discovery and every other resource come from a real one.
 func BenchmarkScale(b *testing.B) {
 	plane := controlplane.New(b)
-	sets := map[string][]string{"vap": {"--pod-security", "restricted", "-p", policyFile("vap")}, "default": nil}
-	first := map[string]measured{}
-	for _, size := range []int{pods(), 15 * pods()} {
-		b.Run(strconv.Itoa(size), func(b *testing.B) {
-			b.Setenv("KUBECONFIG", serveGenerated(b, plane.Config, size))
-			for name, args := range sets {
-				ours := scan(b, args...)
-				if ours.report(b, name); size == pods() {
-					first[name] = ours
-				} else if first[name].seconds > 0 {
-					b.ReportMetric(ours.seconds/first[name].seconds, name+"-times-smallest")
-				}
+	small, large := serveGenerated(b, plane.Config, pods()), serveGenerated(b, plane.Config, 15*pods())
+	for name, args := range map[string][]string{"vap": {"--pod-security", "restricted", "-p", policyFile("vap")}, "default": nil} {
+		b.Run(name, func(b *testing.B) {
+			var smalls, larges []measured
+			for range runs { // In turns, so that a machine that slows down slows both.
+				smalls = append(smalls, scanOnce(b, append([]string{"--kubeconfig", small}, args...)...))
+				larges = append(larges, scanOnce(b, append([]string{"--kubeconfig", large}, args...)...))
 			}
+			middle(smalls).report(b, "small")
+			middle(larges).report(b, "large")
+			b.ReportMetric(middle(larges).seconds/middle(smalls).seconds, "times-as-long")
 		})
 	}
 }
