@@ -172,7 +172,7 @@ func (e *evidence) add(g *group, r *row, v *policy.Violation, entry *planned) {
 	if keyOf(r.object) == g.key {
 		subject = r.object
 	}
-	if !slices.Contains(e.subjects, subject) {
+	if len(e.subjects) == 0 || e.subjects[len(e.subjects)-1] != subject {
 		e.subjects = append(e.subjects, subject)
 	}
 	e.accountable = e.accountable || v.Exception == nil
