@@ -4,6 +4,8 @@ SHELL := /usr/bin/env sh
 # One build mode for everything, so that the dependencies are compiled once.
 export CGO_ENABLED := 0
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/postgresql/bin
+# Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 
 SERVERS := etcd kube-apiserver postgres
 OTHERS := kubectl pgbouncer helm promtool chromium
