@@ -10,7 +10,6 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubeassay/assay/scanner/fields"
-	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 // Operation is that of the object's AdmissionReview. A stored object counts as a CREATE.
@@ -60,16 +59,13 @@ func (in *Input) OldObject() map[string]any {
 	if request == nil || request.OldObject.Raw == nil {
 		return nil
 	}
-	return Form(in, func(in *Input) (old oldObject) {
+	return Form(in, func(in *Input) oldObject {
 		var content map[string]any
 		_ = utiljson.Unmarshal(request.OldObject.Raw, &content) // What is no object reads as none.
-		if restored, err := in.World.Restore(in.Object, content); err == nil && content != nil {
-			old, _ = snapshot.ContentOf(restored, fields.Everything())
+		if restored, err := in.World.RestoreContent(in.Object, content); err == nil && content != nil {
+			return restored
 		}
-		if old == nil {
-			return content
-		}
-		return old
+		return content
 	})
 }
 

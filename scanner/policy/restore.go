@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/defaults"
 )
@@ -27,4 +28,13 @@ func (w *World) Restore(o *snapshot.Object, content map[string]any) (runtime.Obj
 		defaults.ApplySchema(generic.Object, described.Custom)
 	}
 	return generic, nil
+}
+
+// RestoreContent is Restore, with the result as maps and lists.
+func (w *World) RestoreContent(o *snapshot.Object, content map[string]any) (map[string]any, error) {
+	restored, err := w.Restore(o, content)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.ContentOf(restored, fields.Everything())
 }

@@ -173,11 +173,10 @@ func pinDefaults(in *policy.Input, changes []finding.Operation, mutated map[stri
 	if err != nil {
 		return nil
 	}
-	restored, err := in.World.Restore(in.Object, patched)
+	content, err := in.World.RestoreContent(in.Object, patched)
 	if err != nil {
 		return nil
 	}
-	content, _ := snapshot.ContentOf(restored, fields.Everything())
 	pins, _ := patch.Diff(content, mutated)
 	return slices.DeleteFunc(pins, func(pin finding.Operation) bool {
 		return pin.Op != patch.OpReplace || !strings.HasPrefix(pin.Path, "/spec/")

@@ -15,9 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	sigsjson "sigs.k8s.io/json"
 
-	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
-	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 // stepFilter reports whether a step of a JSON patch should be left out for an object.
@@ -38,11 +36,11 @@ func (m mutation) apply(run *celeval.Run, skip stepFilter) (map[string]any, erro
 	if err != nil {
 		return nil, fmt.Errorf("the mutation %s fails: %w", celeval.Quote(m.expression.Source), err)
 	}
-	restored, err := run.Input.World.Restore(run.Input.Object, mutated)
+	restored, err := run.Input.World.RestoreContent(run.Input.Object, mutated)
 	if err != nil {
 		return nil, fmt.Errorf("the mutation %s leaves no valid object: %w", celeval.Quote(m.expression.Source), err)
 	}
-	return snapshot.ContentOf(restored, fields.Everything())
+	return restored, nil
 }
 
 func merge(run *celeval.Run, value ref.Val) (map[string]any, error) {

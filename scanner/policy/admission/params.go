@@ -81,10 +81,7 @@ func (p givenParam) asStored(in *policy.Input, t *snapshot.Type) (map[string]any
 		if t.Namespaced {
 			given.SetNamespace(cmp.Or(p.Namespace, metav1.NamespaceDefault))
 		}
-		restored, err := in.World.Restore(&snapshot.Object{Type: t, Version: p.Version}, given.Object)
-		if stored.err = err; err == nil {
-			stored.content, stored.err = snapshot.ContentOf(restored, fields.Everything())
-		}
+		stored.content, stored.err = in.World.RestoreContent(&snapshot.Object{Type: t, Version: p.Version}, given.Object)
 		return stored
 	})
 	return stored.content, stored.err
