@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/kubeassay/assay/internal/scantest"
-	"github.com/kubeassay/assay/internal/workloads"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
+	"github.com/kubeassay/assay/internal/testing/workloads"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"

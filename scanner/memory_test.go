@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubeassay/assay/internal/scantest"
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/manifest"
 )

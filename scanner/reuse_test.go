@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/kubeassay/assay/internal/scantest"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubeassay/assay/internal/testdb"
+	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/kubeassay/assay/internal/testdb"
+	"github.com/kubeassay/assay/internal/testing/testdb"
 )
 
 func TestFleetThroughPgBouncerInTransactionMode(t *testing.T) {

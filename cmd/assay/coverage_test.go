@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubeassay/assay/internal/testdb"
+	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/report/evidence"
 )
 

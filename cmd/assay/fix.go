@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeassay/assay/report/fixes"
+	"github.com/kubeassay/assay/fix"
 )
 
 func newFixCommand() *cobra.Command {
@@ -25,7 +25,7 @@ It exits with 3 if something was not checked, or a file could not be edited.`,
   assay fix -f manifests/ --write`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			format, err := fixes.ParseFormat(output)
+			format, err := fix.ParseFormat(output)
 			if err != nil {
 				return err
 			}
@@ -46,11 +46,11 @@ It exits with 3 if something was not checked, or a file could not be edited.`,
 			}
 			gaps, warnings := result.Gaps, []string{}
 			if write {
-				gaps = append(gaps, fixes.EditFiles(all)...)
+				gaps = append(gaps, fix.EditFiles(all)...)
 			} else if warnings, err = format(cmd.OutOrStdout(), all); err != nil {
 				return err
 			}
-			fixes.Summarise(cmd.ErrOrStderr(), all, write)
+			fix.Summarise(cmd.ErrOrStderr(), all, write)
 			return warn(cmd, append(result.Warnings, warnings...), gaps)
 		},
 	}

@@ -14,8 +14,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	. "github.com/kubeassay/assay/internal/scantest"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 )
 
 // runIn runs a program in a folder, with some input.

@@ -19,9 +19,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	. "github.com/kubeassay/assay/internal/scantest"
-	"github.com/kubeassay/assay/internal/testdb"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
+	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -65,8 +65,8 @@ func scanJSON(t *testing.T, args ...string) *finding.Result {
 	return result
 }
 
-// server is a running `assay serve`.
-type server struct {
+// runningServer is a running `assay serve`.
+type runningServer struct {
 	t     *testing.T
 	cmd   *exec.Cmd
 	url   string
@@ -74,9 +74,9 @@ type server struct {
 	log   bytes.Buffer
 }
 
-func serve(t *testing.T, args ...string) *server {
+func serve(t *testing.T, args ...string) *runningServer {
 	t.Helper()
-	s := &server{t: t, cmd: exec.Command(os.Args[0], append([]string{"serve", "--listen", "127.0.0.1:0", "--schedule", "@every 1s"}, args...)...)}
+	s := &runningServer{t: t, cmd: exec.Command(os.Args[0], append([]string{"serve", "--listen", "127.0.0.1:0", "--schedule", "@every 1s"}, args...)...)}
 	s.cmd.Env, s.cmd.Stderr = append(os.Environ(), "RUN_AS_ASSAY=1", "ASSAY_TOKEN=a-token-of-ample-length"), s
 	if err := s.cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -99,31 +99,31 @@ func serve(t *testing.T, args ...string) *server {
 	return s
 }
 
-func (s *server) Write(text []byte) (int, error) {
+func (s *runningServer) Write(text []byte) (int, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.log.Write(text)
 }
 
-func (s *server) logged() string {
+func (s *runningServer) logged() string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.log.String()
 }
 
-func (s *server) stop() {
+func (s *runningServer) stop() {
 	_ = s.cmd.Process.Signal(syscall.SIGTERM)
 	if err := s.cmd.Wait(); err != nil {
 		s.t.Errorf("serve ends with %v", err)
 	}
 }
 
-func (s *server) kill() {
+func (s *runningServer) kill() {
 	_ = s.cmd.Process.Kill()
 	_ = s.cmd.Wait()
 }
 
-func (s *server) get(path string) (int, string) {
+func (s *runningServer) get(path string) (int, string) {
 	response, err := http.Get(s.url + path)
 	if err != nil {
 		s.t.Fatal(err)

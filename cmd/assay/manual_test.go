@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	. "github.com/kubeassay/assay/internal/scantest"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 )
 
 //go:generate go test -run TestTheCommandReferenceIsCurrent . -update

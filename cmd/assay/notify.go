@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeassay/assay/report/notify"
+	"github.com/kubeassay/assay/server/notify"
 )
 
 // notifyFlags name the configuration of notifications.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/notify"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/server/notify"
 	"github.com/kubeassay/assay/store"
 )
 

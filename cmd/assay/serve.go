@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kubeassay/assay/internal/service"
-	"github.com/kubeassay/assay/report/metrics"
-	"github.com/kubeassay/assay/report/notify"
-	"github.com/kubeassay/assay/report/web"
-	"github.com/kubeassay/assay/report/web/access"
-	"github.com/kubeassay/assay/scanner/schedule"
+	"github.com/kubeassay/assay/server"
+	"github.com/kubeassay/assay/server/metrics"
+	"github.com/kubeassay/assay/server/notify"
+	"github.com/kubeassay/assay/server/schedule"
+	"github.com/kubeassay/assay/server/signin"
+	"github.com/kubeassay/assay/server/web"
 )
 
 type serveFlags struct {
@@ -68,7 +68,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	var loop *service.Loop
+	var loop *server.Loop
 	if !f.noScan {
 		f.target.cluster.Watch, f.target.policies.MayBeEmpty = true, true
 		if loop, err = f.newLoop(); err != nil {
@@ -89,16 +89,16 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 			}
 		}
 	}
-	server, gate, err := f.bind(cmd, log)
+	listener, gate, err := f.bind(cmd, log)
 	if err != nil {
 		return err
 	}
-	endpoints := service.NewEndpoints(measures)
+	endpoints := server.NewEndpoints(measures)
 	running, ctx := errgroup.WithContext(cmd.Context())
-	running.Go(func() error { return server.Serve(ctx, endpoints) })
+	running.Go(func() error { return listener.Serve(ctx, endpoints) })
 	var db *database
 	running.Go(func() error {
-		if err := service.Await(ctx, f.wait, log, func() (err error) {
+		if err := server.Await(ctx, f.wait, log, func() (err error) {
 			db, err = f.database.open(ctx, log)
 			return err
 		}); err != nil {
@@ -125,7 +125,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	return err
 }
 
-func (f *serveFlags) newLoop() (*service.Loop, error) {
+func (f *serveFlags) newLoop() (*server.Loop, error) {
 	when, err := schedule.Parse(f.schedule)
 	if err != nil {
 		return nil, fmt.Errorf("--schedule: %w", err)
@@ -134,20 +134,20 @@ func (f *serveFlags) newLoop() (*service.Loop, error) {
 		return nil, errors.New("--scan-timeout must be more than zero")
 	}
 	retention, err := parseRetention(f.retention)
-	return &service.Loop{Runner: schedule.Runner{Schedule: when, Timeout: f.scanTimeout}, Retention: retention}, err
+	return &server.Loop{Runner: schedule.Runner{Schedule: when, Timeout: f.scanTimeout}, Retention: retention}, err
 }
 
 // identify fails at start where no scan could be recorded.
-func identify(ctx context.Context, audit *service.Audit) error {
+func identify(ctx context.Context, audit *server.Audit) error {
 	cluster, err := audit.Identify(ctx)
 	if err == nil && cluster.UID == "" {
-		return service.ErrUnnamed
+		return server.ErrUnnamed
 	}
 	return err
 }
 
 // bind returns no gate where there are no pages to guard.
-func (f *serveFlags) bind(cmd *cobra.Command, log *slog.Logger) (*web.Server, *access.Gate, error) {
+func (f *serveFlags) bind(cmd *cobra.Command, log *slog.Logger) (*web.Server, *signin.Gate, error) {
 	if f.noPages {
 		server, err := web.Listen(f.listen, f.web.tls, log)
 		if err == nil {

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	. "github.com/kubeassay/assay/internal/scantest"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 )
 
 func TestFindingsOpenCloseAndReopenAcrossRestarts(t *testing.T) {
@@ -68,7 +68,7 @@ func TestThePrivatePostgresOutlivesAKill(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	args := []string{"--kubeconfig", plane.Kubeconfig, "--data-dir", dir, "-n", "private", "--pod-security", "baseline"}
-	for _, end := range []func(*server){(*server).kill, (*server).stop} {
+	for _, end := range []func(*runningServer){(*runningServer).kill, (*runningServer).stop} {
 		s := serve(t, args...)
 		Eventually(t, func() error {
 			if !strings.Contains(s.logged(), "open=1") {
@@ -162,7 +162,7 @@ func TestReplicasCarryOnAndLeaveAnUndisturbedHistory(t *testing.T) {
 	plane, db := shared.Get(t), newDatabase(t)
 	plane.MustApply(t, Join(Namespace("replicas", ""), Pod("replicas/always", Privileged)))
 	args := []string{"--kubeconfig", plane.Kubeconfig, "--database-url", db.url, "-n", "replicas", "--pod-security", "baseline"}
-	replicas, random := []*server{serve(t, args...), serve(t, args...)}, rand.New(rand.NewPCG(7, 8))
+	replicas, random := []*runningServer{serve(t, args...), serve(t, args...)}, rand.New(rand.NewPCG(7, 8))
 	db.scans("complete")
 	before, started := db.query(`SELECT max(id)::text FROM assay_v1.scans`)[0], time.Now()
 	time.Sleep(5 * time.Second)

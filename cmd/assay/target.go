@@ -13,13 +13,13 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // As kubectl has it.
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubeassay/assay/internal/service"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 	"github.com/kubeassay/assay/scanner/snapshot/manifest"
+	"github.com/kubeassay/assay/server"
 )
 
 // targetFlags say what to scan, and against what.
@@ -33,7 +33,7 @@ type targetFlags struct {
 	cluster  cluster.Options
 	policies loader.Options
 	scanner  scanner.Options
-	identity service.Identity
+	identity server.Identity
 }
 
 // register adds all of the flags.
@@ -76,7 +76,7 @@ func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 
 // target is a source, and an audit of it.
 type target struct {
-	service.Audit
+	server.Audit
 	source   snapshot.Source
 	policies *loader.Loader
 	// isStandIn is set where there is no cluster, and the built-in kinds stand in for one.
@@ -122,7 +122,7 @@ func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Doc
 			return nil, fmt.Errorf("-n: %q is no namespace's name", namespace)
 		}
 	}
-	opened := &target{Audit: service.Audit{Identity: t.identity}, close: func() {}}
+	opened := &target{Audit: server.Audit{Identity: t.identity}, close: func() {}}
 	if len(t.files) > 0 {
 		batch, err := document.Read(t.files, cmd.InOrStdin())
 		opened.source = manifest.New(batch, manifest.Options{AsWritten: t.asWritten, Definitions: definitions})

@@ -13,13 +13,13 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/kubeassay/assay/report/web"
-	"github.com/kubeassay/assay/report/web/access"
+	"github.com/kubeassay/assay/server/signin"
+	"github.com/kubeassay/assay/server/web"
 )
 
 // webFlags say who may open the pages and the API, and whether they are served over TLS.
 type webFlags struct {
-	access                      access.Options
+	access                      signin.Options
 	tokenFile, clientSecretFile string
 	tls                         web.TLS
 }
@@ -42,7 +42,7 @@ func (f *webFlags) register(flags *pflag.FlagSet) {
 
 // listen checks the flags, binds the address and says how to sign in. With no token given, it
 // keeps one in dataDir.
-func (f *webFlags) listen(address, dataDir string, stderr io.Writer, log *slog.Logger) (*web.Server, *access.Gate, error) {
+func (f *webFlags) listen(address, dataDir string, stderr io.Writer, log *slog.Logger) (*web.Server, *signin.Gate, error) {
 	options, err := f.accessOptions()
 	if err != nil {
 		return nil, nil, err
@@ -50,11 +50,11 @@ func (f *webFlags) listen(address, dataDir string, stderr io.Writer, log *slog.L
 	kept := ""
 	if options.Token == "" {
 		kept = filepath.Join(dataDir, "token")
-		if options.Token, err = access.KeepToken(kept); err != nil {
+		if options.Token, err = signin.KeepToken(kept); err != nil {
 			return nil, nil, fmt.Errorf("no token is given, and none can be kept: %w; set ASSAY_TOKEN or --token-file", err)
 		}
 	}
-	gate, err := access.New(options)
+	gate, err := signin.New(options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,8 +62,8 @@ func (f *webFlags) listen(address, dataDir string, stderr io.Writer, log *slog.L
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(options.Token) < access.StrongToken {
-		log.Warn("the token is short enough to be guessed", "wantedLength", access.StrongToken)
+	if len(options.Token) < signin.StrongToken {
+		log.Warn("the token is short enough to be guessed", "wantedLength", signin.StrongToken)
 	}
 	if kept == "" {
 		log.Info("serving", "url", server.URL())
@@ -83,7 +83,7 @@ func isPrivateTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("KUBERNETES_SERVICE_HOST") == ""
 }
 
-func (f *webFlags) accessOptions() (access.Options, error) {
+func (f *webFlags) accessOptions() (signin.Options, error) {
 	options := f.access
 	err := errors.Join(
 		secretFromFile(&options.Token, f.tokenFile, "token"),
@@ -106,7 +106,7 @@ func secretFromFile(secret *string, path, flag string) (err error) {
 	case *secret != "":
 		return fmt.Errorf("give --%[1]s or --%[1]s-file, not both; either may be set in the environment", flag)
 	}
-	if *secret, err = access.ReadSecret(path); err != nil {
+	if *secret, err = signin.ReadSecret(path); err != nil {
 		return fmt.Errorf("--%s-file: %w", flag, err)
 	}
 	return nil

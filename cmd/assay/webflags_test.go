@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/kubeassay/assay/report/web/access"
+	"github.com/kubeassay/assay/server/signin"
 )
 
-func listenWithFlags(t *testing.T, dataDir string, args ...string) (gate *access.Gate, stderr string, err error) {
+func listenWithFlags(t *testing.T, dataDir string, args ...string) (gate *signin.Gate, stderr string, err error) {
 	t.Helper()
 	var web webFlags
 	var out bytes.Buffer
@@ -37,7 +37,7 @@ func TestAMadeTokenWorksAndStaysOutOfTheLog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	token, err := access.ReadSecret(filepath.Join(dataDir, "token"))
+	token, err := signin.ReadSecret(filepath.Join(dataDir, "token"))
 	request := httptest.NewRequest(http.MethodGet, "/", nil)
 	request.Header.Set("Authorization", "Bearer "+token)
 	if _, admitted := gate.Viewer(request); err != nil || !admitted || strings.Contains(stderr, token) || !strings.Contains(stderr, dataDir) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/kubeassay/assay/internal/testdb"
-	"github.com/kubeassay/assay/internal/testdb/seed"
+	"github.com/kubeassay/assay/internal/testing/testdb"
+	"github.com/kubeassay/assay/internal/testing/testdb/seed"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )

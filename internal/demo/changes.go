@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/kubeassay/assay/internal/controlplane"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
 	"github.com/kubeassay/assay/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	"github.com/kubeassay/assay/internal/testdb/seed"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	"github.com/kubeassay/assay/internal/testing/testdb/seed"
 	"github.com/kubeassay/assay/store"
 	"github.com/kubeassay/assay/store/local"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kubeassay/assay/internal/workloads"
+	"github.com/kubeassay/assay/internal/testing/workloads"
 	"github.com/kubeassay/assay/scanner/fields"
 )
 

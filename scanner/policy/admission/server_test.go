@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	. "github.com/kubeassay/assay/internal/scantest"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/patch"

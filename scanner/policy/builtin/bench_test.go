@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	"github.com/kubeassay/assay/internal/workloads"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	"github.com/kubeassay/assay/internal/testing/workloads"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 )
 

@@ -3,7 +3,7 @@ package builtin_test
 import (
 	"testing"
 
-	"github.com/kubeassay/assay/internal/controlplane"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/finding"

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeassay/assay/internal/controlplane"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/kubeassay/assay/internal/controlplane"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
 )
 
 const emptyName = `

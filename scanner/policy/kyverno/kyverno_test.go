@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/kubeassay/assay/internal/scantest"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 

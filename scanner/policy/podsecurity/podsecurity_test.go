@@ -7,7 +7,7 @@ import (
 
 	checks "k8s.io/pod-security-admission/policy"
 
-	. "github.com/kubeassay/assay/internal/scantest"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	. "github.com/kubeassay/assay/internal/scantest"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"

@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeassay/assay/internal/controlplane"
-	. "github.com/kubeassay/assay/internal/scantest"
+	"github.com/kubeassay/assay/internal/testing/controlplane"
+	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy/loader"

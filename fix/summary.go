@@ -1,0 +1,60 @@
+package fix
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner"
+)
+
+// Summarise says what the fixes clear, how they can change behaviour, and what they leave and why.
+func Summarise(w io.Writer, all []scanner.Fix, written bool) {
+	cautions, left := map[scanner.Remedy][]string{}, map[scanner.Remedy][]string{}
+	fixed, unfixed := 0, 0
+	for _, f := range all {
+		fixed, unfixed = fixed+len(f.Fixed), unfixed+len(f.Left)
+		for _, remedy := range f.Fixed {
+			if remedy.Note != "" {
+				cautions[remedy] = append(cautions[remedy], f.Resource.String())
+			}
+		}
+		for _, remedy := range f.Left {
+			left[remedy] = append(left[remedy], f.Resource.String())
+		}
+	}
+	list(w, "These fixes can change how a workload behaves", cautions)
+	list(w, "Left as they are", left)
+	verb := "The patches clear"
+	if written {
+		verb = "The edits cleared"
+	}
+	fmt.Fprintf(w, "\n%s %s on %s, and %s left.\n", verb, report.Count(fixed, "finding"), report.Count(len(patched(all)), "object"), leftOver(unfixed))
+}
+
+func leftOver(n int) string {
+	if n == 1 {
+		return "1 is"
+	}
+	return report.Number(n) + " are"
+}
+
+func list(w io.Writer, title string, objects map[scanner.Remedy][]string) {
+	const named = 3
+	if len(objects) > 0 {
+		fmt.Fprintf(w, "\n%s:\n", title)
+	}
+	for _, remedy := range slices.SortedFunc(maps.Keys(objects), func(a, b scanner.Remedy) int {
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Note, b.Note))
+	}) {
+		names := objects[remedy]
+		if len(names) > named {
+			names = append(names[:named:named], fmt.Sprintf("and %d more (-o json lists them)", len(names)-named))
+		}
+		fmt.Fprintf(w, "  %s\n    %s\n", report.Printable(remedy.Policy+"/"+remedy.Rule+": "+remedy.Note), report.Printable(strings.Join(names, ", ")))
+	}
+}

@@ -1,0 +1,145 @@
+// Package web serves the pages and the API. It only reads, and only through a store.Reader that
+// is limited to what the viewer may see.
+package web
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/kubeassay/assay/server/signin"
+	"github.com/kubeassay/assay/store"
+)
+
+const (
+	queryTimeout = 30 * time.Second
+	longestBody  = 16 << 10
+	longestQuery = 8 << 10
+	// An export holds a database connection for as long as its download takes.
+	concurrentExports = 2
+)
+
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+type site struct {
+	db      *store.Store
+	gate    *signin.Gate
+	log     *slog.Logger
+	pages   *pages
+	exports chan struct{}
+}
+
+// visit is a request from someone who has shown a credential.
+type visit struct {
+	*site
+	w      http.ResponseWriter
+	r      *http.Request
+	viewer signin.Viewer
+	reader store.Reader
+	query  *query
+}
+
+// route is a path that needs a credential, and the query parameters that it takes.
+type route struct {
+	path       string
+	parameters string
+	serve      func(*visit, context.Context) error
+}
+
+const (
+	sliceParameters   = "cluster namespace policy severity team at "
+	findingParameters = sliceParameters + "rule search state exception since "
+)
+
+func routes() []route {
+	return []route{
+		{"/{$}", "cluster namespace team since", (*visit).overview},
+		{"/findings", findingParameters + "sort cursor", (*visit).findings},
+		{"/findings/export", findingParameters + "format", (*visit).export},
+		{"/findings/{fingerprint}", "", (*visit).finding},
+		{"/policies", "cluster at", (*visit).policies},
+		{"/exceptions", "cluster at", (*visit).exceptions},
+		{"/scans", "cluster at status cursor", (*visit).scans},
+		{"/clusters", "at", (*visit).clusters},
+		{"/api/v1/findings", findingParameters + "sort limit cursor", (*visit).apiFindings},
+		{"/api/v1/findings/export", findingParameters + "format", (*visit).export},
+		{"/api/v1/findings/{fingerprint}", "", (*visit).apiFinding},
+		{"/api/v1/trend", sliceParameters + "since step by", (*visit).apiTrend},
+		{"/api/v1/scans", "cluster at status limit cursor", (*visit).apiScans},
+		{"/api/v1/policies", "cluster policy at", (*visit).apiPolicies},
+		{"/api/v1/exceptions", sliceParameters, (*visit).apiExceptions},
+		{"/api/v1/clusters", "cluster at", (*visit).apiClusters},
+		{"/api/v1/openapi.yaml", "", (*visit).apiDescription},
+	}
+}
+
+// NewHandler serves every page and the API. Without a credential it serves only the sign-in page
+// and the files that this needs.
+func NewHandler(db *store.Store, gate *signin.Gate, log *slog.Logger) http.Handler {
+	s := &site{db: db, gate: gate, log: log, pages: parsePages(), exports: make(chan struct{}, concurrentExports)}
+	mux := http.NewServeMux()
+	for _, route := range routes() {
+		mux.Handle(route.path, s.guard(route))
+	}
+	mux.Handle("/", s.guard(route{}))
+	mux.HandleFunc("GET /static/{file}", s.pages.serveAsset)
+	mux.HandleFunc("GET /login", s.signInPage)
+	mux.HandleFunc("POST /login", s.signInWithToken)
+	mux.HandleFunc("POST /logout", s.signOut)
+	if gate.HasOIDC() {
+		mux.HandleFunc("GET /login/oidc", s.beginOIDC)
+		mux.HandleFunc("GET "+signin.CallbackPath, s.finishOIDC)
+	}
+	protected := http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(mux), longestBody)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentSecurityPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		protected.ServeHTTP(w, r)
+	})
+}
+
+// guard is the only way to a reader: it checks the credential, the method and the query. The zero
+// route stands for every path that does not exist.
+func (s *site) guard(route route) http.Handler {
+	parameters := strings.Fields(route.parameters)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		viewer, known := s.gate.Viewer(r)
+		if !known {
+			s.turnAway(w, r)
+			return
+		}
+		v := &visit{site: s, w: w, r: r, viewer: viewer, reader: s.db.ForTeams(viewer.Teams...)}
+		if viewer.Everything {
+			v.reader = s.db.Everything()
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), queryTimeout)
+		defer cancel()
+		var err error
+		v.query, err = parseQuery(r.URL, parameters, time.Now())
+		switch {
+		case r.Method != http.MethodGet && r.Method != http.MethodHead:
+			w.Header().Set("Allow", "GET, HEAD")
+			err = &refusal{status: http.StatusMethodNotAllowed, title: "Not allowed", Message: "assay only reads: use GET."}
+		case route.path == "":
+			err = store.ErrNotFound
+		case err == nil && v.query.untidy && !isAPI(r):
+			// A form sends its empty fields too. Without them the address is fit to share.
+			http.Redirect(w, r, v.query.With(), http.StatusSeeOther)
+		case err == nil:
+			err = route.serve(v, ctx)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	})
+}
+
+func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }
