@@ -8,7 +8,7 @@ export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/postgresq
 export RAPID_SEED ?= 1
 
 SERVERS := etcd kube-apiserver postgres
-OTHERS := kubectl pgbouncer helm promtool chromium
+OTHERS := kubectl pgbouncer helm promtool chromium git patch
 PACKAGES ?= ./...
 BENCH ?= .
 
@@ -25,10 +25,7 @@ demo: build ## Audit a throw-away cluster on a schedule, until Ctrl-C
 tools: ## Find the programs that the tests run, or fetch them into .tools
 	@scripts/get-tools $(SERVERS) $(OTHERS)
 
-# Without one of the other programs, only the tests that need it fail.
-test: ## Run every test, on a real API server, Postgres and browser
-	@scripts/get-tools $(SERVERS)
-	@scripts/get-tools $(OTHERS) || true
+test: tools ## Run every test, on a real API server, Postgres and browser
 	go test -vet=off -timeout 20m $(PACKAGES)
 
 race: tools ## Run the tests under the race detector, which needs a C compiler
