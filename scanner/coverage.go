@@ -41,7 +41,7 @@ func (s *scan) coverage() *coverage {
 	}
 	for _, b := range s.plan.batches {
 		c.noteUnread(b, s.snap)
-		c.count(b, s.rows[b.resource], s.snap.Catalog.Requests)
+		c.count(b, s.rows[b.resource], s.snap.Catalog.HasRequests)
 	}
 	for i := range c.policies {
 		conclude(&c.policies[i])

@@ -61,10 +61,10 @@ func (m *exceptionMatcher) covered(exception policy.Exception, object *snapshot.
 	covers, known := s.covers[exception]
 	if !known && s.input != nil {
 		covers = exception.Covers(s.input)
-		basis := s.input.TakeBasis()
-		m.group.answers = append(m.group.answers, basis.Answers...)
-		if basis.Gap != nil {
-			covers, m.group.exceptionGap, m.group.undecided = false, basis.Gap, append(m.group.undecided, exception.Describe().Name)
+		dependencies := s.input.TakeDependencies()
+		m.group.answers = append(m.group.answers, dependencies.Answers...)
+		if dependencies.Gap != nil {
+			covers, m.group.exceptionGap, m.group.undecided = false, dependencies.Gap, append(m.group.undecided, exception.Describe().Name)
 		}
 		s.covers[exception] = covers
 	}

@@ -35,14 +35,14 @@ type row struct {
 // judgement is a verdict and what it rests on. Objects that look alike to a policy share one.
 type judgement struct {
 	policy.Verdict
-	policy.Basis
+	policy.Dependencies
 	// cures holds, for each violation, whether its patch was seen to clear it. It is nil where
 	// objects that share the judgement may differ in what the policy reads.
 	cures []atomic.Pointer[bool]
 }
 
 func (j *judgement) equal(other *judgement) bool {
-	return slices.Equal(j.Answers, other.Answers) && j.Gap == other.Gap && j.Miss == other.Miss &&
+	return slices.Equal(j.Answers, other.Answers) && j.Gap == other.Gap && j.Miss == other.Miss && j.Risk == other.Risk &&
 		len(j.Violations) == len(other.Violations) && slices.Equal(j.Skipped, other.Skipped) &&
 		(len(j.Violations) == 0 || reflect.DeepEqual(j.Violations, other.Violations))
 }
@@ -161,15 +161,18 @@ func (r *row) judgementOf(p policy.Policy, likely int) *judgement {
 // evaluate runs one policy on one object. A panic harms only this verdict.
 func (s *slot) evaluate(in *policy.Input) (j *judgement) {
 	j = &judgement{}
+	if s.target.VerdictFields == nil {
+		in = in.Whole()
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			j.Verdict = policy.Failed(fmt.Errorf("the policy crashed: %v", cause))
 		}
-		j.Basis = in.TakeBasis()
+		j.Dependencies = in.TakeDependencies()
 		s.finish(j, in.Object)
 	}()
 	if in.World.Overrun(s.member.Policy, 0) > mostOverrun {
-		in.Now() // The next scan tries again.
+		in.DoNotReuse() // The next scan tries again.
 		_ = in.Unknown("policy "+s.Name, "it ran into its limits again and again, so the scan stopped running it; make it cheaper")
 		return j
 	}
@@ -200,8 +203,8 @@ func (s *slot) finish(j *judgement, object *snapshot.Object) {
 // withholdSecrets drops all text that may have been computed from a Secret's values. A policy can
 // disguise a value in any way, so searching the text for it would not do.
 func (s *slot) withholdSecrets(j *judgement, object *snapshot.Object) {
-	reads := new(fields.Set).Add(s.target.Decides, s.target.Words)
-	readsValues := s.target.Decides == nil || object.Request() != nil || reads.Reaches("data") || reads.Reaches("stringData") ||
+	reads := new(fields.Set).Add(s.target.VerdictFields, s.target.MessageFields)
+	readsValues := s.target.VerdictFields == nil || object.Request() != nil || reads.Reaches("data") || reads.Reaches("stringData") ||
 		reads.Reaches("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	if !readsValues && !j.SawSecret {
 		return

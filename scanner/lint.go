@@ -32,7 +32,7 @@ func unknownFields(plan policy.Plan) []string {
 		if err != nil {
 			return nil // A custom resource may have any field.
 		}
-		new(fields.Set).Add(target.Decides, target.Words).Check(typed, func(path string, exists bool) {
+		new(fields.Set).Add(target.VerdictFields, target.MessageFields).Check(typed, func(path string, exists bool) {
 			if exists {
 				known[lastKey(path)] = true
 			} else {

@@ -114,7 +114,7 @@ func (o *owners) top(object *snapshot.Object) owner {
 		if earlier, known := o.earlier[reference.UID]; next == nil && at.Terminating && known {
 			return earlier // It goes with its owner, and opens no finding of its own on the way.
 		}
-		if table := o.table(key); next == nil && (table == nil || table.Err != nil || o.catalog.Files || at.Terminating) {
+		if table := o.table(key); next == nil && (table == nil || table.Err != nil || !o.catalog.HoldsReferenced || at.Terminating) {
 			return owner{key: key, apiVersion: reference.APIVersion}
 		}
 		if next == nil || next.UID != reference.UID {

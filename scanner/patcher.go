@@ -108,7 +108,7 @@ func (p *patcher) clears(slot *slot, v *policy.Violation, object *snapshot.Objec
 
 // judge runs a policy on other content for an object.
 func (p *patcher) judge(slot *slot, object *snapshot.Object, content map[string]any) *judgement {
-	in, err := p.input(object, content, new(fields.Set).Add(slot.target.Decides, slot.target.Words))
+	in, err := p.input(object, content, new(fields.Set).Add(slot.target.VerdictFields, slot.target.MessageFields))
 	if err != nil {
 		return &judgement{Verdict: policy.Failed(err)}
 	}

@@ -73,10 +73,7 @@ func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan
 	for i, entry := range p.policies {
 		entry.index, p.byName[[2]string{entry.Kind, entry.Name}] = i, entry
 		for _, target := range entry.Targets {
-			resource := target.Type.WithVersion(target.Version)
-			if catalog.Files { // Files hold each object in the one version that it is written in.
-				resource.Version = target.Type.Versions[0]
-			}
+			resource := target.Type.WithVersion(catalog.VersionToRead(target.Type, target.Version))
 			if batches[resource] == nil {
 				batches[resource] = &batch{typ: target.Type, resource: resource, reads: &fields.Set{}, needs: inScope(target.Type, resource.Version, options)}
 				p.batches = append(p.batches, batches[resource])
@@ -100,20 +97,20 @@ func planOf(member policy.Member, catalog *snapshot.Catalog) (plan policy.Plan) 
 
 func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
 	s := slot{planned: entry, target: target}
-	if target.Decides != nil && b.typ.IsNamespace() { // Namespace criteria judge a Namespace by itself.
-		target.Decides = new(fields.Set).Add(target.Decides)
-		target.Decides.Field("metadata", "name")
-		target.Decides.Field("metadata", "labels").Whole()
+	if target.VerdictFields != nil && b.typ.IsNamespace() { // Namespace criteria judge a Namespace by itself.
+		target.VerdictFields = new(fields.Set).Add(target.VerdictFields)
+		target.VerdictFields.Field("metadata", "name")
+		target.VerdictFields.Field("metadata", "labels").Whole()
 	}
-	b.reads.Add(target.Decides, target.Words)
+	b.reads.Add(target.VerdictFields, target.MessageFields)
 	if noReuse {
 		b.reads.Whole()
-	} else if target.Decides != nil {
-		s.keyed = newKeyReads(target.Decides)
-		if s.common = !tellsReplicasApart(target.Decides); s.common {
-			b.common = newKeyReads(cmp.Or(b.common, &keyReads{Set: &fields.Set{}}).Add(target.Decides))
+	} else if target.VerdictFields != nil {
+		s.keyed = newKeyReads(target.VerdictFields)
+		if s.common = !tellsReplicasApart(target.VerdictFields); s.common {
+			b.common = newKeyReads(cmp.Or(b.common, &keyReads{Set: &fields.Set{}}).Add(target.VerdictFields))
 		}
-		if worded := new(fields.Set).Add(target.Decides, target.Words); worded.String() != target.Decides.String() {
+		if worded := new(fields.Set).Add(target.VerdictFields, target.MessageFields); worded.String() != target.VerdictFields.String() {
 			s.worded = newKeyReads(worded)
 		}
 	}
@@ -149,9 +146,7 @@ func (p *plan) listNeeds(options *Options) {
 	}
 	for _, entry := range p.policies {
 		for _, lookup := range entry.Lookups {
-			if p.catalog.Files {
-				lookup.Version = lookup.Type.Versions[0]
-			}
+			lookup.Version = p.catalog.VersionToRead(lookup.Type, lookup.Version)
 			if lookup.Local && (lookup.Type.Namespaced || lookup.Type.IsNamespace()) {
 				needs = append(needs, inScope(lookup.Type, lookup.Version, options)...)
 			} else {

@@ -117,7 +117,7 @@ func (p *proof) byExistence(entry *planned, object objectKey) finding.CloseReaso
 		return finding.Deleted
 	case table != nil && table.Err == nil && table.Get(object.namespace, object.name) != nil:
 		return finding.OutOfScope
-	case table != nil && table.Err == nil || p.plan.catalog.Files:
+	case table != nil && table.Err == nil || !p.plan.catalog.HoldsReferenced:
 		return finding.Deleted
 	case slices.ContainsFunc(dependents(object.groupKind()), entry.targets):
 		return finding.Deleted // The owner is not read, and all that was judged for it is gone.

@@ -83,6 +83,7 @@ type evidence struct {
 
 	severity finding.Severity
 	controls []string
+	items    []string
 	pods     int
 	lastPod  *row
 	// subjects is the reported object, which files can hold more than once. It is nil if not read.
@@ -103,8 +104,10 @@ func (s *scan) report(g *group) {
 	}
 	merged := map[findingKey]*evidence{}
 	var ordered []*evidence
+	var risk finding.Risk
 	for _, r := range g.members {
 		for i, j := range r.judgements {
+			risk = risk.With(j.Risk)
 			for k := range j.Violations {
 				v, entry := &j.Violations[k], r.batch.slots[i].planned
 				key := findingKey{entry, v.Rule, v.Instance}
@@ -124,6 +127,7 @@ func (s *scan) report(g *group) {
 	for _, e := range ordered {
 		s.reword(g, e, inputs)
 		f := s.finding(g, e)
+		f.Risk = risk
 		f.Patch = patches.proved(e)
 		exceptions.apply(f, e)
 		g.findings = append(g.findings, f)
@@ -165,6 +169,11 @@ func (e *evidence) add(g *group, r *row, v *policy.Violation, entry *planned) {
 	} else if !slices.Equal(e.controls, rule.Controls) {
 		e.controls = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.controls, rule.Controls))))
 	}
+	for _, item := range v.Items {
+		if at, found := slices.BinarySearch(e.items, item); !found {
+			e.items = slices.Insert(e.items, at, item)
+		}
+	}
 	if r.object.Type.IsPod() && keyOf(r.object) != g.key && r != e.lastPod {
 		e.pods, e.lastPod = e.pods+1, r
 	}
@@ -193,7 +202,8 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	slot, _, v := e.speaker()
 	f := &finding.Finding{
 		Policy: slot.Name, PolicyKind: slot.Kind, Rule: ruleName(v), Result: v.Result, Severity: e.severity, Message: v.Message,
-		Resource: g.resource(), Team: s.team(g), Pods: e.pods, Field: v.Field, Remediation: slot.rule(v.Rule).Remediation, Controls: e.controls,
+		Resource: g.resource(), Team: s.team(g), Items: e.items, Pods: e.pods, Field: v.Field, Remediation: slot.rule(v.Rule).Remediation, Controls: e.controls,
+		Path: v.Path,
 	}
 	speaker := e.row.object
 	if keyOf(speaker) != g.key {

@@ -109,6 +109,7 @@ func (s *Scanner) complete(ctx context.Context, run *scan) (*finding.Result, err
 	s.options.Progress("Reading objects")
 	s.source.Read(ctx, run.snap, run.plan.needs)
 	run.owners = newOwners(run.snap, s.options.NoRollup, s.last.tops)
+	run.world.TopOwner = func(object *snapshot.Object) finding.Resource { return run.owners.top(object).resource() }
 	s.options.Progress("Judging objects")
 	run.judge(s.last)
 	run.rollUp(s.last)

@@ -31,6 +31,8 @@ type Finding struct {
 	Message     string   `json:"message"`
 	Resource    Resource `json:"resource"`
 	Team        string   `json:"team,omitempty"`
+	// Items are what offends within the object, sorted: containers, subjects, volumes or rights.
+	Items []string `json:"items,omitempty"`
 	// Pods counts the pods that break the rule and were rolled up into Resource.
 	Pods        int         `json:"pods,omitempty"`
 	Field       string      `json:"field,omitempty"`
@@ -39,11 +41,15 @@ type Finding struct {
 	Controls    []string    `json:"controls,omitempty"`
 	Location    *Location   `json:"location,omitempty"`
 	Exception   *Exception  `json:"exception,omitempty"`
+	// Risk is that of Resource, and so the same in all its findings.
+	Risk
+	// Path is set where the finding is a path.
+	Path *Path `json:"path,omitempty"`
 }
 
 // Resource names the object that a finding is reported on.
 type Resource struct {
-	APIVersion string `json:"apiVersion"`
+	APIVersion string `json:"apiVersion,omitempty"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name"`

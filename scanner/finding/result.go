@@ -102,6 +102,9 @@ type Rule struct {
 	Caution string `json:"caution,omitempty"`
 	// Controls name the controls that the rule gives evidence for, as "framework:id".
 	Controls []string `json:"controls,omitempty"`
+	// FormerName is what version 0.1 called the rule, where that differs. Findings, baselines and
+	// exceptions under it carry over.
+	FormerName string `json:"-"`
 	// Replaces names a laxer rule of the policy, which does not run where this one does.
 	Replaces string `json:"-"`
 	// Judged counts the objects that the rule judged, before roll-up.

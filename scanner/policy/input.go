@@ -25,11 +25,12 @@ type Input struct {
 	decoded, typed runtime.Object
 	content        map[string]any
 	forms          []any
-	basis          Basis
+	whole          *Input
+	dependencies   Dependencies
 }
 
-// Basis is what a verdict rests on besides the object.
-type Basis struct {
+// Dependencies is what a verdict rests on besides the object.
+type Dependencies struct {
 	Answers []*Answer
 	// Gap is set where an answer was missing. The verdict then says nothing.
 	Gap *finding.Gap
@@ -54,7 +55,21 @@ func NewDecodedInput(world *World, object *snapshot.Object, decoded runtime.Obje
 
 // Content is the object as maps and lists. Only what the policy's Target reads is sure to be there.
 // Policies share it, and must not change it.
-func (in *Input) Content() map[string]any { return in.content }
+func (in *Input) Content() map[string]any {
+	if in.content == nil {
+		in.content, _ = snapshot.ContentOf(in.decoded, fields.Everything()) // A part of it has been converted before.
+	}
+	return in.content
+}
+
+// Whole is the same object for a policy that does not say what it reads. Its content is complete,
+// and is converted only if the policy asks for it.
+func (in *Input) Whole() *Input {
+	if in.whole == nil {
+		in.whole = &Input{Object: in.Object, World: in.World, decoded: in.decoded}
+	}
+	return in.whole
+}
 
 // Decoded is the whole object, as a struct or unstructured. Policies must not change it.
 func (in *Input) Decoded() runtime.Object { return in.decoded }
@@ -94,7 +109,7 @@ func (in *Input) Ask(q Question) ([]*snapshot.Object, error) {
 }
 
 // NoteSecret records, if so, that the policy has seen a Secret besides the object.
-func (in *Input) NoteSecret(seen bool) { in.basis.SawSecret = in.basis.SawSecret || seen }
+func (in *Input) NoteSecret(seen bool) { in.dependencies.SawSecret = in.dependencies.SawSecret || seen }
 
 // Namespace returns the Namespace that the object lies in. It is nil for a cluster-scoped object,
 // and where files do not hold the Namespace.
@@ -107,7 +122,7 @@ func (in *Input) Namespace() (*snapshot.Object, error) {
 	switch {
 	case len(found) > 0:
 		return found[0], nil
-	case err == nil && !in.Catalog().Files:
+	case err == nil && in.Catalog().HoldsReferenced:
 		return nil, in.Unknown("namespace "+in.Object.Namespace, "it was made or removed during the scan; the next scan will cover it")
 	}
 	return nil, err
@@ -121,43 +136,48 @@ func (in *Input) Schema(kind schema.GroupVersionKind) (*snapshot.Schema, error) 
 
 // DependOnCatalog makes the verdict stand only while the source serves the same types.
 func (in *Input) DependOnCatalog() {
-	_, _ = in.Ask(Question{Name: "catalog"}) // No such resource is served, so it is never a gap.
+	_, _ = in.ask(Question{catalogOnly: true}) // It reads nothing, so it is never a gap.
+}
+
+// DoNotReuse makes the next scan judge the object again.
+func (in *Input) DoNotReuse() {
+	_, _ = in.ask(Question{thisScanOnly: true}) // It reads nothing, so it is never a gap.
 }
 
 // Now is the time of the scan. A verdict that reads it is never carried over to the next.
 func (in *Input) Now() time.Time {
-	_, _ = in.ask(Question{clock: true}) // The clock is never a gap.
+	in.DoNotReuse()
 	return in.World.Now
 }
 
 // Unknown notes that the object cannot be judged for want of something, and returns ErrUnread.
 func (in *Input) Unknown(subject, reason string) error {
-	in.basis.Gap = &finding.Gap{Subject: subject, Reason: reason}
+	in.dependencies.Gap = &finding.Gap{Subject: subject, Reason: reason}
 	return ErrUnread
 }
 
 // Gap is what has been noted as missing so far, if anything.
-func (in *Input) Gap() *finding.Gap { return in.basis.Gap }
+func (in *Input) Gap() *finding.Gap { return in.dependencies.Gap }
 
 // SetGap goes back to an earlier Gap, where the verdict holds whatever the answers missing since
 // then would have been.
-func (in *Input) SetGap(gap *finding.Gap) { in.basis.Gap = gap }
+func (in *Input) SetGap(gap *finding.Gap) { in.dependencies.Gap = gap }
 
-// TakeBasis returns what was asked since the last call.
-func (in *Input) TakeBasis() Basis {
-	basis := in.basis
-	in.basis = Basis{}
-	return basis
+// TakeDependencies returns what was asked since the last call.
+func (in *Input) TakeDependencies() Dependencies {
+	dependencies := in.dependencies
+	in.dependencies = Dependencies{}
+	return dependencies
 }
 
 func (in *Input) ask(q Question) (*Answer, error) {
 	answer := in.World.ask(q)
 	// Looking only at the latest answers keeps this linear, and a repeat does no harm.
-	if recent := in.basis.Answers[max(0, len(in.basis.Answers)-8):]; !slices.Contains(recent, answer) {
-		in.basis.Answers = append(in.basis.Answers, answer)
+	if recent := in.dependencies.Answers[max(0, len(in.dependencies.Answers)-8):]; !slices.Contains(recent, answer) {
+		in.dependencies.Answers = append(in.dependencies.Answers, answer)
 	}
 	if answer.gap != nil {
-		in.basis.Gap = answer.gap
+		in.dependencies.Gap = answer.gap
 		return answer, ErrUnread
 	}
 	return answer, nil

@@ -38,12 +38,12 @@ type Plan struct {
 type Target struct {
 	Type    *snapshot.Type
 	Version string
-	// Decides is all that the verdict depends on in the object, its namespace and name included.
+	// VerdictFields is all that the verdict depends on in the object, its namespace and name included.
 	// Objects that agree on it share a verdict. Nil means that the policy reads Input.Typed or
 	// Input.Object as it likes, and is run on every object.
-	Decides *fields.Set
-	// Words is what only the messages of violations depend on.
-	Words *fields.Set
+	VerdictFields *fields.Set
+	// MessageFields is what only the messages of violations depend on.
+	MessageFields *fields.Set
 }
 
 // Lookup is a type that a policy reads while it judges other objects.
@@ -66,6 +66,8 @@ type Verdict struct {
 	// Skipped names the rules that were not applied to this object.
 	Skipped    []string
 	Violations []Violation
+	// Risk is what the object exposes and reaches. All findings of its top owner carry it.
+	Risk finding.Risk
 	// Overrun is the time that an evaluation took before a limit stopped it.
 	Overrun time.Duration
 }
@@ -76,6 +78,9 @@ type Violation struct {
 	// Instance tells apart several violations of one rule that each deserve their own finding.
 	Instance string
 	Result   finding.Outcome
+	// Items are what offends within the object: containers, subjects, volumes or rights. They hold
+	// no pod's name, nor anything else that a rollout changes.
+	Items []string
 	// Severity overrides the rule's.
 	Severity finding.Severity
 	// Controls overrides the rule's, where a violation need not break them all or may break more.
@@ -84,6 +89,8 @@ type Violation struct {
 	Field    string
 	// Patch proposes a fix. Its parents need not exist, and the scanner proves it before use.
 	Patch []finding.Operation
+	// Path is set where the violation is a path.
+	Path *finding.Path
 	// Exception is set where the policy's own language exempts the object.
 	Exception *finding.Exception
 }

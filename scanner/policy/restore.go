@@ -13,7 +13,7 @@ import (
 // unless objects are judged as written. The content is not changed.
 func (w *World) Restore(o *snapshot.Object, content map[string]any) (runtime.Object, error) {
 	catalog, generic := w.Snapshot.Catalog, &unstructured.Unstructured{Object: content}
-	if catalog.AsWritten {
+	if !catalog.AppliesDefaults {
 		return generic, nil
 	}
 	if catalog.HasStruct(o.Type, o.Version) {

@@ -23,6 +23,9 @@ type World struct {
 	Source   snapshot.Source
 	Snapshot *snapshot.Snapshot
 	Now      time.Time
+	// TopOwner names the object that an object's findings are reported on. It is set once the
+	// objects have been read.
+	TopOwner func(*snapshot.Object) finding.Resource
 	// Scan rises with each World of one scanner.
 	Scan int64
 
@@ -41,7 +44,10 @@ type Question struct {
 	Key   string
 
 	schemaOf schema.GroupVersionKind
-	clock    bool
+	// catalogOnly asks for nothing but the catalog, which every answer holds.
+	catalogOnly bool
+	// thisScanOnly has an answer that no later scan confirms.
+	thisScanOnly bool
 }
 
 // Answer is the reply to a Question.
@@ -91,7 +97,7 @@ func (w *World) answer(q Question) *Answer {
 	var err error
 	subject := q.String()
 	switch {
-	case q.clock:
+	case q.catalogOnly, q.thisScanOnly:
 	case q.schemaOf.Kind != "":
 		subject = "schema of " + q.schemaOf.GroupKind().String()
 		answer.schema, err = w.Source.Schema(w.Context, q.schemaOf)
@@ -114,9 +120,7 @@ func (w *World) objects(q Question) ([]*snapshot.Object, string, error) {
 		}
 		return nil, "", nil
 	}
-	if q.Version = t.VersionOrPreferred(q.Version); catalog.Files {
-		q.Version = t.Versions[0]
-	}
+	q.Version = catalog.VersionToRead(t, t.VersionOrPreferred(q.Version))
 	need := t.Need(q.Version, q.Namespace)
 	if t.IsNamespace() {
 		need.Namespace = q.Name
@@ -152,7 +156,7 @@ func (w *World) Confirms(answers []*Answer) bool {
 		checked := old.checked.Load()
 		if checked != w.Scan && checked != -w.Scan {
 			checked = -w.Scan
-			if now := w.ask(old.question); !old.question.clock && now.gap == nil && old.gap == nil &&
+			if now := w.ask(old.question); !old.question.thisScanOnly && now.gap == nil && old.gap == nil &&
 				now.catalog == old.catalog && now.schema == old.schema && slices.Equal(now.objects, old.objects) {
 				checked = w.Scan
 			}

@@ -54,21 +54,41 @@ type Catalog struct {
 	FailedGroups map[string]string
 	// Minor is the API server's minor version; it is 0 for files.
 	Minor int
-	// Files is set where the source is files, and Requests where they hold AdmissionReviews.
-	Files, Requests bool
-	// Excerpt is set where the source may hold only part of a cluster.
-	Excerpt bool
-	// AsWritten is set where objects get no defaults.
-	AsWritten bool
+	// HasRequests is set where some objects came in AdmissionReviews.
+	HasRequests bool
+	Guarantees
 
 	byKind     map[schema.GroupKind]*Type
 	byResource map[schema.GroupResource]*Type
 }
 
+// Guarantees are what a source vouches for. Other code asks these, and never which source it is.
+type Guarantees struct {
+	// HoldsAll is set where an object that the source lacks does not exist in the cluster.
+	HoldsAll bool
+	// HoldsReferenced is set where the source has the Namespace, owner and kind that an object
+	// names, if they exist. A folder of manifests usually leaves some of them out.
+	HoldsReferenced bool
+	// ConvertsVersions is set where an object can be read in every version of its type.
+	ConvertsVersions bool
+	// AppliesDefaults is set where objects have the API server's defaults.
+	AppliesDefaults bool
+	// PoliciesInForce is set where the policies among the objects are installed, and so are run.
+	PoliciesInForce bool
+}
+
+// VersionToRead is the version in which the source can give a type's objects, when one is asked for.
+func (c *Catalog) VersionToRead(t *Type, version string) string {
+	if c.ConvertsVersions {
+		return version
+	}
+	return t.Versions[0]
+}
+
 // NewCatalog indexes types.
-func NewCatalog(types []*Type) *Catalog {
+func NewCatalog(types []*Type, guarantees Guarantees) *Catalog {
 	slices.SortFunc(types, func(a, b *Type) int { return strings.Compare(a.Group+"/"+a.Resource, b.Group+"/"+b.Resource) })
-	c := &Catalog{Types: types, byKind: map[schema.GroupKind]*Type{}, byResource: map[schema.GroupResource]*Type{}}
+	c := &Catalog{Types: types, Guarantees: guarantees, byKind: map[schema.GroupKind]*Type{}, byResource: map[schema.GroupResource]*Type{}}
 	for _, t := range types {
 		c.byKind[t.GroupKind()], c.byResource[t.GroupResource] = t, t
 	}

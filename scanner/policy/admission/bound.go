@@ -132,7 +132,7 @@ func (b *bound) plan(catalog *snapshot.Catalog, rules []finding.Rule, target fun
 			plan.Targets = append(plan.Targets, target(t, version, reads))
 		}
 	}
-	plan.Settle(catalog.Requests)
+	plan.Settle(catalog.HasRequests)
 	return plan
 }
 

@@ -115,7 +115,7 @@ func applyPatch(run *celeval.Run, value ref.Val, skip stepFilter) (map[string]an
 // refuseUnknownFields fails as the server does, where defaulting would quietly drop the field.
 func refuseUnknownFields(run *celeval.Run, patched []byte) error {
 	o, catalog := run.Input.Object, run.Input.Catalog()
-	if catalog.AsWritten || !catalog.HasStruct(o.Type, o.Version) {
+	if !catalog.AppliesDefaults || !catalog.HasStruct(o.Type, o.Version) {
 		return nil
 	}
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())

@@ -68,7 +68,7 @@ type storedParam struct {
 
 // asStored gives the parameter the defaults that a server would, where its type is known.
 func (p givenParam) asStored(in *policy.Input, t *snapshot.Type) (map[string]any, error) {
-	if in.DependOnCatalog(); t == nil || in.Catalog().AsWritten {
+	if in.DependOnCatalog(); t == nil || !in.Catalog().AppliesDefaults {
 		return p.content, nil
 	}
 	if !in.Catalog().HasStruct(t, p.Version) {
@@ -125,7 +125,7 @@ func (s *paramSource) find(in *policy.Input, ref *paramRef) ([]map[string]any, e
 	}
 	found, err := s.gather(in, t, ref, namespace)
 	// Files need not hold a custom kind. To the server, one that it lacks is an error under Allow too.
-	if err == nil && t == nil && len(s.given) == 0 && (!in.Catalog().Files || scheme.Scheme.IsGroupRegistered(s.kind.Group)) {
+	if err == nil && t == nil && len(s.given) == 0 && (in.Catalog().HoldsReferenced || scheme.Scheme.IsGroupRegistered(s.kind.Group)) {
 		err = fmt.Errorf("the paramKind %s of %s is not served", s.kind.Kind, s.kind.GroupVersion())
 	}
 	if err != nil || len(found) > 0 || ref.ParameterNotFoundAction != nil && *ref.ParameterNotFoundAction == admissionv1.AllowAction {

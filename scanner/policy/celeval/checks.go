@@ -168,12 +168,12 @@ func (c *Checks) Usage(kind string) (decides, words Usage) {
 // Target is the target for a type, where matching reads the given fields.
 func (c *Checks) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
 	decides, words := c.Usage(t.Kind)
-	target := policy.Target{Type: t, Version: version, Decides: decides.ObjectReads().Add(matching), Words: words.ObjectReads()}
+	target := policy.Target{Type: t, Version: version, VerdictFields: decides.ObjectReads().Add(matching), MessageFields: words.ObjectReads()}
 	if words.HasLookups() { // A lookup can end in a gap, which is more than wording.
-		target.Decides.Add(target.Words)
+		target.VerdictFields.Add(target.MessageFields)
 	}
 	// This is the same throughout a target, and branches on it were folded away unread.
-	target.Decides.Field("kind")
+	target.VerdictFields.Field("kind")
 	return target
 }
 

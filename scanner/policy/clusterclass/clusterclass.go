@@ -64,7 +64,7 @@ func (patches) Plan(catalog *snapshot.Catalog) policy.Plan {
 		reads := &fields.Set{}
 		reads.Field("apiVersion")
 		reads.Field("spec").Whole()
-		plan.Targets = []policy.Target{{Type: class, Version: class.Versions[0], Decides: reads}}
+		plan.Targets = []policy.Target{{Type: class, Version: class.Versions[0], VerdictFields: reads}}
 	}
 	return plan
 }

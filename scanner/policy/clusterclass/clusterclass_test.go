@@ -154,7 +154,7 @@ func TestFindingFollowsItsPatch(t *testing.T) {
 }
 
 func TestSilentWhereNotServed(t *testing.T) {
-	if plan := New().Plan(snapshot.NewCatalog(nil)); len(plan.Targets) > 0 || plan.State != finding.Evaluated {
+	if plan := New().Plan(snapshot.NewCatalog(nil, snapshot.Guarantees{})); len(plan.Targets) > 0 || plan.State != finding.Evaluated {
 		t.Errorf("plan = %+v", plan)
 	}
 }

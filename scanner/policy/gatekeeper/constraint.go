@@ -116,7 +116,7 @@ func (c *constraint) Plan(catalog *snapshot.Catalog) policy.Plan {
 			plan.Targets = append(plan.Targets, c.template.Target(t, t.Versions[0], c.matcher.Reads()))
 		}
 	}
-	plan.Settle(catalog.Requests)
+	plan.Settle(catalog.HasRequests)
 	return plan
 }
 

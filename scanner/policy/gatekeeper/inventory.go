@@ -74,7 +74,7 @@ func (inv *inventory) lookups(catalog *snapshot.Catalog) []policy.Lookup {
 	for _, t := range catalog.Types {
 		i := slices.IndexFunc(t.Versions, func(version string) bool {
 			return inv.open || slices.ContainsFunc(inv.wanted, func(c syncClause) bool {
-				return listed(c.Groups, t.Group) && listed(c.Kinds, t.Kind) && (catalog.Files || listed(c.Versions, version))
+				return listed(c.Groups, t.Group) && listed(c.Kinds, t.Kind) && (!catalog.ConvertsVersions || listed(c.Versions, version))
 			})
 		})
 		if i >= 0 {

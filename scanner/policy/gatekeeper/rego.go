@@ -121,7 +121,7 @@ func (e *regoEngine) plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, u
 		lookups = policy.NamespaceLookup(catalog)
 	}
 	if e.inventory != nil {
-		if !e.inventory.isKnown() && !catalog.Files {
+		if !e.inventory.isKnown() && catalog.HoldsReferenced {
 			return nil, "it reads data.inventory without saying which kinds; annotate the template with metadata.gatekeeper.sh/requires-sync-data", true
 		}
 		lookups = append(lookups, e.inventory.lookups(catalog)...)
@@ -138,7 +138,7 @@ func (e *regoEngine) LeftOut(shared finding.Rule) []finding.Rule {
 }
 
 func (e *regoEngine) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
-	return policy.Target{Type: t, Version: version, Decides: new(fields.Set).Add(e.usage.decides, matching), Words: e.usage.words}
+	return policy.Target{Type: t, Version: version, VerdictFields: new(fields.Set).Add(e.usage.decides, matching), MessageFields: e.usage.words}
 }
 
 func (e *regoEngine) with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error) {
@@ -223,7 +223,7 @@ func (e *regoEngine) evaluate(in *policy.Input, input *ast.Term) policy.Verdict 
 	results, err := query.Run(in.World.Context)
 	switch {
 	case err != nil && stop.Cancelled():
-		in.Now() // A busier machine may be the cause, so the next scan tries again.
+		in.DoNotReuse() // A busier machine may be the cause, so the next scan tries again.
 		verdict := policy.Failed(fmt.Errorf("the Rego did not finish within %s", regoDeadline))
 		verdict.Overrun = regoDeadline
 		return verdict

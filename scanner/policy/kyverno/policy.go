@@ -146,7 +146,7 @@ func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 			plan.Targets = append(plan.Targets, target)
 		}
 	}
-	plan.Settle(catalog.Requests)
+	plan.Settle(catalog.HasRequests)
 	return plan
 }
 
@@ -161,13 +161,13 @@ func (p *validatingPolicy) target(t *snapshot.Type, catalog *snapshot.Catalog) (
 			continue
 		}
 		own := v.checks.Target(t, version, v.Reads())
-		own.Decides.Add(target.Decides)
-		own.Words.Add(target.Words)
+		own.VerdictFields.Add(target.VerdictFields)
+		own.MessageFields.Add(target.MessageFields)
 		target, found = own, true
 	}
 	for _, e := range p.exceptions {
 		if found {
-			target.Decides.Add(e.checks.Target(t, "", nil).Decides)
+			target.VerdictFields.Add(e.checks.Target(t, "", nil).VerdictFields)
 		}
 	}
 	return target, found

@@ -102,7 +102,7 @@ func (r resources) list(args []ref.Val) ref.Val {
 	if err == nil {
 		found, err = r.in.Ask(q)
 	}
-	if catalog := r.in.Catalog(); err == nil && !catalog.Files && catalog.Resource(q.GroupResource()) == nil {
+	if catalog := r.in.Catalog(); err == nil && catalog.HoldsReferenced && catalog.Resource(q.GroupResource()) == nil {
 		err = fmt.Errorf("failed to list resource: the cluster does not serve %s", q.GroupResource())
 	}
 	if err == nil && len(rest) > 0 {

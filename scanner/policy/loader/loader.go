@@ -202,7 +202,7 @@ func (l *Loader) Load(ctx context.Context, source snapshot.Source, snap *snapsho
 		l.files, l.given = nil, document.Batch{}
 		g.lose("policy files", err, true, true)
 	}
-	if !snap.Catalog.Files {
+	if snap.Catalog.PoliciesInForce {
 		l.gather(ctx, source, snap, &g)
 	}
 	sum := g.digest(l.given)

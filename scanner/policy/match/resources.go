@@ -141,7 +141,7 @@ func namesResource(rule *resourceRule, resource, subresource string) bool {
 // ReadVersion returns the version in which to read a type's stored objects, or is empty where the rules
 // can match none of them.
 func (r *Resources) ReadVersion(t *snapshot.Type, catalog *snapshot.Catalog) string {
-	if catalog.Requests {
+	if catalog.HasRequests {
 		return t.Versions[0] // A request may be for any operation or subresource.
 	}
 	coversStored := func(version string) func(resourceRule) bool {

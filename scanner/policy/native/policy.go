@@ -158,7 +158,7 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	reads := p.matcher.Reads()
 	var patches []*celeval.Expression
 	for _, r := range p.rules {
-		if p.requiresCluster && catalog.Excerpt {
+		if p.requiresCluster && !catalog.HoldsAll {
 			r.State, r.Reason = finding.NotAuditable, "it reasons from what is absent, and files need not hold all of a cluster"
 		}
 		if r.condition != nil {
@@ -169,7 +169,7 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	for _, t := range catalog.Types {
 		if p.matcher.hasKind(t) && p.matcher.inScope(t) {
 			target := p.checks.Target(t, t.Versions[0], reads)
-			target.Words.Add(p.checks.Uses(celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}, patches...).ObjectReads())
+			target.MessageFields.Add(p.checks.Uses(celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}, patches...).ObjectReads())
 			plan.Targets = append(plan.Targets, target)
 		}
 	}
@@ -187,7 +187,7 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("it looks up %q, which is no resource here; write the plural and its group, as in deployments.apps", call.resource))
 		}
 	}
-	plan.Settle(catalog.Requests)
+	plan.Settle(catalog.HasRequests)
 	return plan
 }
 

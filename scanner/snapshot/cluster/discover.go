@@ -67,7 +67,9 @@ func (s *Source) discover(ctx context.Context) error {
 			types[i] = s.catalog.Resource(t.GroupResource)
 		}
 	}
-	catalog := snapshot.NewCatalog(types)
+	catalog := snapshot.NewCatalog(types, snapshot.Guarantees{
+		HoldsAll: true, HoldsReferenced: true, ConvertsVersions: true, AppliesDefaults: true, PoliciesInForce: true,
+	})
 	catalog.Minor, catalog.FailedGroups = int(server.Minor()), map[string]string{}
 	for groupVersion := range failed {
 		if !isMetricsGroup(groupVersion.Group) {

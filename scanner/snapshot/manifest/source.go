@@ -54,8 +54,8 @@ func New(batch document.Batch, options Options) *Source {
 	}
 	entries := s.entries(batch.Documents)
 	s.learnTypes(entries)
-	catalog := snapshot.NewCatalog(slices.Collect(maps.Values(s.types)))
-	catalog.Files, catalog.AsWritten, catalog.Excerpt = true, options.AsWritten, !options.Whole
+	guarantees := snapshot.Guarantees{HoldsAll: options.Whole, AppliesDefaults: !options.AsWritten}
+	catalog := snapshot.NewCatalog(slices.Collect(maps.Values(s.types)), guarantees)
 	s.prototype.Catalog = catalog
 
 	objects := map[schema.GroupResource][]*snapshot.Object{}
@@ -67,7 +67,7 @@ func New(batch document.Batch, options Options) *Source {
 			s.gap(entries[i].Locate(made.err), fmt.Errorf("%s %s: %w", entries[i].Kind, entries[i].Name, made.err))
 			continue
 		}
-		catalog.Requests = catalog.Requests || entries[i].request != nil
+		catalog.HasRequests = catalog.HasRequests || entries[i].request != nil
 		objects[made.object.Type.GroupResource] = append(objects[made.object.Type.GroupResource], made.object)
 	}
 	for _, t := range catalog.Types {

@@ -29,7 +29,9 @@ func StandIn(definitions []*document.Document) snapshot.Source {
 		types = append(types, s.types.add(class))
 		types[len(types)-1].Namespaced = true
 	}
-	return standIn{s, snapshot.NewCatalog(types)}
+	return standIn{s, snapshot.NewCatalog(types, snapshot.Guarantees{
+		HoldsAll: true, HoldsReferenced: true, ConvertsVersions: true, AppliesDefaults: true, PoliciesInForce: true,
+	})}
 }
 
 func (s standIn) Discover(context.Context) (*snapshot.Snapshot, error) {
