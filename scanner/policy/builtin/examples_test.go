@@ -16,7 +16,7 @@ import (
 )
 
 // Each check has a file of objects in testdata. The label expect says whether one must pass or
-// fail; those without it are only there to be looked up.
+// fail; those without it are only there to be looked up. The annotation items has a finding's items.
 func examplesOf(c check) (string, []*unstructured.Unstructured) {
 	text := string(must(os.ReadFile(path.Join("testdata", c.file))))
 	return text, must(controlplane.Decode(text))
@@ -44,6 +44,7 @@ func wantVerdicts(t *testing.T, c check, examples []*unstructured.Unstructured, 
 		case expect == "fail" && len(found) == 1:
 			broken[found[0].Rule] = true
 			wantUsefulFinding(t, c, found[0])
+			wantItems(t, c, example, found[0])
 		default:
 			t.Errorf("%s: %s %s should %s, and has %d findings", c.name, example.GetKind(), example.GetName(), expect, len(found))
 		}
@@ -60,6 +61,18 @@ func wantUsefulFinding(t *testing.T, c check, f *finding.Finding) {
 	}
 	if c.Spec.Rules[0].PatchExpression != "" && len(f.Patch) == 0 {
 		t.Errorf("%s on %s has no patch that clears it", c.name, f.Resource)
+	}
+}
+
+func wantItems(t *testing.T, c check, example *unstructured.Unstructured, f *finding.Finding) {
+	t.Helper()
+	want, given := example.GetAnnotations()["items"]
+	got := strings.Join(f.Items, "; ")
+	if given && got != want || strings.Contains(got, "hunter2") || strings.Contains(got, "(unknown)") {
+		t.Errorf("%s on %s has the items %q, want %q", c.name, f.Resource, got, want)
+	}
+	if got == "" && c.Spec.Rules[0].ItemsExpression != "" {
+		t.Errorf("%s on %s has no items", c.name, f.Resource)
 	}
 }
 

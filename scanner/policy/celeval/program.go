@@ -80,6 +80,9 @@ func (p *Program) Compile(source string, want *cel.Type) (*Expression, error) {
 	return &Expression{Source: source, ast: ast, quick: quick, tracked: tracked}, nil
 }
 
+// MayGive reports whether the expression has a type, or one that is known only when it runs.
+func (e *Expression) MayGive(want *cel.Type) bool { return e.ast.OutputType().IsAssignableType(want) }
+
 // Quote gives an expression on one line, cut to a length that fits a message.
 func Quote(source string) string {
 	const most = 160

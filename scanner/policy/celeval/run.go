@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
@@ -106,6 +107,28 @@ func (r *Run) Holds(e *Expression) (bool, error) {
 		err = fmt.Errorf("%s must give bool, and gave %s", Quote(e.Source), value.Type().TypeName())
 	}
 	return bool(truth), err
+}
+
+// Strings evaluates an expression that must give a list of strings.
+func (r *Run) Strings(e *Expression) ([]string, error) {
+	value, err := r.Eval(e)
+	if err != nil {
+		return nil, err
+	}
+	list, isList := value.(traits.Lister)
+	if !isList {
+		return nil, fmt.Errorf("%s must give a list of strings, and gave %s", Quote(e.Source), value.Type().TypeName())
+	}
+	var texts []string
+	for items := list.Iterator(); items.HasNext() == types.True; {
+		item := items.Next()
+		text, isText := item.(types.String)
+		if !isText {
+			return nil, fmt.Errorf("%s must give a list of strings, and one is %s", Quote(e.Source), item.Type().TypeName())
+		}
+		texts = append(texts, string(text))
+	}
+	return texts, nil
 }
 
 func (r *Run) eval(e *Expression) ref.Val {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/google/cel-go/cel"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -43,6 +44,8 @@ type RuleSpec struct {
 	Expression        string `json:"expression"`
 	Message           string `json:"message"`
 	MessageExpression string `json:"messageExpression"`
+	// ItemsExpression gives a list of strings: what offends within the object.
+	ItemsExpression string `json:"itemsExpression"`
 	// PatchExpression gives a list of JSONPatch that would clear the finding.
 	PatchExpression string `json:"patchExpression"`
 }
@@ -60,6 +63,7 @@ type rule struct {
 	finding.Rule
 	*celeval.Validation
 	condition *condition // set for a JMESPath rule, whose Validation then always fails
+	items     *celeval.Expression
 	patch     *celeval.Expression
 }
 
@@ -136,12 +140,21 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 	if r.Validation, err = p.checks.CompileValidation(path, validation); err != nil {
 		return err
 	}
+	if given.ItemsExpression != "" {
+		r.items, err = p.checks.Compile(given.ItemsExpression, nil)
+		if err == nil && !r.items.MayGive(cel.ListType(cel.StringType)) {
+			err = fmt.Errorf("%s must give a list of strings", celeval.Quote(given.ItemsExpression))
+		}
+		if err != nil {
+			return &document.FieldError{Path: path + ".itemsExpression", Err: err}
+		}
+	}
 	if given.PatchExpression != "" {
 		if r.patch, err = p.checks.Compile(given.PatchExpression, celeval.PatchType()); err != nil {
 			return &document.FieldError{Path: path + ".patchExpression", Err: err}
 		}
 	}
-	calls, err := lookupCalls(p.checks.Uses(celeval.AtRest{Unknown: true}, r.Expression, r.Wording, r.patch))
+	calls, err := lookupCalls(p.checks.Uses(celeval.AtRest{Unknown: true}, r.Expression, r.Wording, r.items, r.patch))
 	if err != nil {
 		return &document.FieldError{Path: path + ".expression", Err: err}
 	}
@@ -156,7 +169,7 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: PolicyKind}, Concerns: p.matcher.concerns, Lookups: p.matcher.Lookups(catalog)}
 	reads := p.matcher.Reads()
-	var patches []*celeval.Expression
+	var items, patches []*celeval.Expression
 	for _, r := range p.rules {
 		if p.requiresCluster && !catalog.HoldsAll {
 			r.State, r.Reason = finding.NotAuditable, "it reasons from what is absent, and files need not hold all of a cluster"
@@ -164,16 +177,21 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 		if r.condition != nil {
 			reads.Add(r.condition.reads)
 		}
-		plan.Rules, patches = append(plan.Rules, r.Rule), append(patches, r.patch)
+		plan.Rules = append(plan.Rules, r.Rule)
+		items = append(items, r.items)
+		patches = append(patches, r.patch)
 	}
 	for _, t := range catalog.Types {
 		if p.matcher.hasKind(t) && p.matcher.inScope(t) {
 			target := p.checks.Target(t, t.Versions[0], reads)
-			target.MessageFields.Add(p.checks.Uses(celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}, patches...).ObjectReads())
+			at := celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}
+			// A replica may borrow another's message. Its items must be its own, as a finding has those of all.
+			target.VerdictFields.Add(p.checks.Uses(at, items...).ObjectReads())
+			target.MessageFields.Add(p.checks.Uses(at, patches...).ObjectReads())
 			plan.Targets = append(plan.Targets, target)
 		}
 	}
-	if p.checks.ReadsNamespace() {
+	if p.checks.ReadsNamespace() || p.checks.Uses(celeval.AtRest{Unknown: true}, slices.Concat(items, patches)...).Roots["namespaceObject"] != nil {
 		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
 	}
 	plan.Warnings = p.unknownKinds(catalog)
@@ -235,7 +253,18 @@ func (r *rule) check(run *celeval.Run) *policy.Violation {
 		}
 	}
 	violation := run.Check(r.Validation)
-	if violation == nil || violation.Result == finding.Error || r.patch == nil {
+	if violation == nil || violation.Result == finding.Error {
+		return violation
+	}
+	if r.items != nil {
+		items, err := run.Strings(r.items)
+		if err != nil { // With no items, an exception or a baseline that lists some would cover the finding.
+			items = []string{"(unknown)"}
+			violation.Message += "; its items are unknown: " + err.Error()
+		}
+		violation.Items = policy.BoundItems(items)
+	}
+	if r.patch == nil {
 		return violation
 	}
 	// A patch that cannot be made leaves the finding as it is, without one.

@@ -71,28 +71,17 @@ func parseConfig(d *document.Document) (Config, error) {
 	return Config{defaults: &defaults, exemptions: loaded.Exemptions}, err
 }
 
-// strictest gives the strictest level that a namespace's labels or the server's defaults ask for.
-// Only a label can make it privileged: a namespace that nobody has thought about gets baseline.
-func (c Config) strictest(labels map[string]string) api.LevelVersion {
+// levelsOf gives the levels that a namespace's labels or the server's defaults ask for, and the
+// latest baseline, since whoever may label a namespace must not be able to hide its findings.
+func (c Config) levelsOf(labels map[string]string) levels {
 	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
 	defaults := api.Policy{Enforce: open, Audit: open, Warn: open}
 	if c.defaults != nil {
 		defaults = *c.defaults
 	}
 	// A server refuses labels that do not parse, and reads those from before it did as here.
-	levels, _ := api.PolicyToEvaluate(labels, defaults)
-	strictest := levels.Enforce
-	for _, level := range []api.LevelVersion{levels.Audit, levels.Warn} {
-		if order := api.CompareLevels(level.Level, strictest.Level); order > 0 || order == 0 && strictest.Version.Older(level.Version) {
-			strictest = level
-		}
-	}
-	optedOut := slices.ContainsFunc([]string{api.EnforceLevelLabel, api.AuditLevelLabel, api.WarnLevelLabel},
-		func(label string) bool { return labels[label] == string(api.LevelPrivileged) })
-	if strictest.Level == api.LevelPrivileged && !optedOut {
-		strictest.Level = api.LevelBaseline
-	}
-	return strictest
+	asked, _ := api.PolicyToEvaluate(labels, defaults)
+	return levels{asked.Enforce, asked.Audit, asked.Warn, {Level: api.LevelBaseline, Version: api.LatestVersion()}}
 }
 
 // Exemptions lists the exemptions as exceptions.

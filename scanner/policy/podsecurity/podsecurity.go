@@ -38,14 +38,8 @@ type Policy struct {
 	config Config
 	rules  []rule
 
-	evaluator checks.Evaluator
-	standards sync.Map // api.LevelVersion to *standard
-}
-
-// standard is the rules in force at one level and version, in the evaluator's order.
-type standard struct {
-	rules   []*rule
-	skipped []string
+	selector  checks.Evaluator
+	standards sync.Map // levels to *standard
 }
 
 // New reads LEVEL[:VERSION], where the level is baseline, restricted or namespace.
@@ -69,7 +63,7 @@ func New(setting string, config Config) (*Policy, error) {
 		}
 	}
 	p.linkOverrides()
-	p.evaluator, err = checks.NewEvaluator(labelledChecks(), nil)
+	p.selector, err = newSelector()
 	return p, err
 }
 
@@ -88,41 +82,6 @@ func (p *Policy) rule(name string) *rule {
 	return &p.rules[slices.IndexFunc(p.rules, func(r rule) bool { return r.Name == name })]
 }
 
-// labelledChecks makes each check name itself in the one field that a passing result leaves free.
-func labelledChecks() []checks.Check {
-	all := checks.DefaultChecks()
-	for _, check := range all {
-		for i, versioned := range check.Versions {
-			check.Versions[i].CheckPod = func(metadata *metav1.ObjectMeta, spec *corev1.PodSpec) checks.CheckResult {
-				result := versioned.CheckPod(metadata, spec)
-				if result.Allowed {
-					result.ForbiddenReason = string(check.ID)
-				}
-				return result
-			}
-		}
-	}
-	return all
-}
-
-// standardAt learns which checks run at a level from a pod that passes all of them.
-func (p *Policy) standardAt(level api.LevelVersion) *standard {
-	if known, found := p.standards.Load(level); found {
-		return known.(*standard)
-	}
-	s := &standard{}
-	for _, result := range p.evaluator.EvaluatePod(level, &metav1.ObjectMeta{}, &corev1.PodSpec{}) {
-		s.rules = append(s.rules, p.rule(result.ForbiddenReason))
-	}
-	for i := range p.rules {
-		if !slices.Contains(s.rules, &p.rules[i]) {
-			s.skipped = append(s.skipped, p.rules[i].Name)
-		}
-	}
-	p.standards.Store(level, s)
-	return s
-}
-
 // Plan targets pods and every kind that holds a pod template.
 func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	plan := policy.Plan{
@@ -132,7 +91,7 @@ func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	if p.level == "" {
 		plan.Lookups = policy.NamespaceLookup(catalog)
 	} else {
-		plan.Dormant = p.standardAt(capped(api.LevelVersion{Level: p.level, Version: p.version}, catalog)).skipped
+		plan.Dormant = p.standardAt(levels{{Level: p.level, Version: p.version}}.capped(catalog)).skipped
 	}
 	for _, r := range p.rules {
 		if !slices.Contains(plan.Dormant, r.Name) {
@@ -145,18 +104,6 @@ func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
 		}
 	}
 	return plan
-}
-
-// capped makes "latest", and any version past the server's, mean what it means on that server.
-func capped(level api.LevelVersion, catalog *snapshot.Catalog) api.LevelVersion {
-	minor := snapshot.LibraryMinor
-	if catalog.Minor > 0 {
-		minor = min(minor, catalog.Minor)
-	}
-	if newest := api.MajorMinorVersion(1, minor); newest.Older(level.Version) {
-		level.Version = newest
-	}
-	return level
 }
 
 // Judge gives a violation for each check that the pod or template fails.
@@ -172,21 +119,24 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 	if spec == nil {
 		return policy.Miss("it has no pod template")
 	}
-	level, verdict := p.levelFor(in)
-	if level.Level == api.LevelPrivileged {
-		return verdict
+	asked, err := p.levelsFor(in)
+	if err != nil {
+		return policy.Failed(err)
 	}
-	level = capped(level, in.Catalog())
-	standard := p.standardAt(level)
+	standard := p.standardAt(asked.capped(in.Catalog()))
+	var verdict policy.Verdict
 	if p.level == "" {
 		verdict.Skipped = standard.skipped
 	}
-	for i, result := range p.evaluator.EvaluatePod(level, metadata, spec) {
+	for _, c := range standard.checks {
+		result := c.run(metadata, spec)
 		if result.Allowed {
 			continue
 		}
-		r := standard.rules[i]
-		violation := policy.Violation{Rule: r.Name, Result: finding.Fail, Message: message(r, result), Exception: p.config.exemption(in, spec)}
+		r := c.rule
+		violation := policy.Violation{
+			Rule: r.Name, Result: finding.Fail, Message: message(r, result), Items: itemsOf(c, metadata, spec), Exception: p.config.exemption(in, spec),
+		}
 		if r.breaks != nil {
 			violation.Controls = r.breaks(spec)
 		}
@@ -229,26 +179,24 @@ func podOf(in *policy.Input, path []string) (*metav1.ObjectMeta, *corev1.PodSpec
 	return &template.ObjectMeta, &template.Spec, err
 }
 
-// levelFor returns the level that holds for the object. Where that is privileged, the verdict says why.
-func (p *Policy) levelFor(in *policy.Input) (api.LevelVersion, policy.Verdict) {
+// levelsFor returns the levels that hold for the object.
+func (p *Policy) levelsFor(in *policy.Input) (levels, error) {
 	if p.level != "" {
-		return api.LevelVersion{Level: p.level, Version: p.version}, policy.Verdict{}
+		return levels{{Level: p.level, Version: p.version}}, nil
 	}
 	namespace, err := in.Namespace()
 	if err != nil {
-		return api.LevelVersion{Level: api.LevelPrivileged}, policy.Failed(err)
+		return levels{}, err
 	}
 	var labels map[string]string
 	if namespace != nil {
 		labels = namespace.Labels
 	}
-	level := p.config.strictest(labels)
+	asked := p.config.levelsOf(labels)
 	if p.pinned {
-		level.Version = p.version
+		for i := range asked {
+			asked[i].Version = p.version
+		}
 	}
-	if level.Level == api.LevelPrivileged {
-		// It counts as matched, so that evidence can tell an unchecked workload from none.
-		return level, policy.Verdict{Skipped: p.standardAt(level).skipped}
-	}
-	return level, policy.Verdict{}
+	return asked, nil
 }

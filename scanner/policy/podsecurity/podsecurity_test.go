@@ -86,7 +86,7 @@ func TestVersions(t *testing.T) {
 func TestNamespaceMode(t *testing.T) {
 	const label = "pod-security.kubernetes.io/"
 	for labels, want := range map[string]int{
-		"": 1, label + "enforce: privileged": 0, label + "enforce: privileged, " + label + "audit: restricted": 5,
+		"": 1, label + "enforce: privileged": 1, label + "warn: privileged": 1, label + "enforce: privileged, " + label + "audit: restricted": 5,
 		label + "enforce: mistyped": 5, label + "warn: restricted, " + label + "warn-version: v1.7": 2,
 	} {
 		if got := rulesOf(ScanWith(t, loader.Options{PodSecurity: "namespace"}, Namespace("n1", labels), Pod("n1/a", Privileged))); len(got) != want {
@@ -95,10 +95,82 @@ func TestNamespaceMode(t *testing.T) {
 	}
 }
 
-func TestAnOptOutIsNamed(t *testing.T) {
-	result := ScanWith(t, loader.Options{PodSecurity: "namespace"}, Namespace("free", "pod-security.kubernetes.io/enforce: privileged"), Pod("free/a", Privileged), Pod("b", ""))
-	if want := []string{"none of the rules of pod-security applies to objects in: free"}; !slices.Equal(result.Warnings, want) {
-		t.Errorf("warnings = %q", result.Warnings)
+func podWith(spec, container string) string {
+	return strings.Replace(Pod("n1/a", container), "spec: {", "spec: {"+spec, 1)
+}
+
+func TestNamespaceModeAppliesEveryCheckThatALabelAsksFor(t *testing.T) {
+	const keepalive = "securityContext: {sysctls: [{name: net.ipv4.tcp_keepalive_time, value: '1'}]}, "
+	for _, test := range []struct{ labels, pod, want string }{
+		// An old version lacks a check, at either level.
+		{"@enforce: baseline, @enforce-version: v1.0", podWith("", "securityContext: {seccompProfile: {type: Unconfined}}"), "seccompProfile_baseline"},
+		{"@warn: restricted, @warn-version: v1.7", podWith("securityContext: {runAsNonRoot: true}, ", "livenessProbe: {tcpSocket: {host: h, port: 1}}"), "hostProbesAndHostLifecycle"},
+		// An old version is the stricter.
+		{"@enforce: baseline, @enforce-version: v1.28, @audit: baseline", podWith(keepalive, ""), "sysctls"},
+		{"@enforce: baseline", podWith(keepalive, ""), ""},
+		// Restricted lets through what baseline refuses.
+		{"@audit: restricted", podWith("os: {name: windows}, securityContext: {runAsNonRoot: true}, ", "securityContext: {capabilities: {add: [SYS_ADMIN]}}"), "capabilities_restricted"},
+		// One fault is one finding.
+		{"@enforce: baseline, @warn: restricted, @warn-version: v1.7", podWith("securityContext: {runAsNonRoot: true}, volumes: [{name: v, hostPath: {path: /}}], ", ""), "restrictedVolumes"},
+	} {
+		labels := strings.ReplaceAll(test.labels, "@", "pod-security.kubernetes.io/")
+		result := ScanWith(t, loader.Options{PodSecurity: "namespace"}, Namespace("n1", labels), test.pod)
+		if got := strings.Join(rulesOf(result), " "); got != test.want {
+			t.Errorf("%s fails %q, want %q", test.labels, got, test.want)
+		}
+	}
+}
+
+func TestItems(t *testing.T) {
+	const mounted = "volumeMounts: [{name: v, mountPath: /v}, {name: w, mountPath: /w, readOnly: true}]"
+	const volumes = "volumes: [{name: v, hostPath: {path: /etc}}, {name: w, hostPath: {path: /var}}, {name: x, nfs: {server: s, path: /}}, {name: kube-api-access-x7k2p, projected: {}}], "
+	const init = "initContainers: [{name: init, image: 'a:1'}], "
+	for _, test := range []struct{ level, rule, spec, context, container, want string }{
+		{"baseline", "privileged", init, "privileged: true", "", "app"},
+		{"baseline", "windowsHostProcess", "securityContext: {windowsOptions: {hostProcess: true}}, ", "", "", "(pod)|app"},
+		{"baseline", "hostNamespaces", "hostNetwork: true, hostPID: true, ", "", "", "hostNetwork|hostPID"},
+		{"baseline", "hostPathVolumes", volumes, "", mounted, "v: /etc|v: writable by app|w: /var"},
+		{"baseline", "capabilities_baseline", "", "capabilities: {add: [NET_ADMIN, KILL, SYS_TIME]}", "", "app: NET_ADMIN|app: SYS_TIME"},
+		{"baseline", "hostPorts", "", "", "ports: [{containerPort: 1, hostPort: 2}, {containerPort: 3}]", "app: 2/TCP"},
+		{"baseline", "hostPorts", "hostNetwork: true, ", "", "ports: [{containerPort: 1, hostPort: 1}, {containerPort: 3, protocol: UDP}]", "app: 1/TCP|app: 3/UDP"},
+		{"baseline", "hostProbesAndHostLifecycle", "", "", "lifecycle: {preStop: {httpGet: {host: h, port: 1}}}", "app: h"},
+		{"baseline", "appArmorProfile", init, "appArmorProfile: {type: Unconfined}", "", "app: Unconfined"},
+		{"baseline", "seLinuxOptions", "", "seLinuxOptions: {user: u, type: spc_t}", "", "app: type spc_t|app: user u"},
+		{"baseline", "procMount", init, "procMount: Unmasked", "", "app"},
+		{"baseline", "seccompProfile_baseline", init, "seccompProfile: {type: Unconfined}", "", "app: Unconfined"},
+		{"baseline", "sysctls", "securityContext: {sysctls: [{name: kernel.x, value: '1'}, {name: net.ipv4.tcp_syncookies, value: '1'}]}, ", "", "", "kernel.x"},
+		{"restricted", "allowPrivilegeEscalation", init, "allowPrivilegeEscalation: false", "", "init"},
+		{"restricted", "capabilities_restricted", init, "capabilities: {drop: [ALL], add: [KILL, NET_BIND_SERVICE]}", "", "app: KILL|init"},
+		{"restricted", "runAsNonRoot", init, "runAsNonRoot: true", "", "init"},
+		{"restricted", "runAsUser", init + "securityContext: {runAsUser: 0}, ", "runAsUser: 1", "", "(pod)|init"},
+		{"restricted", "restrictedVolumes", volumes, "", "", "v: /etc|w: /var|x: nfs"},
+		{"restricted", "procMount_restricted", init, "procMount: Unmasked", "", "app"},
+		{"restricted", "seccompProfile_restricted", init, "seccompProfile: {type: Unconfined}", "", "app|app: Unconfined|init"},
+	} {
+		container := "securityContext: {" + test.context + "}, " + test.container
+		template := strings.Replace(Workload("DaemonSet", "a", container), "spec: {containers", "spec: {"+test.spec+"containers", 1)
+		for _, object := range []string{podWith(test.spec, container), template} {
+			result := ScanWith(t, loader.Options{PodSecurity: test.level}, object)
+			items := result.Findings[slices.Index(rulesOf(result), test.rule)].Items
+			if got := strings.Join(items, "|"); got != test.want {
+				t.Errorf("%s has the items %q, want %q, on %s", test.rule, got, test.want, object)
+			}
+		}
+	}
+}
+
+func TestItemsHoldNoPodName(t *testing.T) {
+	pod := func(name string) string {
+		metadata := name + OwnedBy("apps/v1", "StatefulSet", "db") + ", annotations: {container.apparmor.security.beta.kubernetes.io/app: unconfined}"
+		return strings.Replace(Pod(metadata, ""), "spec: {", "spec: {volumes: [{name: v, hostPath: {path: /data/"+name+"}}], ", 1)
+	}
+	var items []string
+	for _, f := range ScanWith(t, loader.Options{PodSecurity: "baseline"}, pod("db-0"), pod("db-1")).Findings {
+		items = append(items, f.Items...)
+	}
+	slices.Sort(items)
+	if want := []string{"app: Unconfined", "v: /data/(pod)"}; !slices.Equal(items, want) {
+		t.Errorf("items = %q, want %q", items, want)
 	}
 }
 

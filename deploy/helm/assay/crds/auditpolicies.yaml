@@ -181,6 +181,9 @@ spec:
                         enum: [MustExist, MustNotExist]
                       message: {type: string}
                       messageExpression: {type: string, description: CEL that gives the message.}
+                      itemsExpression:
+                        type: string
+                        description: CEL that gives a list of strings, which name what offends within the object.
                       patchExpression:
                         type: string
                         description: CEL that gives a list of JSONPatch which clears the finding.

@@ -11,10 +11,15 @@ spec:
   match:
     kinds:
       - {apiGroups: [networking.k8s.io], kinds: [NetworkPolicy]}
+  variables:
+    - name: peers
+      expression: |
+        object.spec.?egress.orValue([]).filter(r, !has(r.ports)).map(r, !has(r.to) ? ['any destination']
+          : r.to.filter(peer, has(peer.ipBlock) && peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except))
+            .map(peer, string(peer.ipBlock.cidr))).flatten()
   rules:
     - name: rules
       expression: |
-        !('Egress' in object.spec.?policyTypes.orValue(['Egress'])) || !object.spec.?egress.orValue([]).exists(r,
-          !has(r.ports) && (!has(r.to)
-            || r.to.exists(peer, has(peer.ipBlock) && peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except))))
+        !('Egress' in object.spec.?policyTypes.orValue(['Egress'])) || size(variables.peers) == 0
       message: a rule allows every destination on every port
+      itemsExpression: variables.peers

@@ -9,12 +9,18 @@ spec:
   match:
     kinds:
       - {apiGroups: [networking.k8s.io], kinds: [NetworkPolicy]}
+  variables:
+    - name: peers
+      expression: |
+        object.spec.?ingress.orValue([]).filter(r, !has(r.ports)).map(r, !has(r.from) ? ['any source']
+          : r.from.filter(peer,
+              has(peer.ipBlock) ? peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except)
+              : has(peer.namespaceSelector) && size(peer.namespaceSelector) == 0
+                && size(peer.?podSelector.orValue({})) == 0)
+            .map(peer, has(peer.ipBlock) ? string(peer.ipBlock.cidr) : 'any namespace')).flatten()
   rules:
     - name: rules
       expression: |
-        !('Ingress' in object.spec.?policyTypes.orValue(['Ingress'])) || !object.spec.?ingress.orValue([]).exists(r,
-          !has(r.ports) && (!has(r.from) || r.from.exists(peer,
-            has(peer.ipBlock) ? peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except)
-            : has(peer.namespaceSelector) && size(peer.namespaceSelector) == 0
-              && size(peer.?podSelector.orValue({})) == 0)))
+        !('Ingress' in object.spec.?policyTypes.orValue(['Ingress'])) || size(variables.peers) == 0
       message: a rule admits everyone on every port
+      itemsExpression: variables.peers

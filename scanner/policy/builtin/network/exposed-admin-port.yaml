@@ -27,3 +27,4 @@ spec:
             || key.endsWith('source-ranges') && !value.contains('/0')))
       messageExpression: |
         'a load balancer with no source ranges serves port ' + variables.ports.join(', ')
+      itemsExpression: variables.ports

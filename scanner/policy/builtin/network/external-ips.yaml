@@ -13,3 +13,4 @@ spec:
       expression: size(object.spec.?externalIPs.orValue([])) == 0
       messageExpression: |
         'the Service claims ' + object.spec.externalIPs.join(', ')
+      itemsExpression: object.spec.externalIPs

@@ -20,3 +20,4 @@ spec:
       expression: size(variables.keys) == 0
       messageExpression: |
         'it has the annotation ' + variables.keys.sort().join(', ')
+      itemsExpression: variables.keys

@@ -9,7 +9,13 @@ spec:
   match:
     kinds:
       - {apiGroups: [networking.k8s.io], kinds: [Ingress]}
+  variables:
+    - name: hosts
+      expression: |
+        object.spec.?rules.orValue([]).map(r, r.?host.orValue('')).filter(host, host == '' || host.startsWith('*'))
+          .map(host, host == '' ? 'any host' : host)
   rules:
     - name: hosts
-      expression: object.spec.?rules.orValue([]).all(r, r.?host.orValue('') != '' && !r.host.startsWith('*'))
+      expression: size(variables.hosts) == 0
       message: a rule has a wildcard host, or none
+      itemsExpression: variables.hosts

@@ -29,3 +29,4 @@ spec:
           && !(object.metadata.annotations[key].lowerAscii() in ['', 'false']))
       messageExpression: |
         'no TLS for ' + variables.hosts.join(', ')
+      itemsExpression: variables.hosts

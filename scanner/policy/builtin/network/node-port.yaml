@@ -10,6 +10,8 @@ spec:
     kinds:
       - {apiGroups: [""], kinds: [Service]}
   rules:
+    # The items are the Service's own ports, as the server chooses a node port anew each time.
     - name: spec
       expression: object.spec.?type.orValue('') != 'NodePort'
       message: the Service is of type NodePort
+      itemsExpression: object.spec.?ports.orValue([]).map(p, string(p.port) + '/' + p.?protocol.orValue('TCP'))

@@ -12,12 +12,16 @@ spec:
       - {apiGroups: [""], kinds: [Pod, ReplicationController]}
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
       - {apiGroups: [batch], kinds: [CronJob, Job]}
+  variables:
+    - name: frozen
+      expression: |
+        (podSpec.?initContainers.orValue([]) + podSpec.containers)
+          .filter(c, c.?image.orValue('').startsWith('k8s.gcr.io/')).map(c, c.name)
   rules:
     - name: images
-      expression: |
-        !(podSpec.?initContainers.orValue([]) + podSpec.containers).exists(c,
-          c.?image.orValue('').startsWith('k8s.gcr.io/'))
+      expression: size(variables.frozen) == 0
       message: an image comes from k8s.gcr.io
+      itemsExpression: variables.frozen
       patchExpression: |
         podSpec.?initContainers.orValue([]).map(c, c.image).transformList(i, image, image.startsWith('k8s.gcr.io/'),
           JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i) + '/image',

@@ -41,5 +41,7 @@ spec:
       expression: variables.account in ['', 'default'] || variables.bound || !variables.mounted
       messageExpression: |
         'the pod gets the token of the service account ' + variables.account + ', which no binding names'
+      itemsExpression: |
+        [variables.account]
       patchExpression: |
         [JSONPatch{op: 'add', path: podSpecPath + '/automountServiceAccountToken', value: false}]

@@ -22,3 +22,4 @@ spec:
       expression: podSpec.?resources.?limits.?memory.hasValue() || size(variables.lacking) == 0
       messageExpression: |
         'no memory limit in container ' + variables.lacking.join(', ')
+      itemsExpression: variables.lacking

@@ -9,11 +9,17 @@ spec:
     kinds:
       - {apiGroups: [""], kinds: [Pod, ReplicationController]}
       - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
+  variables:
+    # A container whose only ports are for monitoring serves nobody.
+    - name: serving
+      expression: |
+        podSpec.containers.filter(c,
+          !c.?ports.orValue([]).all(p, p.?name.orValue('').matches('metrics|health|probe|pprof'))).map(c, c.name)
   rules:
-    # A controller whose only ports are for monitoring serves nobody.
     - name: containers
       expression: |
         podSpec.?restartPolicy.orValue('Always') != 'Always'
         || podSpec.containers.exists(c, has(c.readinessProbe))
-        || podSpec.containers.all(c, c.?ports.orValue([]).all(p, p.?name.orValue('').matches('metrics|health|probe|pprof')))
+        || size(variables.serving) == 0
       message: the pod has ports, and no container has a readiness probe
+      itemsExpression: variables.serving

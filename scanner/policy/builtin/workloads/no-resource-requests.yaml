@@ -25,3 +25,4 @@ spec:
       expression: size(variables.lacking) == 0
       messageExpression: |
         'no CPU or memory request in container ' + variables.lacking.join(', ')
+      itemsExpression: variables.lacking

@@ -21,3 +21,5 @@ spec:
           '^/(|home|var|var/lib|var/lib/kubelet|(etc|proc|sys|root|boot|run|var/run|var/lib/(etcd|docker|containerd|kubelet/(pods|pki)))(/.*)?)$')
       messageExpression: |
         'the volume is the ' + (has(object.spec.hostPath) ? 'hostPath ' : 'local path ') + variables.path
+      itemsExpression: |
+        [variables.path]

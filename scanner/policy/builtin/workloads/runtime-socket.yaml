@@ -30,3 +30,4 @@ spec:
       expression: size(variables.paths) == 0
       messageExpression: |
         'the container runtime can be reached through hostPath ' + variables.paths.join(', ')
+      itemsExpression: variables.paths

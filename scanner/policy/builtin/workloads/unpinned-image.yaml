@@ -13,13 +13,14 @@ spec:
       - {apiGroups: [batch], kinds: [CronJob, Job]}
   variables:
     # A colon before the last slash belongs to a registry's port.
-    - name: images
+    - name: unpinned
       expression: |
-        (podSpec.?initContainers.orValue([]) + podSpec.containers).map(c, c.?image.orValue('')).filter(image,
+        (podSpec.?initContainers.orValue([]) + podSpec.containers).filter(c, cel.bind(image, c.?image.orValue(''),
           image != '' && !image.contains('@')
-            && (image.endsWith(':latest') || image.lastIndexOf(':') <= image.lastIndexOf('/')))
+            && (image.endsWith(':latest') || image.lastIndexOf(':') <= image.lastIndexOf('/'))))
   rules:
     - name: images
-      expression: size(variables.images) == 0
+      expression: size(variables.unpinned) == 0
       messageExpression: |
-        'no fixed version in image ' + variables.images.join(', ')
+        'no fixed version in image ' + variables.unpinned.map(c, c.image).join(', ')
+      itemsExpression: variables.unpinned.map(c, c.name)

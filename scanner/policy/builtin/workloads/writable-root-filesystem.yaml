@@ -25,6 +25,7 @@ spec:
         || podSpec.?os.?name.orValue('') == 'windows' || podSpec.?nodeSelector[?'kubernetes.io/os'].orValue('') == 'windows'
       messageExpression: |
         'the root file system is writable in container ' + variables.writable.join(', ')
+      itemsExpression: variables.writable
       patchExpression: |
         podSpec.?initContainers.orValue([]).map(c, c.name).transformList(i, name, name in variables.writable,
           JSONPatch{op: 'add', path: podSpecPath + '/initContainers/' + string(i)

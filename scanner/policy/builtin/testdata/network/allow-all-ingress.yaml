@@ -25,15 +25,15 @@ spec: {podSelector: {}, ingress: [{from: [{namespaceSelector: {}, podSelector: {
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
-metadata: {name: empty-rule, labels: {expect: fail}}
+metadata: {name: empty-rule, labels: {expect: fail}, annotations: {items: "any source"}}
 spec: {podSelector: {}, ingress: [{}]}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
-metadata: {name: any-namespace, labels: {expect: fail}}
+metadata: {name: any-namespace, labels: {expect: fail}, annotations: {items: "any namespace"}}
 spec: {podSelector: {}, ingress: [{from: [{namespaceSelector: {}}]}]}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
-metadata: {name: any-address, labels: {expect: fail}}
+metadata: {name: any-address, labels: {expect: fail}, annotations: {items: "0.0.0.0/0"}}
 spec: {podSelector: {}, ingress: [{from: [{ipBlock: {cidr: 0.0.0.0/0}}]}]}

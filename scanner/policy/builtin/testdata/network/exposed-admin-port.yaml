@@ -25,10 +25,10 @@ spec: {type: LoadBalancer, ports: [{port: 5432}]}
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: database, labels: {expect: fail}}
+metadata: {name: database, labels: {expect: fail}, annotations: {items: "5432"}}
 spec: {type: LoadBalancer, ports: [{port: 5432}]}
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: renumbered, labels: {expect: fail}}
+metadata: {name: renumbered, labels: {expect: fail}, annotations: {items: "8000"}}
 spec: {type: LoadBalancer, loadBalancerSourceRanges: [0.0.0.0/0], ports: [{port: 8000, targetPort: 6379}]}

@@ -5,5 +5,5 @@ spec: {ports: [{port: 80}]}
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: external, labels: {expect: fail}}
+metadata: {name: external, labels: {expect: fail}, annotations: {items: "192.0.2.1"}}
 spec: {externalIPs: [192.0.2.1], ports: [{port: 80}]}

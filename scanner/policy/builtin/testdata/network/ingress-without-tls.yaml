@@ -27,13 +27,13 @@ spec:
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {name: none, labels: {expect: fail}}
+metadata: {name: none, labels: {expect: fail}, annotations: {items: "any host"}}
 spec:
   defaultBackend: {service: {name: web, port: {number: 80}}}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {name: one-missed, labels: {expect: fail}}
+metadata: {name: one-missed, labels: {expect: fail}, annotations: {items: "a.b.example.com"}}
 spec:
   tls: [{hosts: ["*.example.com"]}]
   rules: [{host: a.example.com}, {host: a.b.example.com}]
@@ -46,12 +46,12 @@ spec:
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {name: router-off, annotations: {traefik.ingress.kubernetes.io/router.tls: "false"}, labels: {expect: fail}}
+metadata: {name: router-off, annotations: {items: "a.example.com", traefik.ingress.kubernetes.io/router.tls: "false"}, labels: {expect: fail}}
 spec:
   rules: [{host: a.example.com}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {name: passthrough-off, annotations: {nginx.ingress.kubernetes.io/ssl-passthrough: "false"}, labels: {expect: fail}}
+metadata: {name: passthrough-off, annotations: {items: "a.example.com", nginx.ingress.kubernetes.io/ssl-passthrough: "false"}, labels: {expect: fail}}
 spec:
   rules: [{host: a.example.com}]

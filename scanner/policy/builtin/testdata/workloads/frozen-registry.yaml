@@ -5,7 +5,7 @@ spec: {containers: [{name: app, image: "registry.k8s.io/pause:3.9"}]}
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: frozen, labels: {expect: fail}}
+metadata: {name: frozen, labels: {expect: fail}, annotations: {items: "app"}}
 spec:
   selector: {matchLabels: {app: frozen}}
   template:

@@ -10,12 +10,12 @@ spec: {resources: {limits: {memory: 16Mi}}, containers: [{name: app, image: "app
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: only-cpu, labels: {expect: fail}}
+metadata: {name: only-cpu, labels: {expect: fail}, annotations: {items: "app"}}
 spec: {containers: [{name: app, image: "app:1", resources: {limits: {cpu: 10m}}}]}
 ---
 apiVersion: batch/v1
 kind: CronJob
-metadata: {name: none, labels: {expect: fail}}
+metadata: {name: none, labels: {expect: fail}, annotations: {items: "app"}}
 spec:
   schedule: "@daily"
   jobTemplate:

@@ -25,7 +25,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: unprobed, labels: {expect: fail}}
+metadata: {name: unprobed, labels: {expect: fail}, annotations: {items: "app"}}
 spec:
   selector: {matchLabels: {app: unprobed}}
   template:

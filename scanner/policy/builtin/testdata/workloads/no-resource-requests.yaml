@@ -24,15 +24,15 @@ spec: {initContainers: [{name: setup, image: "app:1"}], containers: [{name: app,
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: none, labels: {expect: fail}}
+metadata: {name: none, labels: {expect: fail}, annotations: {items: "app"}}
 spec: {containers: [{name: app, image: "app:1"}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: only-cpu, labels: {expect: fail}}
+metadata: {name: only-cpu, labels: {expect: fail}, annotations: {items: "app"}}
 spec: {containers: [{name: app, image: "app:1", resources: {requests: {cpu: 10m}}}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: sidecar, labels: {expect: fail}}
+metadata: {name: sidecar, labels: {expect: fail}, annotations: {items: "proxy"}}
 spec: {initContainers: [{name: proxy, image: "app:1", restartPolicy: Always}], containers: [{name: app, image: "app:1", resources: {requests: {cpu: 10m, memory: 16Mi}}}]}

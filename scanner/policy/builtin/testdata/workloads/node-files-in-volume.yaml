@@ -10,22 +10,22 @@ spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], nfs: {server: fil
 ---
 apiVersion: v1
 kind: PersistentVolume
-metadata: {name: root, labels: {expect: fail}}
+metadata: {name: root, labels: {expect: fail}, annotations: {items: "/"}}
 spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /}}
 ---
 apiVersion: v1
 kind: PersistentVolume
-metadata: {name: kubelet, labels: {expect: fail}}
+metadata: {name: kubelet, labels: {expect: fail}, annotations: {items: "/var/lib/kubelet/"}}
 spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/kubelet/}}
 ---
 apiVersion: v1
 kind: PersistentVolume
-metadata: {name: pki, labels: {expect: fail}}
+metadata: {name: pki, labels: {expect: fail}, annotations: {items: "/etc/kubernetes/pki"}}
 spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /etc/kubernetes/pki}}
 ---
 apiVersion: v1
 kind: PersistentVolume
-metadata: {name: pod-volumes, labels: {expect: fail}}
+metadata: {name: pod-volumes, labels: {expect: fail}, annotations: {items: "/var/lib/kubelet/pods"}}
 spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/kubelet/pods}}
 ---
 apiVersion: v1
@@ -44,7 +44,7 @@ spec:
 ---
 apiVersion: v1
 kind: PersistentVolume
-metadata: {name: local-root, labels: {expect: fail}}
+metadata: {name: local-root, labels: {expect: fail}, annotations: {items: "/"}}
 spec:
   capacity: {storage: 1Gi}
   accessModes: [ReadWriteOnce]

@@ -20,17 +20,17 @@ spec: {containers: [{name: app, image: "app:1", args: [--password=$(PASSWORD), -
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: password, labels: {expect: fail}}
+metadata: {name: password, labels: {expect: fail}, annotations: {items: "app: DB_PASSWORD"}}
 spec: {containers: [{name: app, image: "app:1", env: [{name: DB_PASSWORD, value: "hunter2"}]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: numeric, labels: {expect: fail}}
+metadata: {name: numeric, labels: {expect: fail}, annotations: {items: "app: PGPASSWORD"}}
 spec: {containers: [{name: app, image: "app:1", env: [{name: PGPASSWORD, value: "123456"}]}]}
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: key, labels: {expect: fail}}
+metadata: {name: key, labels: {expect: fail}, annotations: {items: "app: AWS_SECRET_ACCESS_KEY"}}
 spec:
   selector: {matchLabels: {app: key}}
   template:
@@ -39,42 +39,42 @@ spec:
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: client-secret, labels: {expect: fail}}
+metadata: {name: client-secret, labels: {expect: fail}, annotations: {items: "app: oidcClientSecret"}}
 spec: {containers: [{name: app, image: "app:1", env: [{name: oidcClientSecret, value: "hunter2"}]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: url, labels: {expect: fail}}
+metadata: {name: url, labels: {expect: fail}, annotations: {items: "app: DATABASE"}}
 spec: {containers: [{name: app, image: "app:1", env: [{name: DATABASE, value: "postgres://app:hunter2@db/app"}]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: argument, labels: {expect: fail}}
+metadata: {name: argument, labels: {expect: fail}, annotations: {items: "app: --db-password"}}
 spec: {containers: [{name: app, image: "app:1", args: [--db-password=hunter2]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: url-argument, labels: {expect: fail}}
+metadata: {name: url-argument, labels: {expect: fail}, annotations: {items: "app: --from"}}
 spec: {containers: [{name: app, image: "app:1", command: [app, "--from=redis://:hunter2@cache"]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: next-argument, labels: {expect: fail}}
+metadata: {name: next-argument, labels: {expect: fail}, annotations: {items: "app: --password"}}
 spec: {containers: [{name: app, image: "app:1", args: [--password, hunter2]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: flag-in-command, labels: {expect: fail}}
+metadata: {name: flag-in-command, labels: {expect: fail}, annotations: {items: "app: --masterauth"}}
 spec: {containers: [{name: app, image: "app:1", command: [redis-server, --masterauth], args: [hunter2]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: requirepass, labels: {expect: fail}}
+metadata: {name: requirepass, labels: {expect: fail}, annotations: {items: "app: --requirepass"}}
 spec: {containers: [{name: app, image: "app:1", args: [--requirepass=hunter2]}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: db-pass, labels: {expect: fail}}
+metadata: {name: db-pass, labels: {expect: fail}, annotations: {items: "app: --db-pass"}}
 spec: {containers: [{name: app, image: "app:1", args: [--db-pass=hunter2]}]}
 ---
 apiVersion: v1

@@ -10,12 +10,12 @@ spec: {volumes: [{name: host, hostPath: {path: /run/flannel}}], containers: [{na
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: docker, labels: {expect: fail}}
+metadata: {name: docker, labels: {expect: fail}, annotations: {items: "/var/run/docker.sock"}}
 spec: {volumes: [{name: host, hostPath: {path: /var/run/docker.sock}}], containers: [{name: app, image: "app:1"}]}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
-metadata: {name: folder, labels: {expect: fail}}
+metadata: {name: folder, labels: {expect: fail}, annotations: {items: "/run/containerd/"}}
 spec:
   selector: {matchLabels: {app: folder}}
   template:
@@ -24,22 +24,22 @@ spec:
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: k3s, labels: {expect: fail}}
+metadata: {name: k3s, labels: {expect: fail}, annotations: {items: "/run/k3s/containerd/containerd.sock"}}
 spec: {volumes: [{name: host, hostPath: {path: /run/k3s/containerd/containerd.sock}}], containers: [{name: app, image: "app:1"}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: doubled-slash, labels: {expect: fail}}
+metadata: {name: doubled-slash, labels: {expect: fail}, annotations: {items: "/var//run/./crio"}}
 spec: {volumes: [{name: host, hostPath: {path: /var//run/./crio}}], containers: [{name: app, image: "app:1"}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: all-of-run, labels: {expect: fail}}
+metadata: {name: all-of-run, labels: {expect: fail}, annotations: {items: "/var/run"}}
 spec: {volumes: [{name: host, hostPath: {path: /var/run}}], containers: [{name: app, image: "app:1"}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: whole-node, labels: {expect: fail}}
+metadata: {name: whole-node, labels: {expect: fail}, annotations: {items: "/"}}
 spec: {volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1"}]}
 ---
 apiVersion: v1
@@ -54,7 +54,7 @@ spec: {volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, im
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: one-root-container, labels: {expect: fail}}
+metadata: {name: one-root-container, labels: {expect: fail}, annotations: {items: "/"}}
 spec: {securityContext: {runAsUser: 65534}, volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1", securityContext: {runAsUser: 0}}]}
 ---
 apiVersion: v1

@@ -20,17 +20,17 @@ spec: {containers: [{name: app, image: "app:latest-1.2"}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: latest, labels: {expect: fail}}
+metadata: {name: latest, labels: {expect: fail}, annotations: {items: "app"}}
 spec: {containers: [{name: app, image: "app:latest"}]}
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: registry-port, labels: {expect: fail}}
+metadata: {name: registry-port, labels: {expect: fail}, annotations: {items: "app"}}
 spec: {containers: [{name: app, image: "registry.example.com:5000/app"}]}
 ---
 apiVersion: batch/v1
 kind: CronJob
-metadata: {name: no-tag, labels: {expect: fail}}
+metadata: {name: no-tag, labels: {expect: fail}, annotations: {items: "app"}}
 spec:
   schedule: "@daily"
   jobTemplate:
@@ -40,5 +40,5 @@ spec:
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: init, labels: {expect: fail}}
+metadata: {name: init, labels: {expect: fail}, annotations: {items: "setup"}}
 spec: {initContainers: [{name: setup, image: "setup"}], containers: [{name: app, image: "app:1"}]}

@@ -15,12 +15,12 @@ spec: {nodeSelector: {kubernetes.io/os: windows}, containers: [{name: app, image
 ---
 apiVersion: v1
 kind: Pod
-metadata: {name: off-in-spec, labels: {expect: fail}}
+metadata: {name: off-in-spec, labels: {expect: fail}, annotations: {items: "app"}}
 spec: {containers: [{name: app, image: "app:1", securityContext: {readOnlyRootFilesystem: false}}]}
 ---
 apiVersion: batch/v1
 kind: CronJob
-metadata: {name: unset, labels: {expect: fail}}
+metadata: {name: unset, labels: {expect: fail}, annotations: {items: "app; setup"}}
 spec:
   schedule: "@daily"
   jobTemplate:
