@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/kubeassay/assay/internal/text"
 )
 
 // A pull request comment holds 65,536 characters. Each section has its share of them, in bytes.
@@ -84,8 +86,8 @@ func markdownSection(out *bufio.Writer, opening string, lines []string, closing 
 
 // prose leaves plain words alone and puts all others in code spans. Escaping would not do: forges
 // find mentions, links and issue numbers after they have undone the escapes.
-func prose(text string) string {
-	words := strings.Fields(Printable(clip(text, markdownText)))
+func prose(sentence string) string {
+	words := strings.Fields(Printable(text.Clip(sentence, markdownText)))
 	for i, word := range words {
 		core := strings.TrimRight(word, ".,:;")
 		if strings.ContainsFunc(strings.Trim(core, `"()`), func(r rune) bool {
@@ -97,14 +99,14 @@ func prose(text string) string {
 	return strings.Join(words, " ")
 }
 
-func codeSpan(text string) string {
-	text = Printable(clip(text, markdownText))
-	if text != "" && !strings.Contains(text, "`") {
-		return "`" + text + "`"
+func codeSpan(code string) string {
+	code = Printable(text.Clip(code, markdownText))
+	if code != "" && !strings.Contains(code, "`") {
+		return "`" + code + "`"
 	}
 	fence := "`"
-	for strings.Contains(text, fence) {
+	for strings.Contains(code, fence) {
 		fence += "`"
 	}
-	return fence + " " + text + " " + fence
+	return fence + " " + code + " " + fence
 }

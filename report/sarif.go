@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeassay/assay/internal/text"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -174,8 +175,8 @@ func (w *sarifWriter) ruleIndex(id string, f *finding.Finding) int {
 	description := cmp.Or(w.report.description(f), id)
 	rule := sarifRule{
 		ID:               id,
-		ShortDescription: w.message(clip(id, sarifDescription)),
-		FullDescription:  w.message(clip(description, sarifDescription/2)),
+		ShortDescription: w.message(text.Clip(id, sarifDescription)),
+		FullDescription:  w.message(text.Clip(description, sarifDescription/2)),
 		Help:             w.message(cmp.Or(f.Remediation, description)),
 	}
 	rule.Configuration.Level, rule.Properties.SecuritySeverity = sarifLevel(f.Severity)

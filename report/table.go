@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/kubeassay/assay/internal/text"
 )
 
 // What the table shows without --all. Every rule shows at least one finding, and every gap is shown.
@@ -105,7 +107,7 @@ func (t *table) shorten(message string) string {
 	if t.all {
 		return message
 	}
-	return clip(message, tableMessage)
+	return text.Clip(message, tableMessage)
 }
 
 func (t *table) more(hidden int) {

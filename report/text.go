@@ -79,11 +79,3 @@ func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") 
 
 // Day writes the date of a time in UTC.
 func Day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
-
-// clip shortens text to about limit bytes, between characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
-}

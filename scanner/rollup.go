@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/internal/text"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
@@ -212,9 +213,7 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 		}
 		speaker = cmp.Or(g.object, speaker)
 	}
-	if len(f.Message) > maxMessageBytes {
-		f.Message = strings.ToValidUTF8(f.Message[:maxMessageBytes], "") + "…"
-	}
+	f.Message = text.Clip(f.Message, maxMessageBytes)
 	if speaker.Origin != nil {
 		f.Location = &speaker.Origin.Location
 	}

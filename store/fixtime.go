@@ -3,9 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -76,20 +74,4 @@ func (s *Store) SetDeadlines(ctx context.Context, deadlines Deadlines) error {
 		}
 	}
 	return needsOwner(s.write(ctx, func(tx pgx.Tx) error { return tx.SendBatch(ctx, &batch).Close() }))
-}
-
-// ParseDeadlines reads settings such as "critical=48h" and "low=none".
-func ParseDeadlines(settings []string) (Deadlines, error) {
-	deadlines := Deadlines{}
-	for _, setting := range settings {
-		name, within, _ := strings.Cut(setting, "=")
-		severity, err := finding.ParseSeverity(name)
-		if deadlines[severity] = 0; err == nil && within != "none" {
-			deadlines[severity], err = ParseDuration(within)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("write a deadline like high=30d or low=none: %w", err)
-		}
-	}
-	return deadlines, nil
 }

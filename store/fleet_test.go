@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/internal/testing/testdb"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
@@ -46,7 +47,7 @@ func TestOneClustersRetentionHidesNothingOfTheOthers(t *testing.T) {
 		}
 		var out strings.Builder
 		diff := history.Diff{Changes: r.Changes(ctx, store.Filter{}, time.Now().Add(-30*day))}
-		if err := diff.Write(&out, history.Table); !errors.Is(err, store.ErrChangesMissing) || !strings.Contains(out.String(), "shop/closes") {
+		if err := diff.Write(&out, answer.Table); !errors.Is(err, store.ErrChangesMissing) || !strings.Contains(out.String(), "shop/closes") {
 			t.Errorf("kept from %s, the changes are %q, %v", keptFrom, &out, err)
 		}
 		if _, err := r.Counts(ctx, store.Filter{At: past.At, Clusters: []string{"edge"}}, store.Overall); fieldOf(err) != "at" {

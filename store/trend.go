@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/kubeassay/assay/internal/timetext"
 )
 
 // The limits of a trend.
@@ -135,13 +137,13 @@ func (q *question) trendTimes(options TrendOptions) (step time.Duration, times [
 	}
 	start = latest(start, firstKnown)
 	if end.Sub(start)/step >= mostPoints {
-		return 0, nil, badInput("step", "%s gives over %d points for this period: use a longer one", FormatDuration(step), mostPoints)
+		return 0, nil, badInput("step", "%s gives over %d points for this period: use a longer one", timetext.FormatDuration(step), mostPoints)
 	}
 	for at := start.Add(step - 1).Truncate(step); at.Before(end); at = at.Add(step) {
 		times = append(times, at.UTC())
 	}
 	if end.Add(-step).Before(keptFrom) {
-		return 0, nil, badInput("step", "%s is longer than the history that is kept", FormatDuration(step))
+		return 0, nil, badInput("step", "%s is longer than the history that is kept", timetext.FormatDuration(step))
 	}
 	return step, append(times, end), nil
 }

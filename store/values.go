@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/kubeassay/assay/internal/text"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -21,14 +22,11 @@ const (
 )
 
 // storable mends what Postgres refuses in text, which is NUL and invalid UTF-8, and caps its length.
-func storable(text string, limit int) string {
-	if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
-		text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+func storable(given string, limit int) string {
+	if !utf8.ValidString(given) || strings.IndexByte(given, 0) >= 0 {
+		given = strings.ReplaceAll(strings.ToValidUTF8(given, "\uFFFD"), "\x00", "\uFFFD")
 	}
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
-	}
-	return text
+	return text.Clip(given, limit)
 }
 
 func storableName(text string) string { return storable(text, longestName) }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/store"
 )
@@ -19,7 +20,7 @@ func newClusterCommand() *cobra.Command {
 func newClusterListCommand() *cobra.Command {
 	var (
 		query  queryFlags
-		format history.Format
+		format answer.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "list",

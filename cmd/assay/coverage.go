@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/store"
 )
@@ -13,7 +14,7 @@ import (
 func newCoverageCommand() *cobra.Command {
 	var (
 		query  queryFlags
-		format history.Format
+		format answer.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "coverage",

@@ -1,16 +1,22 @@
 package main
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/internal/timetext"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
 
 func newDeadlinesCommand() *cobra.Command {
 	var (
 		where  databaseFlags
-		format history.Format
+		format answer.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "deadlines [SEVERITY=DURATION...]",
@@ -18,7 +24,7 @@ func newDeadlinesCommand() *cobra.Command {
 		Example: `  assay deadlines
   assay deadlines critical=48h high=14d low=none`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			changes, err := store.ParseDeadlines(splitCommas(args))
+			changes, err := parseDeadlines(splitCommas(args))
 			if err != nil {
 				return err
 			}
@@ -37,4 +43,21 @@ func newDeadlinesCommand() *cobra.Command {
 	where.register(cmd)
 	registerAnswerFormat(cmd, &format)
 	return cmd
+}
+
+// parseDeadlines reads settings such as "critical=48h" and "low=none".
+func parseDeadlines(settings []string) (store.Deadlines, error) {
+	deadlines := store.Deadlines{}
+	for _, setting := range settings {
+		name, within, _ := strings.Cut(setting, "=")
+		severity, err := finding.ParseSeverity(name)
+		deadlines[severity] = 0
+		if err == nil && within != "none" {
+			deadlines[severity], err = timetext.ParseDuration(within)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("write a deadline like high=30d or low=none: %w", err)
+		}
+	}
+	return deadlines, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/store"
 )
@@ -12,7 +13,7 @@ import (
 func newDiffCommand() *cobra.Command {
 	var (
 		query  queryFlags
-		format history.Format
+		format answer.Format
 		diff   history.Diff
 		since  string
 	)

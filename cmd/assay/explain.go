@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/audit"
-	"github.com/kubeassay/assay/report/history"
 )
 
 func newExplainCommand() *cobra.Command {
 	var flags targetFlags
-	var format history.Format
+	var format answer.Format
 	cmd := &cobra.Command{
 		Use:     "explain KIND/NAME",
 		Short:   "Show why each policy matches an object or not, and its verdict",

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/audit"
-	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"
@@ -22,7 +22,7 @@ func newPolicyCommand() *cobra.Command {
 
 func newPolicyListCommand() *cobra.Command {
 	flags := targetFlags{standIn: true}
-	var format history.Format
+	var format answer.Format
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the policy set, with each policy's source and state",
@@ -85,7 +85,7 @@ func newPolicyLintCommand() *cobra.Command {
 }
 
 func newPolicyTestCommand() *cobra.Command {
-	var format history.Format
+	var format answer.Format
 	cmd := &cobra.Command{
 		Use:   "test PATH...",
 		Short: "Run the AuditTests in files and folders",

@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
@@ -50,7 +52,7 @@ func (q *queryFlags) filter() (f store.Filter, err error) {
 	if f.Severities, err = finding.ParseSeverities(splitCommas(q.severities)); err != nil {
 		return f, fmt.Errorf("--severity: %w", err)
 	}
-	if f.At, err = store.ParseAt(q.at, time.Now()); err != nil {
+	if f.At, err = timetext.ParseAt(q.at, time.Now()); err != nil {
 		return f, fmt.Errorf("--at: %w", err)
 	}
 	return f, nil
@@ -112,16 +114,16 @@ func printLimits(cmd *cobra.Command, covered *report.Report) {
 }
 
 func parseSince(text string) (time.Time, error) {
-	since, err := store.ParseSince(text, time.Now())
+	since, err := timetext.ParseSince(text, time.Now())
 	if err != nil {
 		return since, fmt.Errorf("--since: %w", err)
 	}
 	return since, nil
 }
 
-func registerAnswerFormat(cmd *cobra.Command, format *history.Format) {
+func registerAnswerFormat(cmd *cobra.Command, format *answer.Format) {
 	cmd.Flags().VarP(format, "output", "o", "table, json or csv")
-	completeWith(cmd, "output", []history.Format{history.Table, history.JSON, history.CSV})
+	completeWith(cmd, "output", []answer.Format{answer.Table, answer.JSON, answer.CSV})
 }
 
 func registerDimension(cmd *cobra.Command, by *string) {

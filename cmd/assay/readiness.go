@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/audit"
-	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"
 	"github.com/kubeassay/assay/scanner/readiness"
 )
@@ -14,7 +14,7 @@ func newReadinessCommand() *cobra.Command {
 		flags   targetFlags
 		options readiness.Options
 		config  string
-		format  history.Format
+		format  answer.Format
 		all     bool
 	)
 	cmd := &cobra.Command{

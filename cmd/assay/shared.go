@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
-	"github.com/kubeassay/assay/store"
 )
 
 func parseRetention(text string) (time.Duration, error) {
-	retention, err := store.ParseDuration(text)
+	retention, err := timetext.ParseDuration(text)
 	if err == nil && retention < 24*time.Hour {
 		err = errors.New("history is kept in whole days, so the least is 1d")
 	}

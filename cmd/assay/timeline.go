@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/store"
 )
@@ -14,7 +15,7 @@ import (
 func newTimelineCommand() *cobra.Command {
 	var (
 		query  queryFlags
-		format history.Format
+		format answer.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "timeline FINGERPRINT | KIND/NAME",

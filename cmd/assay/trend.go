@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/trend"
 	"github.com/kubeassay/assay/store"
 )
@@ -14,7 +15,7 @@ import (
 func newTrendCommand() *cobra.Command {
 	var (
 		query           queryFlags
-		format          history.Format
+		format          answer.Format
 		since, step, by string
 		all             bool
 	)
@@ -30,7 +31,7 @@ func newTrendCommand() *cobra.Command {
 				return err
 			}
 			if step != "" {
-				if options.Step, err = store.ParseDuration(step); err != nil {
+				if options.Step, err = timetext.ParseDuration(step); err != nil {
 					return fmt.Errorf("--step: %w", err)
 				}
 			}

@@ -2,11 +2,9 @@
 // policy list and policy test.
 package audit
 
-import (
-	"github.com/kubeassay/assay/report/history"
-)
+import "github.com/kubeassay/assay/report/answer"
 
-func heading(t *history.Text, format string, args ...any) {
+func heading(t *answer.Text, format string, args ...any) {
 	t.Linef("")
 	t.Linef(format, args...)
 }

@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
 // Explanations shows what each policy says of some objects, violations first.
-func Explanations(explanations []scanner.Explanation) history.Answer {
-	return history.Answer{
+func Explanations(explanations []scanner.Explanation) answer.Answer {
+	return answer.Answer{
 		Value:   explanations,
 		Columns: []string{"object", "policy", "verdict", "reason"},
 		Rows: func(add func(...string)) {
@@ -21,7 +21,7 @@ func Explanations(explanations []scanner.Explanation) history.Answer {
 				}
 			}
 		},
-		Text: func(t *history.Text) {
+		Text: func(t *answer.Text) {
 			for _, e := range explanations {
 				explain(t, e)
 			}
@@ -29,7 +29,7 @@ func Explanations(explanations []scanner.Explanation) history.Answer {
 	}
 }
 
-func explain(t *history.Text, e scanner.Explanation) {
+func explain(t *answer.Text, e scanner.Explanation) {
 	if t.Linef("%s", e.Resource); e.ReportedOn != nil {
 		t.Linef("Its findings are reported on %s.", e.ReportedOn)
 	}

@@ -3,13 +3,13 @@ package audit
 import (
 	"fmt"
 
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
 // Policies lists a policy set.
-func Policies(policies []finding.Policy) history.Answer {
-	return history.Answer{
+func Policies(policies []finding.Policy) answer.Answer {
+	return answer.Answer{
 		Value:   map[string][]finding.Policy{"policies": policies},
 		Columns: []string{"name", "kind", "source", "state", "reason"},
 		Rows: func(add func(...string)) {
@@ -17,7 +17,7 @@ func Policies(policies []finding.Policy) history.Answer {
 				add(p.Name, p.Kind, p.Source, string(p.State), p.Reason)
 			}
 		},
-		Text: func(t *history.Text) {
+		Text: func(t *answer.Text) {
 			t.Row("NAME", "KIND", "SOURCE", "STATE")
 			var notes []string
 			for _, p := range policies {

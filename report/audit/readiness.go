@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/readiness"
 )
 
 // Readiness shows each namespace's level, what blocks the next, and the commands to run.
-func Readiness(r *readiness.Report, all bool) history.Answer {
-	return history.Answer{
+func Readiness(r *readiness.Report, all bool) answer.Answer {
+	return answer.Answer{
 		Value:   r,
 		Columns: []string{"namespace", "enforced", "ready", "next", "blockers", "command"},
 		Rows: func(add func(...string)) {
@@ -23,7 +23,7 @@ func Readiness(r *readiness.Report, all bool) history.Answer {
 				add(n.Name, n.Enforced, n.Ready, n.Next, strings.Join(blockers, " "), n.Command)
 			}
 		},
-		Text: func(t *history.Text) {
+		Text: func(t *answer.Text) {
 			t.Row("NAMESPACE", "ENFORCES", "COULD ENFORCE", "NEXT LEVEL")
 			var commands []string
 			for _, n := range r.Namespaces {
@@ -48,7 +48,7 @@ func Readiness(r *readiness.Report, all bool) history.Answer {
 	}
 }
 
-func blockers(t *history.Text, n readiness.Namespace, all bool) {
+func blockers(t *answer.Text, n readiness.Namespace, all bool) {
 	const shown = 5
 	for i, b := range n.Blockers {
 		if i == 0 {

@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/policytest"
 )
 
 // Tests shows the expectations that were not met, and a count.
-func Tests(outcomes []policytest.Outcome) history.Answer {
-	return history.Answer{
+func Tests(outcomes []policytest.Outcome) answer.Answer {
+	return answer.Answer{
 		Value:   outcomes,
 		Columns: []string{"test", "location", "policy", "rule", "kind", "namespace", "name", "want", "fault"},
 		Rows: func(add func(...string)) {
@@ -19,7 +19,7 @@ func Tests(outcomes []policytest.Outcome) history.Answer {
 				add(o.Test, document.Where(o.Location), o.Policy, o.Rule, o.Kind, o.Namespace, o.Name, o.Result, o.Fault)
 			}
 		},
-		Text: func(t *history.Text) {
+		Text: func(t *answer.Text) {
 			failed := 0
 			for _, o := range outcomes {
 				if o.Fault != "" {

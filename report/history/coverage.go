@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -33,7 +34,7 @@ func ago(t, now time.Time) string {
 }
 
 // Clusters lists clusters with the age of their scans and their open findings, counted by cluster.
-func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) Answer {
+func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) answer.Answer {
 	type entry struct {
 		store.Cluster
 		Standing string `json:"standing"`
@@ -47,7 +48,7 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) Ans
 		}
 		entries = append(entries, e)
 	}
-	return Answer{
+	return answer.Answer{
 		Value:   map[string]any{"clusters": entries},
 		Columns: []string{"cluster", "uid", "standing", "scanned_at", "last_complete_at", "gaps", "open", "error"},
 		Rows: func(add func(...string)) {
@@ -55,7 +56,7 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) Ans
 				add(e.Name, e.UID, e.Standing, report.Timestamp(e.ScannedAt), report.Timestamp(e.LastCompleteAt), strconv.Itoa(e.GapCount), strconv.Itoa(e.Open), e.Error)
 			}
 		},
-		Text: func(t *Text) {
+		Text: func(t *answer.Text) {
 			if len(entries) == 0 {
 				t.Row("No scan is on record. Run 'assay serve', or 'assay scan --database-url URL'.")
 				return
@@ -69,10 +70,10 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) Ans
 }
 
 // Coverage is Clusters, followed by all that is not being checked.
-func Coverage(b Basis, counts []store.Count, now time.Time) Answer {
+func Coverage(b Basis, counts []store.Count, now time.Time) answer.Answer {
 	clusters := slices.DeleteFunc(slices.Clone(b.Clusters), store.Cluster.Retired)
 	list := Clusters(clusters, counts, now)
-	return Answer{
+	return answer.Answer{
 		Value:   list.Value,
 		Columns: []string{"cluster", "standing", "scanned_at", "last_complete_at", "subject", "reason"},
 		Rows: func(add func(...string)) {
@@ -86,7 +87,7 @@ func Coverage(b Basis, counts []store.Count, now time.Time) Answer {
 				}
 			}
 		},
-		Text: func(t *Text) {
+		Text: func(t *answer.Text) {
 			list.Text(t)
 			for _, c := range clusters {
 				for i, gap := range coverageOf(c).Unchecked() {

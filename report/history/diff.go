@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -31,20 +32,20 @@ type Diff struct {
 
 // Write writes the changes as they are read. JSON that an error cut short is never a whole document.
 // store.ErrChangesMissing cuts nothing short, and is returned after the whole answer.
-func (d *Diff) Write(w io.Writer, format Format) error {
+func (d *Diff) Write(w io.Writer, format answer.Format) error {
 	if err := d.write(w, format); err != nil {
 		return err
 	}
 	return d.missing
 }
 
-func (d *Diff) write(w io.Writer, format Format) error {
+func (d *Diff) write(w io.Writer, format answer.Format) error {
 	switch format {
-	case JSON:
+	case answer.JSON:
 		return d.writeJSON(w)
-	case CSV:
+	case answer.CSV:
 		var failed error
-		err := Answer{
+		err := answer.Answer{
 			Columns: []string{"change", "at", "close_reason", "cluster", "severity", "policy", "rule", "kind", "namespace", "name", "team", "message", "excepted", "fingerprint"},
 			Rows: func(add func(...string)) {
 				failed = d.each(func(c store.Change) error {
@@ -53,7 +54,7 @@ func (d *Diff) write(w io.Writer, format Format) error {
 					return nil
 				})
 			},
-		}.Write(w, CSV)
+		}.Write(w, answer.CSV)
 		return cmp.Or(failed, err)
 	}
 	return d.writeTable(w)
@@ -110,7 +111,7 @@ func (d *Diff) writeTable(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return Answer{Text: func(t *Text) {
+	return answer.Answer{Text: func(t *answer.Text) {
 		for _, kind := range [][2]string{{"opened", "Opened"}, {"reopened", "Came back"}, {"closed", "Closed"}} {
 			if changes := shown[kind[0]]; len(changes) > 0 {
 				t.Linef("%s (%s)", kind[1], report.Number(counts[kind[0]]))
@@ -123,11 +124,11 @@ func (d *Diff) writeTable(w io.Writer) error {
 		}
 		t.Linef("Since %s: %s opened, %s came back, %s closed.", report.Moment(d.Since),
 			report.Number(counts["opened"]), report.Number(counts["reopened"]), report.Number(counts["closed"]))
-	}}.Write(w, Table)
+	}}.Write(w, answer.Table)
 }
 
 // writeChanges names a rule once, above the objects that it concerns.
-func (d *Diff) writeChanges(t *Text, changes []store.Change) {
+func (d *Diff) writeChanges(t *answer.Text, changes []store.Change) {
 	var heading string
 	for _, c := range changes {
 		if rule := strings.ToUpper(string(c.Severity)) + " " + c.Policy + "/" + c.Rule; rule != heading {

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/store"
 )
 
 // Exceptions lists exceptions, each with its standing at a moment. If toReview is set, it
 // leaves the active ones out.
-func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) Answer {
+func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) answer.Answer {
 	type entry struct {
 		store.Exception
 		Standing report.ExceptionStanding `json:"standing"`
@@ -21,7 +22,7 @@ func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) Answe
 			entries = append(entries, entry{e, standing})
 		}
 	}
-	return Answer{
+	return answer.Answer{
 		Value:   map[string]any{"exceptions": entries},
 		Columns: []string{"cluster", "name", "standing", "expires", "matched", "owner", "reason", "source"},
 		Rows: func(add func(...string)) {
@@ -29,7 +30,7 @@ func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) Answe
 				add(e.Cluster, e.Name, string(e.Standing), report.Timestamp(e.Expires), strconv.Itoa(e.Matched), e.Owner, e.Reason, e.Source)
 			}
 		},
-		Text: func(t *Text) {
+		Text: func(t *answer.Text) {
 			if len(entries) == 0 {
 				t.Row("No such exceptions.")
 				return

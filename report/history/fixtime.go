@@ -1,17 +1,20 @@
 package history
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
 
 // TimeToFix shows how long fixes took since a moment, beside the age of what is still open.
-func TimeToFix(times []store.FixTime, by store.Dimension, since time.Time) Answer {
+func TimeToFix(times []store.FixTime, by store.Dimension, since time.Time) answer.Answer {
 	type group struct {
 		Key        string `json:"key"`
 		Fixed      int    `json:"fixed"`
@@ -28,7 +31,7 @@ func TimeToFix(times []store.FixTime, by store.Dimension, since time.Time) Answe
 			t.Key, t.Fixed, seconds(t.Median, t.Fixed), seconds(t.P90, t.Fixed), t.Open, seconds(t.OpenMedian, t.Open), seconds(t.OpenP90, t.Open), t.Overdue,
 		})
 	}
-	return Answer{
+	return answer.Answer{
 		Value:   map[string]any{"since": since, "by": by, "groups": groups},
 		Columns: []string{string(by), "fixed", "median_seconds", "p90_seconds", "open", "open_median_seconds", "open_p90_seconds", "overdue"},
 		Rows: func(add func(...string)) {
@@ -36,7 +39,7 @@ func TimeToFix(times []store.FixTime, by store.Dimension, since time.Time) Answe
 				add(g.Key, strconv.Itoa(g.Fixed), cell(g.Median), cell(g.P90), strconv.Itoa(g.Open), cell(g.OpenMedian), cell(g.OpenP90), strconv.Itoa(g.Overdue))
 			}
 		},
-		Text: func(t *Text) {
+		Text: func(t *answer.Text) {
 			if len(times) == 0 {
 				t.Linef("Nothing that matches is open, or was fixed since %s.", report.Moment(since))
 				return
@@ -60,6 +63,16 @@ func seconds(d time.Duration, findings int) *int64 {
 	return new(int64(d / time.Second))
 }
 
+// Label names a group whose key may be empty.
+func Label(key string) string { return cmp.Or(key, "(none)") }
+
+func dashIf(absent bool, text string) string {
+	if absent {
+		return "-"
+	}
+	return text
+}
+
 func cell(n *int64) string {
 	if n == nil {
 		return ""
@@ -68,11 +81,11 @@ func cell(n *int64) string {
 }
 
 // Deadlines shows how long a finding of each severity may stay open.
-func Deadlines(deadlines store.Deadlines) Answer {
+func Deadlines(deadlines store.Deadlines) answer.Answer {
 	values := map[finding.Severity]string{}
 	for _, severity := range finding.Severities() {
 		if values[severity] = "none"; deadlines[severity] > 0 {
-			values[severity] = store.FormatDuration(deadlines[severity])
+			values[severity] = timetext.FormatDuration(deadlines[severity])
 		}
 	}
 	rows := func(add func(...string)) {
@@ -80,8 +93,8 @@ func Deadlines(deadlines store.Deadlines) Answer {
 			add(string(severity), values[severity])
 		}
 	}
-	return Answer{
+	return answer.Answer{
 		Value: map[string]any{"deadlines": values}, Columns: []string{"severity", "deadline"}, Rows: rows,
-		Text: func(t *Text) { t.Row("SEVERITY", "DEADLINE"); rows(t.Row) },
+		Text: func(t *answer.Text) { t.Row("SEVERITY", "DEADLINE"); rows(t.Row) },
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -80,7 +81,7 @@ func differences(before, after *finding.Finding, at time.Time) string {
 }
 
 // Timelines tells the lives of findings.
-func Timelines(lives [][]store.State, now time.Time) Answer {
+func Timelines(lives [][]store.State, now time.Time) answer.Answer {
 	type timeline struct {
 		*store.Record
 		Events []Event       `json:"events"`
@@ -90,7 +91,7 @@ func Timelines(lives [][]store.State, now time.Time) Answer {
 	for _, life := range lives {
 		timelines = append(timelines, timeline{life[len(life)-1].Record, Events(life), life})
 	}
-	return Answer{
+	return answer.Answer{
 		Value:   map[string]any{"findings": timelines},
 		Columns: []string{"fingerprint", "cluster", "policy", "rule", "kind", "namespace", "name", "at", "event", "detail"},
 		Rows: func(add func(...string)) {
@@ -100,7 +101,7 @@ func Timelines(lives [][]store.State, now time.Time) Answer {
 				}
 			}
 		},
-		Text: func(t *Text) {
+		Text: func(t *answer.Text) {
 			for i, f := range timelines {
 				if i > 0 {
 					t.Row()

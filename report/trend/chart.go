@@ -8,7 +8,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/store"
 )
@@ -23,14 +25,14 @@ const (
 )
 
 // draw writes a bar chart of all open findings, and below it a row with a small chart for each group.
-func draw(text *history.Text, t *store.Trend, options report.Options) {
+func draw(text *answer.Text, t *store.Trend, options report.Options) {
 	if len(t.Times) == 0 {
 		text.Row("No scan is on record for this period.")
 		return
 	}
 	width := min(max(cmp.Or(options.Width, 80), 60), 140)
 	total := t.Total()
-	text.Linef("Open findings, a point every %s (times in UTC)", store.FormatDuration(t.Step))
+	text.Linef("Open findings, a point every %s (times in UTC)", timetext.FormatDuration(t.Step))
 	text.Row()
 	drawBars(text, t, total, width)
 	text.Row()
@@ -59,7 +61,7 @@ func draw(text *history.Text, t *store.Trend, options report.Options) {
 }
 
 // drawBars starts its scale at zero, so that the heights compare truly.
-func drawBars(text *history.Text, t *store.Trend, total []store.Point, width int) {
+func drawBars(text *answer.Text, t *store.Trend, total []store.Point, width int) {
 	highest := slices.MaxFunc(total, func(a, b store.Point) int { return a.Open - b.Open }).Open
 	margin := len(report.Number(highest))
 	room := width - margin - 2

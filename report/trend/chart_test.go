@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/trend"
 	"github.com/kubeassay/assay/store"
 )
@@ -28,7 +28,7 @@ func daily(series map[string][]int, keys ...string) *store.Trend {
 	return t
 }
 
-func write(t *testing.T, points *store.Trend, format history.Format, width int) string {
+func write(t *testing.T, points *store.Trend, format answer.Format, width int) string {
 	t.Helper()
 	var out strings.Builder
 	if err := trend.Answer(points, report.Options{Width: width}).Write(&out, format); err != nil {
@@ -56,7 +56,7 @@ data       1      -7       4      11  ▆█▁
 (none)     0       0       4       4   █
 total      1      -7       8      15
 `
-	if got := write(t, daily(map[string][]int{"data": {8, 12, 1}, "": {0, 4, 0}}, "data", ""), history.Table, 60); got != want {
+	if got := write(t, daily(map[string][]int{"data": {8, 12, 1}, "": {0, 4, 0}}, "data", ""), answer.Table, 60); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
@@ -67,7 +67,7 @@ func TestChartFitsAndKeepsAPeak(t *testing.T) {
 			values := make([]int, points)
 			values[points/3] = peak
 			key := strings.Repeat("long\x1b[31m", 20)
-			chart := write(t, daily(map[string][]int{key: values}, key), history.Table, 80)
+			chart := write(t, daily(map[string][]int{key: values}, key), answer.Table, 80)
 			lines := strings.Split(chart, "\n")
 			for _, line := range lines {
 				if utf8.RuneCountInString(line) > 80 || strings.Contains(line, "\x1b") {
@@ -82,7 +82,7 @@ func TestChartFitsAndKeepsAPeak(t *testing.T) {
 }
 
 func TestCSVCellsCannotRunAsFormulas(t *testing.T) {
-	got := write(t, daily(map[string][]int{"=1+1": {3}}, "=1+1"), history.CSV, 0)
+	got := write(t, daily(map[string][]int{"=1+1": {3}}, "=1+1"), answer.CSV, 0)
 	if want := fmt.Sprintln("time,team,open,excepted,opened,closed\n2027-06-01T00:00:00Z,'=1+1,3,0,3,0"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -5,8 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -31,7 +32,7 @@ type Point struct {
 
 // DocumentOf gives each point its time.
 func DocumentOf(t *store.Trend) Document {
-	d := Document{By: t.By, Step: store.FormatDuration(t.Step), Series: []Series{}}
+	d := Document{By: t.By, Step: timetext.FormatDuration(t.Step), Series: []Series{}}
 	for _, series := range t.Series {
 		points := make([]Point, len(series.Points))
 		for i, p := range series.Points {
@@ -43,8 +44,8 @@ func DocumentOf(t *store.Trend) Document {
 }
 
 // Answer is the trend in every format. Width and All apply to the chart.
-func Answer(t *store.Trend, options report.Options) history.Answer {
-	return history.Answer{
+func Answer(t *store.Trend, options report.Options) answer.Answer {
+	return answer.Answer{
 		Value:   DocumentOf(t),
 		Columns: []string{"time", string(t.By), "open", "excepted", "opened", "closed"},
 		Rows: func(add func(...string)) {
@@ -55,6 +56,6 @@ func Answer(t *store.Trend, options report.Options) history.Answer {
 				}
 			}
 		},
-		Text: func(text *history.Text) { draw(text, t, options) },
+		Text: func(text *answer.Text) { draw(text, t, options) },
 	}
 }

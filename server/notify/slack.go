@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kubeassay/assay/internal/text"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
@@ -154,11 +155,7 @@ func (l list) fitted(limit int) string {
 
 // inert makes one short line that is no mention and no link, even where a Slack-compatible
 // receiver reads plain text as markup. A word joiner, which takes no room, parts what belongs together.
-func inert(text string, limit int) string {
-	text = strings.NewReplacer("<", "‹", ">", "›", "&", "&\u2060", "@", "@\u2060", "#", "#\u2060", "://", ":\u2060//", "www.", "www\u2060.", "](", "]\u2060(").
-		Replace(report.Printable(text))
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
-	}
-	return text
+func inert(line string, limit int) string {
+	parting := strings.NewReplacer("<", "‹", ">", "›", "&", "&\u2060", "@", "@\u2060", "#", "#\u2060", "://", ":\u2060//", "www.", "www\u2060.", "](", "]\u2060(")
+	return text.Clip(parting.Replace(report.Printable(line)), limit)
 }

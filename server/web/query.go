@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
@@ -100,11 +101,11 @@ func (q *query) read(name, value string) (err error) {
 		}
 		f.Excepted, f.Overdue = new(value == "excepted"), value == "overdue"
 	case "at":
-		f.At, err = store.ParseAt(value, q.now)
+		f.At, err = timetext.ParseAt(value, q.now)
 	case "since":
-		q.since, err = store.ParseSince(value, q.now)
+		q.since, err = timetext.ParseSince(value, q.now)
 	case "step":
-		q.step, err = store.ParseDuration(value)
+		q.step, err = timetext.ParseDuration(value)
 	case "cursor":
 		q.page.Cursor = value
 	case "limit":

@@ -1,4 +1,5 @@
-package store
+// Package timetext reads times and lengths of time as people type them.
+package timetext
 
 import (
 	"fmt"
@@ -7,6 +8,8 @@ import (
 	"strings"
 	"time"
 )
+
+const day = 24 * time.Hour
 
 // longestDuration is well within what a time.Duration holds.
 const longestDuration = 100 * 365 * day

@@ -1,4 +1,5 @@
-package history
+// Package answer writes the answer to a question as a table, as JSON or as CSV.
+package answer
 
 import (
 	"bufio"
@@ -80,13 +81,3 @@ func (t *Text) Row(cells ...string) {
 
 // Linef writes a line.
 func (t *Text) Linef(format string, args ...any) { t.Row(fmt.Sprintf(format, args...)) }
-
-// Label names a group whose key may be empty.
-func Label(key string) string { return cmp.Or(key, "(none)") }
-
-func dashIf(absent bool, text string) string {
-	if absent {
-		return "-"
-	}
-	return text
-}

@@ -1,10 +1,10 @@
-package store_test
+package timetext_test
 
 import (
 	"testing"
 	"time"
 
-	"github.com/kubeassay/assay/store"
+	"github.com/kubeassay/assay/internal/timetext"
 )
 
 func TestTimesAsPeopleTypeThem(t *testing.T) {
@@ -28,13 +28,13 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 		if want[1] == "" {
 			want[1] = want[0]
 		}
-		at, since := must(store.ParseAt(typed, now)), must(store.ParseSince(typed, now))
+		at, since := must(timetext.ParseAt(typed, now)), must(timetext.ParseSince(typed, now))
 		if got := [2]string{at.Format(time.RFC3339Nano), since.Format(time.RFC3339Nano)}; got != want {
 			t.Errorf("%q gives %v, want %v", typed, got, want)
 		}
 	}
 	for _, typed := range []string{"7", "0d", "1M", "3 months", "06/07/2027", "2027-02-30", "2027-07-11", "0001-01-01", "99999y", "7d!", "d"} {
-		if at, err := store.ParseAt(typed, now); err == nil {
+		if at, err := timetext.ParseAt(typed, now); err == nil {
 			t.Errorf("%q gives %s, want an error", typed, at)
 		}
 	}
@@ -42,8 +42,15 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 
 func TestDurationsReadBackAsWritten(t *testing.T) {
 	for _, text := range []string{"400d", "36h", "1h30m", "10m", "1m30s", "10s", "20h10m"} {
-		if got := store.FormatDuration(must(store.ParseDuration(text))); got != text {
+		if got := timetext.FormatDuration(must(timetext.ParseDuration(text))); got != text {
 			t.Errorf("%s came back as %s", text, got)
 		}
 	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
