@@ -123,16 +123,16 @@ func (s *scan) report(g *group) {
 			}
 		}
 	}
-	patches, exceptions := &patcher{scan: s, group: g}, &exceptionMatcher{scan: s, group: g}
+	exceptions := &exceptionMatcher{scan: s, group: g}
 	inputs := map[*row]*policy.Input{}
 	for _, e := range ordered {
 		s.reword(g, e, inputs)
 		f := s.finding(g, e)
 		f.Risk = risk
-		f.Patch = patches.proved(e)
 		exceptions.apply(f, e)
 		g.findings = append(g.findings, f)
 	}
+	s.addPatches(g, ordered)
 }
 
 // reword judges the speaker again where its violation may be in another object's words.

@@ -62,7 +62,7 @@ func (q *question) eachRecord(ctx context.Context, sql string, args, extra []any
 		_ = json.Unmarshal(encoded, &d) // a field that one cluster wrote wrongly must not fail the fleet's list
 		f.Result, f.Severity, f.Exception = finding.Outcome(result), severityOf(severity), exception.value()
 		f.Resource.APIVersion, f.Pods, f.Field, f.Patch = d.APIVersion, d.Pods, d.Field, d.Patch
-		f.Remediation, f.Controls, f.Location = d.Remediation, d.Controls, d.Location
+		f.Guards, f.Remediation, f.Controls, f.Location = d.Guards, d.Remediation, d.Controls, d.Location
 		r.Finding, r.Cluster, r.CloseReason = new(f), names[r.clusterID], finding.CloseReason(reason)
 		if !visit(new(r)) {
 			return stop

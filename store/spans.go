@@ -24,6 +24,7 @@ type detail struct {
 	Pods        int                 `json:"pods,omitempty"`
 	Field       string              `json:"field,omitempty"`
 	Patch       []finding.Operation `json:"patch,omitempty"`
+	Guards      []finding.Operation `json:"guards,omitempty"`
 	Remediation string              `json:"remediation,omitempty"`
 	Controls    []string            `json:"controls,omitempty"`
 	Location    *finding.Location   `json:"location,omitempty"`
@@ -37,7 +38,7 @@ type described struct {
 
 func describe(f *finding.Finding) (described, error) {
 	encoded, err := storableJSON(&detail{
-		f.Resource.APIVersion, f.Pods, storableText(f.Field), f.Patch, storableText(f.Remediation), f.Controls, f.Location,
+		f.Resource.APIVersion, f.Pods, storableText(f.Field), f.Patch, f.Guards, storableText(f.Remediation), f.Controls, f.Location,
 	})
 	if err != nil {
 		return described{}, fmt.Errorf("the finding of %s on %s: %w", f.Policy, f.Resource, err)

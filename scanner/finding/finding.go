@@ -34,9 +34,11 @@ type Finding struct {
 	// Items are what offends within the object, sorted: containers, subjects, volumes or rights.
 	Items []string `json:"items,omitempty"`
 	// Pods counts the pods that break the rule and were rolled up into Resource.
-	Pods        int         `json:"pods,omitempty"`
-	Field       string      `json:"field,omitempty"`
-	Patch       []Operation `json:"patch,omitempty"`
+	Pods  int         `json:"pods,omitempty"`
+	Field string      `json:"field,omitempty"`
+	Patch []Operation `json:"patch,omitempty"`
+	// Guards are the tests that make Patch fail on an object that has changed since.
+	Guards      []Operation `json:"-"`
 	Remediation string      `json:"remediation,omitempty"`
 	Controls    []string    `json:"controls,omitempty"`
 	Location    *Location   `json:"location,omitempty"`
