@@ -1,6 +1,9 @@
 package finding
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Exposure says from where a workload can be reached.
 type Exposure string
@@ -59,13 +62,66 @@ type Path struct {
 // Step is one link of a path.
 type Step struct {
 	Step string `json:"step"`
+	// Text names nothing but what Because and Subjects list, each as Resource.String gives it.
 	Text string `json:"text"`
 	// Because lists the objects that make it so.
 	Because []Resource `json:"because"`
+	// Subjects lists the Users and Groups in the text, which are no objects.
+	Subjects []Resource `json:"subjects,omitempty"`
 }
 
 // Cut is a change to one object that removes paths.
 type Cut struct {
 	Resource Resource `json:"resource"`
-	Change   string   `json:"change"`
+	// Change says what to do to the object, and holds no object's name.
+	Change string `json:"change"`
+}
+
+// Withheld stands in for a name that a viewer may not see.
+const Withheld = "(withheld)"
+
+// Within returns a copy for someone who may see only some namespaces, and the objects in own.
+// Every other name is withheld, in the texts too. What stays is a User or Group that the path
+// starts from, and the names of the roles that every cluster has.
+func (p *Path) Within(namespaces []string, own ...Resource) *Path {
+	if p == nil {
+		return nil
+	}
+	show := func(r Resource) Resource {
+		switch {
+		case slices.Contains(own, r), r == p.From && r.Namespace == "":
+		case r.Namespace != "" && slices.Contains(namespaces, r.Namespace):
+		case r.Kind == "Namespace" && slices.Contains(namespaces, r.Name):
+		case r.Kind == "ClusterRole" && slices.Contains([]string{"cluster-admin", "admin", "edit", "view"}, r.Name):
+		default:
+			return Resource{APIVersion: r.APIVersion, Kind: r.Kind, Name: Withheld}
+		}
+		return r
+	}
+	shown := &Path{From: show(p.From), To: p.To}
+	for _, step := range p.Steps {
+		shown.Steps = append(shown.Steps, step.renamed(show))
+	}
+	if p.Cut != nil {
+		shown.Cut = &Cut{Resource: show(p.Cut.Resource), Change: p.Cut.Change}
+	}
+	return shown
+}
+
+func (s Step) renamed(rename func(Resource) Resource) Step {
+	// One name may begin with another, so the longest is tried first.
+	named := slices.Concat(s.Because, s.Subjects)
+	slices.SortFunc(named, func(a, b Resource) int { return len(b.String()) - len(a.String()) })
+	var pairs []string
+	for _, r := range named {
+		pairs = append(pairs, r.String(), rename(r).String())
+	}
+	renamed := Step{Step: s.Step, Text: strings.NewReplacer(pairs...).Replace(s.Text), Because: []Resource{}}
+	for _, r := range s.Because {
+		renamed.Because = append(renamed.Because, rename(r))
+	}
+	for _, r := range s.Subjects {
+		renamed.Subjects = append(renamed.Subjects, rename(r))
+	}
+	return renamed
 }

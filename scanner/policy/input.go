@@ -34,6 +34,9 @@ type Dependencies struct {
 	Answers []*Answer
 	// Gap is set where an answer was missing. The verdict then says nothing.
 	Gap *finding.Gap
+	// FoundDespiteGap is set where the verdict's violations hold whatever the missing answer was.
+	// They are reported, and the gap still keeps the object from passing any rule.
+	FoundDespiteGap bool
 	// SawSecret is set where a Secret was looked up, whose values the verdict may repeat.
 	SawSecret bool
 }

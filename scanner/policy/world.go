@@ -43,7 +43,8 @@ type Question struct {
 	Index snapshot.Index
 	Key   string
 
-	schemaOf schema.GroupVersionKind
+	schemaOf  schema.GroupVersionKind
+	verdictOf verdictQuestion
 	// catalogOnly asks for nothing but the catalog, which every answer holds.
 	catalogOnly bool
 	// thisScanOnly has an answer that no later scan confirms.
@@ -55,6 +56,7 @@ type Answer struct {
 	question Question
 	objects  []*snapshot.Object
 	schema   *snapshot.Schema
+	verdict  *Verdict
 	catalog  *snapshot.Catalog
 	gap      *finding.Gap
 	// checked holds the last scan that asked again, negated where the reply had changed.
@@ -73,7 +75,8 @@ func (a *answers) filed(q *Question, given *Answer) *Answer {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.byHash == nil {
-		a.seed, a.byHash = maphash.MakeSeed(), map[uint64]*Answer{}
+		a.seed = maphash.MakeSeed()
+		a.byHash = map[uint64]*Answer{}
 	}
 	hash := maphash.Comparable(a.seed, *q)
 	if known := a.byHash[hash]; known != nil && known.question == *q {
@@ -98,6 +101,8 @@ func (w *World) answer(q Question) *Answer {
 	subject := q.String()
 	switch {
 	case q.catalogOnly, q.thisScanOnly:
+	case q.verdictOf != nil:
+		answer.verdict, answer.gap = q.verdictOf.answer(w)
 	case q.schemaOf.Kind != "":
 		subject = "schema of " + q.schemaOf.GroupKind().String()
 		answer.schema, err = w.Source.Schema(w.Context, q.schemaOf)
@@ -156,8 +161,7 @@ func (w *World) Confirms(answers []*Answer) bool {
 		checked := old.checked.Load()
 		if checked != w.Scan && checked != -w.Scan {
 			checked = -w.Scan
-			if now := w.ask(old.question); !old.question.thisScanOnly && now.gap == nil && old.gap == nil &&
-				now.catalog == old.catalog && now.schema == old.schema && slices.Equal(now.objects, old.objects) {
+			if !old.question.thisScanOnly && w.ask(old.question).same(old) {
 				checked = w.Scan
 			}
 			old.checked.Store(checked)
@@ -167,6 +171,12 @@ func (w *World) Confirms(answers []*Answer) bool {
 		}
 	}
 	return true
+}
+
+// same reports whether two answers are whole and agree.
+func (a *Answer) same(other *Answer) bool {
+	return a.gap == nil && other.gap == nil && a.catalog == other.catalog && a.schema == other.schema &&
+		slices.Equal(a.objects, other.objects) && sameVerdict(a.verdict, other.verdict)
 }
 
 // Overrun adds to the time that a policy has lost to its limits in this scan, and returns the total.
