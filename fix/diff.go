@@ -15,11 +15,11 @@ import (
 
 	"github.com/kubeassay/assay/internal/parallel"
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/scanner"
+	"github.com/kubeassay/assay/scanner/finding"
 )
 
 // writeDiff shows the change to each file, which `patch -p1` applies, and to each other object.
-func writeDiff(w io.Writer, all []scanner.Fix) ([]string, error) {
+func writeDiff(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {
 	var out strings.Builder
 	var warnings []string
 	for _, e := range edits(all) {
@@ -40,7 +40,7 @@ func writeDiff(w io.Writer, all []scanner.Fix) ([]string, error) {
 			out.WriteString(diff)
 		}
 	}
-	stored := slices.DeleteFunc(patched(all), func(f scanner.Fix) bool { return f.Location != nil })
+	stored := slices.DeleteFunc(patched(all), func(f Fix) bool { return f.Location != nil })
 	diffs, errs := make([]string, len(stored)), make([]error, len(stored))
 	parallel.For(len(stored), func(i int) { diffs[i], errs[i] = objectDiff(&stored[i], "") })
 	if err := errors.Join(errs...); err != nil {
@@ -51,7 +51,7 @@ func writeDiff(w io.Writer, all []scanner.Fix) ([]string, error) {
 }
 
 // objectDiff is for reading: it is of no file.
-func objectDiff(f *scanner.Fix, margin string) (string, error) {
+func objectDiff(f *Fix, margin string) (string, error) {
 	before, err := yaml.Marshal(withoutValues(f.Before))
 	after, afterErr := yaml.Marshal(withoutValues(f.After))
 	if err != nil || afterErr != nil {

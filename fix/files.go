@@ -13,7 +13,6 @@ import (
 
 	"github.com/kubeassay/assay/fix/yamledit"
 	"github.com/kubeassay/assay/internal/parallel"
-	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -25,13 +24,13 @@ var errNoFile = errors.New("it is no regular file")
 // edit is one file's text with and without its fixes, or why it cannot be edited.
 type edit struct {
 	file          string
-	fixes         []*scanner.Fix
+	fixes         []*Fix
 	before, after []byte
 	err           error
 }
 
-func edits(all []scanner.Fix) []edit {
-	byFile := map[string][]*scanner.Fix{}
+func edits(all []Fix) []edit {
+	byFile := map[string][]*Fix{}
 	for i := range all {
 		if f := &all[i]; len(f.Patch) > 0 && f.Location != nil {
 			byFile[f.Location.File] = append(byFile[f.Location.File], f)
@@ -50,7 +49,7 @@ func edits(all []scanner.Fix) []edit {
 
 // EditFiles applies fixes to their files. A file that cannot be edited safely is left as it was: its
 // findings move to those that are left, and it is returned as a gap.
-func EditFiles(all []scanner.Fix) []finding.Gap {
+func EditFiles(all []Fix) []finding.Gap {
 	var gaps []finding.Gap
 	for _, e := range edits(all) {
 		if e.err == nil {
@@ -72,7 +71,7 @@ func EditFiles(all []scanner.Fix) []finding.Gap {
 }
 
 // editText changes only the documents that have fixes, and then proves each edit by reading it back.
-func editText(text []byte, fixes []*scanner.Fix) ([]byte, error) {
+func editText(text []byte, fixes []*Fix) ([]byte, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("it is not in UTF-8")
 	}
@@ -82,7 +81,7 @@ func editText(text []byte, fixes []*scanner.Fix) ([]byte, error) {
 		edited = []byte(byteOrderMark)
 	}
 	// From the last line up, so that no edit moves an object that is still to come.
-	pending := slices.SortedFunc(slices.Values(fixes), func(a, b *scanner.Fix) int { return b.Location.Line - a.Location.Line })
+	pending := slices.SortedFunc(slices.Values(fixes), func(a, b *Fix) int { return b.Location.Line - a.Location.Line })
 	spans := document.Spans(text)
 	parts := make([][]byte, len(spans))
 	for i, span := range slices.Backward(spans) {
@@ -99,7 +98,7 @@ func editText(text []byte, fixes []*scanner.Fix) ([]byte, error) {
 	return append(edited, bytes.Join(parts, nil)...), nil
 }
 
-func editDocument(text []byte, firstLine int, fixes []*scanner.Fix) ([]byte, error) {
+func editDocument(text []byte, firstLine int, fixes []*Fix) ([]byte, error) {
 	if len(fixes) == 0 {
 		return text, nil
 	}

@@ -1,9 +1,9 @@
-// Package fix presents patches: as a diff, as commands, as a Kustomize component, or as edits to files.
 package fix
 
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,13 +15,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/patch"
+	"github.com/kubeassay/assay/scanner/patch/valid"
 )
 
 // Format writes fixes, and warns of those that its reader will not apply.
-type Format func(io.Writer, []scanner.Fix) (warnings []string, err error)
+type Format func(io.Writer, []Fix, []finding.Gap) (warnings []string, err error)
 
 // ParseFormat finds a format by its name.
 func ParseFormat(name string) (Format, error) {
@@ -32,46 +33,72 @@ func ParseFormat(name string) (Format, error) {
 	return format, nil
 }
 
-func patched(all []scanner.Fix) []scanner.Fix {
-	return slices.DeleteFunc(slices.Clone(all), func(f scanner.Fix) bool { return len(f.Patch) == 0 })
+func patched(all []Fix) []Fix {
+	return slices.DeleteFunc(slices.Clone(all), func(f Fix) bool { return len(f.Patch) == 0 })
 }
 
-func writeJSON(w io.Writer, all []scanner.Fix) ([]string, error) {
-	return nil, report.WriteJSON(w, map[string][]scanner.Fix{"fixes": append([]scanner.Fix{}, all...)})
+func writeJSON(w io.Writer, all []Fix, gaps []finding.Gap) ([]string, error) {
+	answer := struct {
+		Status finding.Status `json:"status"`
+		Gaps   []finding.Gap  `json:"gaps"`
+		Fixes  []Fix          `json:"fixes"`
+	}{finding.Complete, append([]finding.Gap{}, gaps...), append([]Fix{}, all...)}
+	if len(gaps) > 0 {
+		answer.Status = finding.Partial
+	}
+	return nil, report.WriteJSON(w, answer)
 }
 
-// writeCommands prints a shell script. A patch names list items by position, so each first tests
-// that the object has not changed since.
-func writeCommands(w io.Writer, all []scanner.Fix) ([]string, error) {
+// Command is the shell command that applies a guarded patch, given as JSON, to an object in a cluster.
+func Command(r finding.Resource, operations string) string {
+	return report.Kubectl("patch", r, "--type=json", "-p", operations)
+}
+
+// writeCommands prints a shell script.
+func writeCommands(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {
+	var warnings []string
 	for _, f := range patched(all) {
-		operations, err := forCluster(f)
+		command, err := f.command()
 		if err != nil {
-			return nil, err
-		}
-		encoded, err := json.Marshal(operations)
-		if err != nil {
-			return nil, err
-		}
-		command := report.Kubectl("patch", f.Resource, "--type=json", "-p", report.Printable(string(encoded)))
-		if _, err := fmt.Fprintln(w, command); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s has no command: %v", f.Resource, err))
+		} else if _, err := fmt.Fprintln(w, command); err != nil {
 			return nil, err
 		}
 	}
-	return nil, nil
+	return warnings, nil
 }
 
-func forCluster(f scanner.Fix) ([]finding.Operation, error) {
+// command aims at the object as a cluster holds it, which for one from a file is with its defaults.
+func (f Fix) command() (string, error) {
+	if reason := InPlaceObstacle(f.Resource); reason != "" {
+		return "", errors.New(reason)
+	}
+	stored, err := f.object.Content()
+	if err != nil {
+		return "", err
+	}
+	fitted, after, err := patch.Fit(stored, f.Patch)
+	if err != nil {
+		return "", err
+	}
+	if err := valid.Change(valid.Target{GroupVersionKind: f.object.GroupVersionKind(), InCluster: true}, stored, after); err != nil {
+		return "", err
+	}
+	guards := patch.Guards(stored, fitted)
+	// Only this state of the object was judged by every policy, so any change to its spec counts.
 	if generation := fields.At[int64](f.Before, "metadata", "generation"); generation > 0 {
-		test := finding.Operation{Op: opTest, Path: "/metadata/generation", Value: strconv.AppendInt(nil, generation, 10)}
-		return append([]finding.Operation{test}, f.Patch...), nil
+		test := finding.Operation{Op: patch.OpTest, Path: "/metadata/generation", Value: strconv.AppendInt(nil, generation, 10)}
+		guards = slices.DeleteFunc(guards, func(guard finding.Operation) bool { return guard.Path == test.Path })
+		guards = slices.Insert(guards, 0, test)
 	}
-	if operations, err := guarded(f.Stored, f.Patch); err == nil {
-		return operations, nil
+	encoded, err := json.Marshal(append(guards, fitted...))
+	if err != nil {
+		return "", err
 	}
-	return guarded(f.Before, f.Patch) // The patch is to a field that the kind does not have.
+	return Command(f.Resource, report.Printable(string(encoded))), nil
 }
 
-func writeComponent(w io.Writer, all []scanner.Fix) ([]string, error) {
+func writeComponent(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {
 	type entry struct {
 		Target map[string]string `json:"target"`
 		Patch  string            `json:"patch"`
@@ -82,11 +109,7 @@ func writeComponent(w io.Writer, all []scanner.Fix) ([]string, error) {
 		Patches    []entry `json:"patches"`
 	}{"kustomize.config.k8s.io/v1alpha1", "Component", []entry{}}
 	for _, f := range patched(all) {
-		operations, err := guarded(f.Before, f.Patch)
-		if err != nil {
-			return nil, err
-		}
-		text, err := yaml.Marshal(operations)
+		text, err := yaml.Marshal(append(patch.Guards(f.Before, f.Patch), f.Patch...))
 		if err != nil {
 			return nil, err
 		}

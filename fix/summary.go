@@ -9,12 +9,11 @@ import (
 	"strings"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/scanner"
 )
 
 // Summarise says what the fixes clear, how they can change behaviour, and what they leave and why.
-func Summarise(w io.Writer, all []scanner.Fix, written bool) {
-	cautions, left := map[scanner.Remedy][]string{}, map[scanner.Remedy][]string{}
+func Summarise(w io.Writer, all []Fix, written bool) {
+	cautions, left := map[Remedy][]string{}, map[Remedy][]string{}
 	fixed, unfixed := 0, 0
 	for _, f := range all {
 		fixed, unfixed = fixed+len(f.Fixed), unfixed+len(f.Left)
@@ -43,12 +42,12 @@ func leftOver(n int) string {
 	return report.Number(n) + " are"
 }
 
-func list(w io.Writer, title string, objects map[scanner.Remedy][]string) {
+func list(w io.Writer, title string, objects map[Remedy][]string) {
 	const named = 3
 	if len(objects) > 0 {
 		fmt.Fprintf(w, "\n%s:\n", title)
 	}
-	for _, remedy := range slices.SortedFunc(maps.Keys(objects), func(a, b scanner.Remedy) int {
+	for _, remedy := range slices.SortedFunc(maps.Keys(objects), func(a, b Remedy) int {
 		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Note, b.Note))
 	}) {
 		names := objects[remedy]

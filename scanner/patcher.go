@@ -11,16 +11,40 @@ import (
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/patch"
+	"github.com/kubeassay/assay/scanner/patch/valid"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 // patcher turns the fixes that policies propose for one group into patches on its owner. It offers
-// a patch only after applying it to a copy and seeing the violation gone.
+// a patch only after applying it to a copy, and seeing the copy valid and the violation gone.
 type patcher struct {
 	scan  *scan
 	group *group
 	given map[*snapshot.Object]map[string]any
+}
+
+// apply fits a proposed patch to content for an object. It fails where the result is invalid.
+func (p *patcher) apply(object *snapshot.Object, content map[string]any, proposed []finding.Operation) ([]finding.Operation, map[string]any, error) {
+	fitted, patched, err := patch.Fit(content, proposed)
+	if err != nil {
+		return nil, nil, err
+	}
+	hasStruct := p.scan.snap.Catalog.HasStruct(object.Type, object.Version)
+	target := valid.Target{GroupVersionKind: object.GroupVersionKind(), InCluster: object.Origin == nil, AllFieldsKnown: hasStruct}
+	if err := valid.Change(target, content, patched); err != nil || hasStruct {
+		return fitted, patched, err
+	}
+	in, err := p.input(object, content, new(fields.Set))
+	if err != nil {
+		return nil, nil, err
+	}
+	described, _ := in.Schema(object.GroupVersionKind()) // Without a definition there is nothing to hold the object to.
+	p.group.answers = append(p.group.answers, in.TakeDependencies().Answers...)
+	if described == nil || described.Custom == nil {
+		return fitted, patched, nil
+	}
+	return fitted, patched, valid.CustomChange(described.Custom, content, patched)
 }
 
 func (p *patcher) proved(e *evidence) []finding.Operation {
@@ -32,7 +56,7 @@ func (p *patcher) proved(e *evidence) []finding.Operation {
 	if keyOf(object) != p.group.key {
 		return p.throughTemplate(slot, v, object)
 	}
-	fitted, patched, err := patch.Fit(p.contentOf(object), v.Patch)
+	fitted, patched, err := p.apply(object, p.contentOf(object), v.Patch)
 	if err != nil {
 		return nil
 	}
@@ -65,7 +89,7 @@ func (p *patcher) throughTemplate(slot *slot, v *policy.Violation, pod *snapshot
 	if i < 0 {
 		return nil // The template is right already, or something else changes its pods.
 	}
-	fitted, patched, err := patch.Fit(given, patch.Under(patch.Pointer(path...), before.Violations[i].Patch))
+	fitted, patched, err := p.apply(owner, given, patch.Under(patch.Pointer(path...), before.Violations[i].Patch))
 	if err != nil || !p.clears(slot, v, pod, templatePod(owner, pod, patched)) {
 		return nil
 	}
@@ -78,7 +102,8 @@ func templatePod(owner, pod *snapshot.Object, content map[string]any) map[string
 	template := fields.At[map[string]any](content, path...)
 	metadata := map[string]any{}
 	maps.Copy(metadata, fields.At[map[string]any](template, "metadata"))
-	metadata["name"], metadata["namespace"] = pod.Name, pod.Namespace
+	metadata["name"] = pod.Name
+	metadata["namespace"] = pod.Namespace
 	return map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
 }
 

@@ -2,17 +2,21 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeassay/assay/fix"
+	"github.com/kubeassay/assay/scanner/finding"
 )
 
 func newFixCommand() *cobra.Command {
 	var flags targetFlags
 	var output string
 	var write bool
+	var policies, rules, severities []string
+	var options fix.Options
 	cmd := &cobra.Command{
 		Use:   "fix",
 		Short: "Print patches that clear findings, or edit manifests in place",
@@ -22,7 +26,8 @@ Each patch has been applied to a copy, and judged again by every policy.
 It exits with 3 if something was not checked, or a file could not be edited.`,
 		Example: `  assay fix -n shop --pod-security restricted
   assay fix -n shop -o kubectl > fixes.sh
-  assay fix -f manifests/ --write`,
+  assay fix -f manifests/ --write
+  assay fix -f manifests/ --severity high+ --write`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			format, err := fix.ParseFormat(output)
@@ -32,6 +37,16 @@ It exits with 3 if something was not checked, or a file could not be edited.`,
 			if write && (len(flags.files) == 0 || slices.Contains(flags.files, "-")) {
 				return errors.New("--write edits files; name them with -f")
 			}
+			printsToo := cmd.Flags().Changed("output")
+			if write && printsToo && output != "json" {
+				return fmt.Errorf("--write edits the files, so there is nothing for -o %s to apply; leave one of them out, or use -o json for a record of the edits", output)
+			}
+			options.Policies = splitCommas(policies)
+			options.Rules = splitCommas(rules)
+			options.Severities, err = finding.ParseSeverities(splitCommas(severities))
+			if err != nil {
+				return fmt.Errorf("--severity: %w", err)
+			}
 			setStage, done := showProgress(cmd.ErrOrStderr())
 			defer done()
 			flags.scanner.Progress = setStage
@@ -40,23 +55,34 @@ It exits with 3 if something was not checked, or a file could not be edited.`,
 				return err
 			}
 			defer t.close()
-			result, all, err := t.Scanner.Fix(cmd.Context())
-			if done(); err != nil {
+			result, all, err := fix.Plan(cmd.Context(), t.Scanner, options)
+			done()
+			if err != nil {
 				return err
 			}
-			gaps, warnings := result.Gaps, []string{}
+			gaps := result.Gaps
 			if write {
 				gaps = append(gaps, fix.EditFiles(all)...)
-			} else if warnings, err = format(cmd.OutOrStdout(), all); err != nil {
-				return err
+			}
+			var warnings []string
+			if !write || printsToo {
+				warnings, err = format(cmd.OutOrStdout(), all, gaps)
+				if err != nil {
+					return err
+				}
 			}
 			fix.Summarise(cmd.ErrOrStderr(), all, write)
-			return warn(cmd, append(result.Warnings, warnings...), gaps)
+			return warn(cmd, slices.Concat(result.Warnings, options.Unknown(result), warnings), gaps)
 		},
 	}
 	flags.register(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "diff", "`format`: diff, kubectl, kustomize or json")
 	cmd.Flags().BoolVar(&write, "write", false, "with -f: edit the files in place, keeping comments and layout")
+	cmd.Flags().StringArrayVar(&policies, "policy", nil, "only findings of this `policy` (repeatable)")
+	cmd.Flags().StringArrayVar(&rules, "rule", nil, "only findings of this `rule` (repeatable)")
+	cmd.Flags().StringArrayVar(&severities, "severity", nil, "only findings of this `severity`; high+ is high and worse (repeatable)")
+	cmd.Flags().BoolVar(&options.Safe, "safe", false, "only fixes that cannot change behaviour")
+	completeWith(cmd, "severity", finding.Severities())
 	completeWith(cmd, "output", []string{"diff", "kubectl", "kustomize", "json"})
 	return cmd
 }

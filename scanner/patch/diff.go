@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -69,4 +70,23 @@ func itemMoves(path string, before, after any) []finding.Operation {
 func sameItem(a, b any) bool {
 	name := fields.At[string](a, "name")
 	return name != "" && name == fields.At[string](b, "name") || reflect.DeepEqual(a, b)
+}
+
+// Narrow rewrites a patch that fits an object, so that an operation which replaces a map or a list
+// touches only the entries that differ. Unlike a Diff of the whole, it holds no value that the patch did not.
+func Narrow(object map[string]any, operations []finding.Operation) ([]finding.Operation, error) {
+	var narrowed []finding.Operation
+	for _, operation := range operations {
+		fitted, patched, err := Fit(object, []finding.Operation{operation})
+		isCollection := bytes.HasPrefix(operation.Value, []byte("{")) || bytes.HasPrefix(operation.Value, []byte("["))
+		if err == nil && operation.Op == OpReplace && isCollection {
+			fitted, err = Diff(object, patched)
+		}
+		if err != nil {
+			return nil, err
+		}
+		narrowed = append(narrowed, fitted...)
+		object = patched
+	}
+	return narrowed, nil
 }

@@ -19,6 +19,7 @@ const (
 	OpAdd     = "add"
 	OpReplace = "replace"
 	OpRemove  = "remove"
+	OpTest    = "test"
 )
 
 // Pointer joins keys into a JSON pointer.

@@ -2,7 +2,6 @@ package podsecurity
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,8 @@ import (
 	"github.com/kubeassay/assay/scanner/patch"
 )
 
-// pod is a pod or a template. Fixes aim at paths within it, and the scanner proves them.
+// pod is a pod or a template. Fixes aim at paths within it. Each changes only what its own check asks
+// for, and the scanner drops one that does not clear the check, or that leaves the pod invalid.
 type pod struct {
 	metadata *metav1.ObjectMeta
 	spec     *corev1.PodSpec
@@ -111,40 +111,45 @@ func confineWithAppArmor(p pod) operations {
 	}
 	fix := append(confine(podContext, p.context().AppArmorProfile),
 		p.eachContext(func(path string, c *corev1.SecurityContext) operations { return confine(path, c.AppArmorProfile) })...)
-	for _, key := range slices.Sorted(maps.Keys(p.metadata.Annotations)) {
-		unconfined := strings.HasPrefix(key, "container.apparmor.security.beta.kubernetes.io/") && p.metadata.Annotations[key] == "unconfined"
-		fix = append(fix, when(unconfined, patch.Set(patch.Pointer("metadata", "annotations", key), `"runtime/default"`))...)
-	}
-	return fix
+	return append(fix, p.confineAnnotations(corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix)...)
 }
 
 func confineWithSeccomp(p pod) operations {
 	confine := func(path string, profile *corev1.SeccompProfile) operations {
 		return when(profile != nil && profile.Type == corev1.SeccompProfileTypeUnconfined, patch.Set(path+"/seccompProfile", runtimeDefault))
 	}
-	return append(confine(podContext, p.context().SeccompProfile),
+	fix := append(confine(podContext, p.context().SeccompProfile),
 		p.eachContext(func(path string, c *corev1.SecurityContext) operations { return confine(path, c.SeccompProfile) })...)
+	return append(fix, p.confineAnnotations(corev1.SeccompPodAnnotationKey, corev1.SeccompContainerAnnotationKeyPrefix)...)
+}
+
+// confineAnnotations serves the annotations that came before the profile fields, and must agree with them.
+func (p pod) confineAnnotations(prefixes ...string) operations {
+	var fix operations
+	for key, value := range p.metadata.Annotations {
+		if value == "unconfined" && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			fix = append(fix, patch.Set(patch.Pointer("metadata", "annotations", key), `"runtime/default"`))
+		}
+	}
+	slices.SortFunc(fix, func(a, b finding.Operation) int { return strings.Compare(a.Path, b.Path) })
+	return fix
 }
 
 func requireSeccomp(p pod) operations {
 	return append(when(p.context().SeccompProfile == nil, patch.Set(podContext+"/seccompProfile", runtimeDefault)), confineWithSeccomp(p)...)
 }
 
-// forbidEscalation also ends what the API server refuses beside it: privilege and CAP_SYS_ADMIN.
 func forbidEscalation(p pod) operations {
 	return p.eachContext(func(path string, c *corev1.SecurityContext) operations {
-		return slices.Concat(when(!is(c.AllowPrivilegeEscalation, false), patch.Set(path+"/allowPrivilegeEscalation", "false")),
-			when(is(c.Privileged, true), patch.Set(path+"/privileged", "false")),
-			keepCapabilities(path, c, func(name corev1.Capability) bool { return name != "CAP_SYS_ADMIN" }))
+		return when(!is(c.AllowPrivilegeEscalation, false), patch.Set(path+"/allowPrivilegeEscalation", "false"))
 	})
 }
 
 func requireNonRoot(p pod) operations {
-	// A pod that is told both to be root and not to be would never start.
-	return slices.Concat(when(!is(p.context().RunAsNonRoot, true), patch.Set(podContext+"/runAsNonRoot", "true")),
+	return append(when(!is(p.context().RunAsNonRoot, true), patch.Set(podContext+"/runAsNonRoot", "true")),
 		p.eachContext(func(path string, c *corev1.SecurityContext) operations {
 			return when(is(c.RunAsNonRoot, false), patch.Set(path+"/runAsNonRoot", "true"))
-		}), leaveRootUser(p))
+		})...)
 }
 
 func leaveRootUser(p pod) operations {

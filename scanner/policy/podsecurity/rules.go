@@ -46,7 +46,8 @@ func (r rule) sentence() rule {
 }
 
 func (r rule) fixedBy(fix func(pod) []finding.Operation, caution string) rule {
-	r.fix, r.Caution = fix, caution
+	r.fix = fix
+	r.Caution = caution
 	return r
 }
 
@@ -83,7 +84,7 @@ func baselineRules() []rule {
 				"cis:5.2.4": func(spec *corev1.PodSpec) bool { return spec.HostIPC },
 				"cis:5.2.5": func(spec *corev1.PodSpec) bool { return spec.HostNetwork },
 			}).
-			fixedBy(leaveHostNamespaces, "The pod gets its own address, and no longer sees the node's processes."),
+			fixedBy(leaveHostNamespaces, "The pod gets its own address and the cluster's DNS, and no longer sees the node's processes."),
 		newRule(level, "hostPathVolumes", finding.High, "A hostPath volume opens the node's file system to the pod.",
 			"Use a persistent volume claim, a ConfigMap or an emptyDir in place of hostPath.", "cis:5.2.11", "nsa:host-paths"),
 		newRule(level, "capabilities_baseline", finding.High, "Added capabilities give a container powers over the node's kernel.",

@@ -1,4 +1,4 @@
-package scanner_test
+package fix_test
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/kubeassay/assay/fix"
 	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/internal/testing/workloads"
 	"github.com/kubeassay/assay/scanner"
@@ -30,22 +31,22 @@ func TestAFixNeverAddsAFindingThatIsAsBad(t *testing.T) {
 			some(rt, "hostNetwork: true", "hostPID: true", "securityContext: {runAsUser: 0}", "volumes: [{name: v, hostPath: {path: /}}]", "initContainers: [{name: i, image: 'i:1'}]"))
 		name := rapid.SampledFrom([]string{"plain", "fussy"}).Draw(rt, "name")
 		object := rapid.SampledFrom([]string{Object("v1", "Pod", name, "spec: "+spec), Object("apps/v1", "Deployment", name, "spec: {template: {spec: "+spec+"}}")}).Draw(rt, "object")
-		fix := func(object string) (*finding.Result, scanner.Fix) {
-			result, fixes, err := scanner.New(Source(object), policies, scanner.Options{}).Fix(t.Context())
+		plan := func(object string) (*finding.Result, fix.Fix) {
+			result, fixes, err := fix.Plan(t.Context(), scanner.New(Source(object), policies, scanner.Options{}), fix.Options{})
 			if err != nil || len(fixes) != 1 {
 				rt.Fatalf("%d fixes, error %v", len(fixes), err)
 			}
 			return result, fixes[0]
 		}
-		before, first := fix(object)
+		before, first := plan(object)
 		patched, _ := json.Marshal(first.After)
-		after, second := fix(string(patched))
+		after, second := plan(string(patched))
 		mildest := first.Fixed[len(first.Fixed)-1].Severity
 		for _, f := range after.Findings {
 			if !slices.ContainsFunc(before.Findings, func(old *finding.Finding) bool { return old.Key() == f.Key() }) && f.Severity.AtLeast(mildest) {
 				rt.Fatalf("the fix adds %s/%s", f.Policy, f.Rule)
 			}
-			if slices.ContainsFunc(first.Fixed, func(r scanner.Remedy) bool { return r.Policy == f.Policy && r.Rule == f.Rule }) {
+			if slices.ContainsFunc(first.Fixed, func(r fix.Remedy) bool { return r.Policy == f.Policy && r.Rule == f.Rule }) {
 				rt.Fatalf("%s/%s is said to be fixed, and is not", f.Policy, f.Rule)
 			}
 		}
