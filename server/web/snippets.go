@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubeassay/assay/fix"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -19,29 +21,51 @@ const exceptionDays = 90
 type snippets struct {
 	// Inspect is empty for an object from a file. Patch is then the bare operations, and else a command.
 	Inspect, Patch string
-	Exception      string
+	// NoPatch says why the patch that a finding has is not offered.
+	NoPatch   string
+	Exception string
 }
 
 func snippetsFor(f *finding.Finding, now time.Time) (s snippets, err error) {
-	var operations []string
-	for _, operation := range f.Patch {
-		encoded, err := json.Marshal(operation)
-		if err != nil {
-			return s, err
-		}
-		operations = append(operations, "  "+report.Printable(string(encoded)))
-	}
-	if operations != nil {
-		s.Patch = "[\n" + strings.Join(operations, ",\n") + "\n]"
-	}
 	if f.Location == nil {
 		s.Inspect = report.Kubectl("describe", f.Resource)
-		if s.Patch != "" {
-			s.Patch = report.Kubectl("patch", f.Resource, "--type=json", "-p", s.Patch)
+	}
+	s.NoPatch = whyNoPatch(f)
+	if len(f.Patch) > 0 && s.NoPatch == "" {
+		s.Patch, err = patchFor(f)
+		if err != nil {
+			return s, err
 		}
 	}
 	s.Exception, err = exceptionFor(f, now)
 	return s, err
+}
+
+func whyNoPatch(f *finding.Finding) string {
+	obstacle := fix.InPlaceObstacle(f.Resource)
+	switch {
+	case len(f.Patch) == 0:
+		return ""
+	case f.Location == nil && obstacle != "":
+		return obstacle
+	}
+	return ""
+}
+
+func patchFor(f *finding.Finding) (string, error) {
+	var lines []string
+	for _, operation := range slices.Concat(f.Guards, f.Patch) {
+		encoded, err := json.Marshal(operation)
+		if err != nil {
+			return "", err
+		}
+		lines = append(lines, "  "+report.Printable(string(encoded)))
+	}
+	operations := "[\n" + strings.Join(lines, ",\n") + "\n]"
+	if f.Location != nil {
+		return operations, nil
+	}
+	return fix.Command(f.Resource, operations), nil
 }
 
 type auditException struct {
@@ -72,13 +96,17 @@ func exceptionFor(f *finding.Finding, now time.Time) (string, error) {
 	name := strings.Join(words, "-")
 	e.Metadata.Name = strings.TrimPrefix(strings.TrimRight(name[:min(len(name), 56)], "-")+"-"+f.Fingerprint[:6], "-")
 	spec := &e.Spec
-	spec.Policies, spec.Rules, spec.Match.Name.Value = []string{f.Policy}, []string{f.Rule}, f.Resource.Name
+	spec.Policies = []string{f.Policy}
+	spec.Rules = []string{f.Rule}
+	spec.Match.Name.Value = f.Resource.Name
 	// Groups are regular expressions.
-	spec.Match.Kinds[0].APIGroups, spec.Match.Kinds[0].Kinds = []string{regexp.QuoteMeta(f.Resource.Group())}, []string{f.Resource.Kind}
+	spec.Match.Kinds[0].APIGroups = []string{regexp.QuoteMeta(f.Resource.Group())}
+	spec.Match.Kinds[0].Kinds = []string{f.Resource.Kind}
 	if f.Resource.Namespace != "" {
 		spec.Match.Namespaces.Values = []string{f.Resource.Namespace}
 	}
-	spec.Reason, spec.Owner = "TODO why this risk is accepted", cmp.Or(f.Team, "TODO")
+	spec.Reason = "TODO why this risk is accepted"
+	spec.Owner = cmp.Or(f.Team, "TODO")
 	spec.Expires = report.Day(now.AddDate(0, 0, exceptionDays))
 
 	var text strings.Builder

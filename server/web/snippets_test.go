@@ -49,12 +49,14 @@ func TestTheExceptionToCopyCoversItsFindingAndNoOther(t *testing.T) {
 
 func TestThePatchCommandSurvivesAShell(t *testing.T) {
 	f := cart()
-	f.Resource.Name, f.Patch[0].Value = "it's $(echo a) `echo b`", []byte(`"'; echo c"`)
+	f.Resource.Name = "it's $(echo a) `echo b`"
+	f.Patch[0].Value = []byte(`"'; echo c"`)
+	f.Guards = []finding.Operation{{Op: "test", Path: "/a", Value: []byte("null")}}
 	command := must(snippetsFor(f, time.Now())).Patch
 	arguments := strings.Split(string(must(exec.Command("sh", "-c", `kubectl() { printf '%s|' "$@"; }; `+command).Output())), "|")
 	var patch []finding.Operation
 	if want := []string{"patch", "-n", "shop", "deployment.v1.apps/" + f.Resource.Name, "--type=json", "-p"}; len(arguments) != 8 || !slices.Equal(arguments[:6], want) ||
-		json.Unmarshal([]byte(arguments[6]), &patch) != nil || string(patch[0].Value) != string(f.Patch[0].Value) {
+		json.Unmarshal([]byte(arguments[6]), &patch) != nil || string(patch[1].Value) != string(f.Patch[0].Value) {
 		t.Errorf("%s\ngives %q", command, arguments)
 	}
 }
