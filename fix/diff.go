@@ -16,6 +16,7 @@ import (
 	"github.com/kubeassay/assay/internal/parallel"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/patch"
 )
 
 // writeDiff shows the change to each file, which `patch -p1` applies, and to each other object.
@@ -24,7 +25,8 @@ func writeDiff(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {
 	var warnings []string
 	for _, e := range edits(all) {
 		diff, err := e.diff()
-		if out.WriteString(diff); err == nil {
+		out.WriteString(diff)
+		if err == nil {
 			continue
 		}
 		margin := ""
@@ -52,12 +54,14 @@ func writeDiff(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {
 
 // objectDiff is for reading: it is of no file.
 func objectDiff(f *Fix, margin string) (string, error) {
-	before, err := yaml.Marshal(withoutValues(f.Before))
-	after, afterErr := yaml.Marshal(withoutValues(f.After))
-	if err != nil || afterErr != nil {
+	shown := withoutCredentials(f.Before)
+	_, patched, err := patch.Fit(shown, withoutRewrittenCredentials(f.Patch))
+	before, beforeErr := yaml.Marshal(shown)
+	after, afterErr := yaml.Marshal(patched)
+	if errors.Join(err, beforeErr, afterErr) != nil {
 		return "", fmt.Errorf("%s cannot be written as YAML", f.Resource)
 	}
-	hidden := hiddenLines(before, isPoorContext)
+	hidden := hiddenLines(before)
 	diff := compare(before, after).unified(strings.ReplaceAll(f.Resource.String(), " ", "/"), func(i int) bool { return !hidden[i] })
 	var out strings.Builder
 	for line := range strings.Lines(diff) {
@@ -68,7 +72,7 @@ func objectDiff(f *Fix, margin string) (string, error) {
 
 var (
 	namesSecret = regexp.MustCompile(`kind"?:\s*["']?Secret\b`)
-	namesValue  = regexp.MustCompile(`\b(value|data|stringData)\\?"?:`)
+	namesValue  = regexp.MustCompile(`\b(value|data|stringData|args|command)\\?"?:|^\s*#.*\s--?\w`)
 )
 
 // diff leaves out context lines that could show a credential, and fails where a changed line could.
@@ -77,9 +81,10 @@ func (e edit) diff() (string, error) {
 		return "", e.err
 	}
 	c := compare(e.before, e.after)
-	hiddenBefore, hiddenAfter := hiddenLines(e.before, isCredential), hiddenLines(e.after, isCredential)
+	hidden := hiddenLines(e.before)
 	for _, d := range c.changes {
-		if slices.Contains(hiddenBefore[d.Start:d.End], true) || slices.Contains(hiddenAfter[d.ReplStart:d.ReplEnd], true) {
+		// A new line holds only what the old lines held, and what the patch wrote.
+		if slices.Contains(hidden[d.Start:d.End], true) || slices.ContainsFunc(c.after[d.ReplStart:d.ReplEnd], steersTerminal) {
 			return "", errors.New("a line that changes may hold a credential or a control character; use --write")
 		}
 	}
@@ -88,7 +93,7 @@ func (e edit) diff() (string, error) {
 		return "", err
 	}
 	// The patterns also catch what is commented out.
-	hidden, hasSecret := hiddenLines(e.before, isPoorContext), namesSecret.Match(e.before)
+	hasSecret := namesSecret.Match(e.before)
 	return c.unified(name, func(i int) bool { return !hasSecret && !hidden[i] && !namesValue.MatchString(c.before[i]) }), nil
 }
 
@@ -136,7 +141,8 @@ func (c comparison) unified(name string, shown func(line int) bool) string {
 	fmt.Fprintf(&out, "--- a/%s\n+++ b/%s\n", name, name)
 	write := func(sign string, lines []string) {
 		for _, line := range lines {
-			if out.WriteString(sign + line); !strings.HasSuffix(line, "\n") {
+			out.WriteString(sign + line)
+			if !strings.HasSuffix(line, "\n") {
 				out.WriteString("\n\\ No newline at end of file\n")
 			}
 		}
@@ -168,7 +174,8 @@ func (c comparison) unified(name string, shown func(line int) bool) string {
 			start = d.End
 		}
 		write(" ", c.before[start:end])
-		rest, done = rest[count:], end
+		rest = rest[count:]
+		done = end
 	}
 	return out.String()
 }

@@ -40,7 +40,10 @@ func edits(all []Fix) []edit {
 		e := edit{file: file, fixes: byFile[file]}
 		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 			e.err = errNoFile
-		} else if e.before, e.err = os.ReadFile(file); e.err == nil {
+			return e
+		}
+		e.before, e.err = os.ReadFile(file)
+		if e.err == nil {
 			e.after, e.err = editText(e.before, e.fixes)
 		}
 		return e
@@ -64,7 +67,8 @@ func EditFiles(all []Fix) []finding.Gap {
 				remedy.Note = "its file could not be edited; apply the patch from 'assay fix' by hand"
 				f.Left = append(f.Left, remedy)
 			}
-			f.Fixed, f.Patch = nil, nil
+			f.Fixed = []Remedy{}
+			f.Patch = []finding.Operation{}
 		}
 	}
 	return gaps
@@ -75,52 +79,78 @@ func editText(text []byte, fixes []*Fix) ([]byte, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("it is not in UTF-8")
 	}
+	if !bytes.Contains(text, []byte("\n")) && bytes.Contains(text, []byte("\r")) { // It was read so, too.
+		edited, err := editText(bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), fixes)
+		return bytes.ReplaceAll(edited, []byte("\n"), []byte("\r")), err
+	}
 	var edited []byte
 	text, marked := bytes.CutPrefix(text, []byte(byteOrderMark))
 	if marked {
 		edited = []byte(byteOrderMark)
 	}
-	// From the last line up, so that no edit moves an object that is still to come.
-	pending := slices.SortedFunc(slices.Values(fixes), func(a, b *Fix) int { return b.Location.Line - a.Location.Line })
-	spans := document.Spans(text)
-	parts := make([][]byte, len(spans))
-	for i, span := range slices.Backward(spans) {
-		count := 0
-		for count < len(pending) && pending[count].Location.Line >= span.Line {
-			count++
-		}
-		var err error
-		if parts[i], err = editDocument(text[span.Start:span.End], span.Line, pending[:count]); err != nil {
+	pending := pendingFixes{}
+	for _, f := range fixes {
+		at := place{f.Location.Line, f.Resource.Kind, f.Resource.Name}
+		pending[at] = append(pending[at], f)
+	}
+	for _, span := range document.Spans(text) {
+		part, err := editDocument(text[span.Start:span.End], span.Line, pending)
+		if err != nil {
 			return nil, err
 		}
-		pending = pending[count:]
+		edited = append(edited, part...)
 	}
-	return append(edited, bytes.Join(parts, nil)...), nil
+	if len(pending) > 0 {
+		return nil, errors.New("it changed during the scan")
+	}
+	return edited, nil
 }
 
-func editDocument(text []byte, firstLine int, fixes []*Fix) ([]byte, error) {
-	if len(fixes) == 0 {
+type place struct {
+	line       int
+	kind, name string
+}
+
+// pendingFixes are those of a file that have not yet met their objects.
+type pendingFixes map[place][]*Fix
+
+// take gives the fix for an object, or nil.
+func (p pendingFixes) take(at place, content map[string]any) *Fix {
+	i := slices.IndexFunc(p[at], func(f *Fix) bool { return reflect.DeepEqual(f.Before, content) })
+	if i < 0 {
+		return nil
+	}
+	f := p[at][i]
+	p[at] = slices.Delete(p[at], i, i+1)
+	if len(p[at]) == 0 {
+		delete(p, at)
+	}
+	return f
+}
+
+func editDocument(text []byte, firstLine int, pending pendingFixes) ([]byte, error) {
+	documents, want := contents(text)
+	objects := make([]yamledit.Object, len(documents))
+	hasFixes := false
+	for i, d := range documents {
+		objects[i] = yamledit.Object{Line: d.Line, Name: d.Name}
+		if f := pending.take(place{firstLine + d.Line - 1, d.Kind, d.Name}, want[i]); f != nil {
+			objects[i].Patch = f.Patch
+			want[i] = f.After
+			hasFixes = true
+		}
+	}
+	if !hasFixes {
 		return text, nil
 	}
-	documents, want := contents(text)
-	for _, f := range fixes {
-		line := f.Location.Line - firstLine + 1
-		i := slices.IndexFunc(documents, func(d *document.Document) bool {
-			return d.Line == line && d.Kind == f.Resource.Kind && d.Name == f.Resource.Name
-		})
-		if i < 0 || !reflect.DeepEqual(want[i], f.Before) {
-			return nil, errors.New("it changed during the scan")
-		}
-		var err error
-		if text, err = yamledit.Apply(text, line, f.Resource.Name, f.Patch); err != nil {
-			return nil, fmt.Errorf("%s at line %d: %w", f.Resource, f.Location.Line, err)
-		}
-		want[i] = f.After
+	edited, err := yamledit.Apply(text, objects)
+	if err != nil {
+		return nil, fmt.Errorf("in the document at line %d: %w", firstLine, err)
 	}
-	if _, got := contents(text); !reflect.DeepEqual(got, want) {
-		return nil, fmt.Errorf("the edit at line %d would change more or less than its patch, as it does where an anchor is shared", fixes[0].Location.Line)
+	if _, got := contents(edited); !reflect.DeepEqual(got, want) {
+		return nil, fmt.Errorf("in the document at line %d, the edit would change more or less than its patch; a shared anchor or an unusual layout can cause that", firstLine)
 	}
-	return text, nil
+	return edited, nil
 }
 
 func contents(text []byte) ([]*document.Document, []map[string]any) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
-	"github.com/kubeassay/assay/scanner/patch"
 )
 
 // merger applies one proposed patch after another, and has every policy judge the object each time.
@@ -77,11 +76,7 @@ func (m *merger) apply(key scanner.ProblemKey) error {
 	if len(fitted) == 0 {
 		return errors.New("no patch can clear it, as the API server sets the field by default")
 	}
-	narrowed, err := patch.Narrow(m.content, fitted)
-	if err != nil {
-		return err
-	}
-	if m.options.Safe && !isSafe(m.trial.Object.Type, m.content, narrowed, problem.Caution) {
+	if m.options.Safe && !isSafe(m.trial.Object.Type, m.content, fitted, problem.Caution) {
 		return errors.New("--safe leaves it, as its patch can change behaviour")
 	}
 	remaining := m.trial.Judge(patched)
@@ -90,7 +85,7 @@ func (m *merger) apply(key scanner.ProblemKey) error {
 	}
 	m.content = patched
 	m.problems = remaining
-	m.patch = append(m.patch, narrowed...)
+	m.patch = append(m.patch, fitted...)
 	return nil
 }
 

@@ -30,6 +30,10 @@ func (p *patcher) apply(object *snapshot.Object, content map[string]any, propose
 	if err != nil {
 		return nil, nil, err
 	}
+	fitted, err = patch.Narrow(content, fitted)
+	if err != nil {
+		return nil, nil, err
+	}
 	hasStruct := p.scan.snap.Catalog.HasStruct(object.Type, object.Version)
 	target := valid.Target{GroupVersionKind: object.GroupVersionKind(), InCluster: object.Origin == nil, AllFieldsKnown: hasStruct}
 	if err := valid.Change(target, content, patched); err != nil || hasStruct {

@@ -22,8 +22,9 @@ func (s source) comments(start, end int) []string {
 
 // isComment asks the parser, which alone knows where scalars end: changing a comment changes no value.
 func (s source) isComment(offset int) bool {
-	var before, after yaml.Node
-	return yaml.Unmarshal(s.text, &before) == nil && yaml.Unmarshal(s.splice(offset, offset, "#"), &after) == nil && sameValues(&before, &after)
+	before, beforeErr := parse(s.text)
+	after, afterErr := parse(s.splice(offset, offset, "#"))
+	return beforeErr == nil && afterErr == nil && sameValues(before, after)
 }
 
 func sameValues(a, b *yaml.Node) bool {

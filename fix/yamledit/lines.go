@@ -11,11 +11,11 @@ import (
 )
 
 // Lines marks the lines of one document that hold a chosen key's value, or an anchor that it uses.
-// The choice is by the key, the key above it, and the kind that its map names.
+// The choice is by the key above, the key, and the value, which is empty for a map or a list.
 // Where the text cannot be read, every line is marked.
-func Lines(text []byte, chosen func(kind, above, key string) bool) []bool {
-	s := newSource(text)
-	marks := make([]bool, len(s.lines)-1)
+func Lines(text []byte, chosen func(above, key, value string) bool) []bool {
+	s := newSource(text, style{})
+	marks := make([]bool, len(slices.Collect(bytes.Lines(text))))
 	var root yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&root)
@@ -46,15 +46,11 @@ func Lines(text []byte, chosen func(kind, above, key string) bool) []bool {
 		if v.node.Alias != nil {
 			walk(visit{v.node.Alias, v.above, v.inside})
 		}
-		kind := ""
-		if i := indexOf(v.node, "kind"); i >= 0 {
-			kind = v.node.Content[i].Value
-		}
 		for i := step(v.node) - 1; i < len(v.node.Content); i += step(v.node) {
 			child := visit{v.node.Content[i], v.above, v.inside}
 			if v.node.Kind == yaml.MappingNode && v.node.Content[i-1].Value != "<<" {
 				child.above = v.node.Content[i-1].Value
-				child.inside = v.inside || chosen(kind, v.above, child.above)
+				child.inside = v.inside || chosen(v.above, child.above, resolve(child.node).Value)
 			}
 			entries[child.node] = entry{v.node, i}
 			walk(child)

@@ -17,7 +17,7 @@ func (s source) block(node *yaml.Node, indent int) (string, error) {
 
 // flow writes a value on one line: as JSON in a JSON file, else as YAML.
 func (s source) flow(node *yaml.Node) (string, error) {
-	if !json.Valid(s.text) {
+	if !s.isJSON {
 		return s.encode(restyled(node, yaml.FlowStyle))
 	}
 	var value any
@@ -32,18 +32,14 @@ func (s source) encode(node *yaml.Node) (string, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if s.keepsDashesFlush() {
+	if s.flushDashes {
 		encoder.CompactSeqIndent()
 	}
 	err := encoder.Encode(node)
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
-// keepsDashesFlush reports whether the text's first list stands under its key, as kubectl writes them.
-func (s source) keepsDashesFlush() bool {
-	found := regexp.MustCompile(`(?m)^([ -]*)[\w./]+:\r?\n( *)- `).FindSubmatch(s.text)
-	return found != nil && len(found[1]) == len(found[2])
-}
+var needsQuotes = regexp.MustCompile(`^(?i:y|n|yes|no|on|off)$|\n`)
 
 // restyled copies a node without its comments and JSON quoting. Text that YAML 1.1 would read as a
 // boolean, or that has line breaks, stays quoted.
@@ -51,7 +47,7 @@ func restyled(node *yaml.Node, collections yaml.Style) *yaml.Node {
 	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value}
 	if node.Kind != yaml.ScalarNode {
 		copied.Style = collections
-	} else if node.Tag == "!!str" && regexp.MustCompile(`^(?i:y|n|yes|no|on|off)$|\n`).MatchString(node.Value) {
+	} else if node.Tag == "!!str" && needsQuotes.MatchString(node.Value) {
 		copied.Style = yaml.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {

@@ -2,6 +2,8 @@ package yamledit
 
 import (
 	"bytes"
+	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,18 +13,46 @@ import (
 
 // source finds where nodes lie in text. The parser gives only their starts.
 type source struct {
-	text    []byte
-	lines   []int // the offset of each
-	newline string
+	style
+	text []byte
+	// lines has the offset of each line as the parser counts them, and then the end of the text.
+	lines []int
+	// last is the position that was found last, from which the next on a long line is found quickly.
+	last *position
 }
 
-func newSource(text []byte) source {
-	s := source{text: text, lines: []int{0}, newline: "\n"}
-	for line := range bytes.Lines(text) {
-		s.lines = append(s.lines, s.lines[len(s.lines)-1]+len(line))
+type position struct{ line, column, offset int }
+
+// style is how a document is written, and so how what is added to it should be.
+type style struct {
+	newline string
+	isJSON  bool
+	// flushDashes is set where the first list stands under its key, as kubectl writes them.
+	flushDashes bool
+}
+
+var firstList = regexp.MustCompile(`(?m)^([ -]*)[\w./]+:\r*\n( *)- `)
+
+func styleOf(text []byte) style {
+	s := style{newline: "\n", isJSON: json.Valid(text)}
+	if end := bytes.IndexByte(text, '\n'); end >= 0 {
+		s.newline = string(text[len(bytes.TrimRight(text[:end], "\r")) : end+1])
 	}
-	if bytes.Contains(text, []byte("\r\n")) {
-		s.newline = "\r\n"
+	if found := firstList.FindSubmatch(text); found != nil {
+		s.flushDashes = len(found[1]) == len(found[2])
+	}
+	return s
+}
+
+func newSource(text []byte, style style) source {
+	s := source{style: style, text: text, lines: []int{0}, last: &position{}}
+	for offset, r := range string(text) {
+		if r == '\n' || r == '\r' && !bytes.HasPrefix(text[offset:], []byte("\r\n")) || r == '\u0085' || r == '\u2028' || r == '\u2029' {
+			s.lines = append(s.lines, offset+utf8.RuneLen(r))
+		}
+	}
+	if s.lines[len(s.lines)-1] < len(text) {
+		s.lines = append(s.lines, len(text))
 	}
 	return s
 }
@@ -32,16 +62,19 @@ func (s source) splice(start, end int, text string) []byte {
 }
 
 func (s source) offset(node *yaml.Node) int {
-	offset := s.lines[min(node.Line, len(s.lines))-1]
-	for range node.Column - 1 { // Columns count characters.
-		_, size := utf8.DecodeRune(s.text[offset:])
-		offset += size
+	at := s.last
+	if at.line != node.Line || at.column > node.Column {
+		*at = position{line: node.Line, column: 1, offset: s.lines[min(node.Line, len(s.lines))-1]}
 	}
-	return offset
+	for ; at.column < node.Column; at.column++ { // Columns count characters.
+		_, size := utf8.DecodeRune(s.text[at.offset:])
+		at.offset += size
+	}
+	return at.offset
 }
 
 func (s source) column(offset int) int {
-	return offset - bytes.LastIndexByte(s.text[:offset], '\n') - 1
+	return offset - bytes.LastIndexAny(s.text[:offset], "\r\n") - 1
 }
 
 // lineEnd is the offset of the line break at or after an offset.
@@ -95,17 +128,24 @@ func (s source) end(e entry) int {
 		return start + len(value.Value)
 	}
 	// Text over several lines goes on while lines are indented deeper than its entry.
-	indent, end := s.column(s.start(e)), s.lineEnd(start)
-	for _, line := range s.lines[value.Line:] {
-		content := bytes.TrimLeft(s.text[line:s.lineEnd(line)], " ")
-		if len(content) > 0 && s.lineEnd(line)-line-len(content) <= indent {
+	indent := s.column(s.start(e))
+	end := s.lineEnd(start)
+	keepsBlankLines := keepHeader.Match(s.text[start:end])
+	for _, line := range s.lines[min(value.Line, len(s.lines)-1) : len(s.lines)-1] {
+		text := s.text[line:s.lineEnd(line)]
+		depth := len(text) - len(bytes.TrimLeft(text, " "))
+		if depth <= indent && depth < len(text) {
 			break
-		} else if len(content) > 0 {
+		}
+		if depth > indent || keepsBlankLines {
 			end = s.lineEnd(line)
 		}
 	}
 	return end
 }
+
+// keepHeader finds the start of a block scalar whose value includes the blank lines after it.
+var keepHeader = regexp.MustCompile(`^([&!]\S*\s+)*[|>]\d?\+`)
 
 // closing is the offset past the next closing bracket that is in no comment.
 func (s source) closing(offset int) int {

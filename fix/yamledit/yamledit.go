@@ -6,7 +6,6 @@ package yamledit
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,38 +16,6 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/patch"
 )
-
-// Apply patches the object of that name which starts at a line of one document.
-func Apply(text []byte, line int, name string, operations []finding.Operation) ([]byte, error) {
-	for _, operation := range operations {
-		var root yaml.Node
-		if err := yaml.Unmarshal(text, &root); err != nil {
-			return nil, err
-		}
-		object := findObject(&root, line, name)
-		if object == nil {
-			return nil, errors.New("its start was not found")
-		}
-		var err error
-		if text, err = newSource(text).apply(object, operation); err != nil {
-			return nil, fmt.Errorf("%s: %w", operation.Path, err)
-		}
-	}
-	return text, nil
-}
-
-func findObject(node *yaml.Node, line int, name string) *yaml.Node {
-	if i := indexOf(node, "metadata"); node.Line == line && node.Kind == yaml.MappingNode && i >= 0 &&
-		slices.ContainsFunc(node.Content[i].Content, func(n *yaml.Node) bool { return n.Value == name }) {
-		return node
-	}
-	for _, child := range node.Content {
-		if found := findObject(child, line, name); found != nil {
-			return found
-		}
-	}
-	return nil
-}
 
 // indexOf gives the position in Content of the value for a key or an index, or -1.
 func indexOf(node *yaml.Node, key string) int {
@@ -75,9 +42,11 @@ func (e entry) value() *yaml.Node { return e.parent.Content[e.index] }
 
 func (s source) apply(object *yaml.Node, operation finding.Operation) ([]byte, error) {
 	keys := patch.Keys(operation.Path)
-	parent, holder := object, entry{}
+	parent := object
+	var holder entry
 	for _, key := range keys[:len(keys)-1] {
-		if holder = (entry{parent, indexOf(parent, key)}); holder.index < 0 || holder.value().Kind == yaml.AliasNode {
+		holder = entry{parent, indexOf(parent, key)}
+		if holder.index < 0 || holder.value().Kind == yaml.AliasNode {
 			return nil, errShared
 		}
 		parent = holder.value()
@@ -207,7 +176,7 @@ func (s source) remove(at entry) []byte {
 		if comments := s.comments(start, lineEnd); len(comments) > 0 {
 			return s.splice(start, lineEnd, s.stack(comments, indent))
 		}
-		return s.splice(len(bytes.TrimSuffix(s.text[:lineStart-1], []byte("\r"))), lineEnd, "")
+		return s.splice(len(bytes.TrimRight(s.text[:lineStart-1], "\r")), lineEnd, "")
 	case next.index < len(at.parent.Content):
 		return s.overwrite(start, s.start(next), "", s.column(s.start(next)))
 	case isFlow(at.parent) && len(at.parent.Content) == step(at.parent):

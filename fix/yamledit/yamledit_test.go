@@ -77,7 +77,7 @@ func TestEditsChangeOnlyWhatTheyMust(t *testing.T) {
 		{patch.Remove("/spec/flow"), "  flow: {a: [1, 'x]'], b: \"}\"}\n", ""},
 	} {
 		for _, newline := range []string{"\n", "\r\n"} {
-			got, err := Apply([]byte(strings.ReplaceAll(block, "\n", newline)), 1, "web", []finding.Operation{test.operation})
+			got, err := Apply([]byte(strings.ReplaceAll(block, "\n", newline)), []Object{{1, "web", []finding.Operation{test.operation}}})
 			if want := strings.ReplaceAll(strings.Replace(block, test.old, test.new, 1), "\n", newline); err != nil || string(got) != want {
 				t.Errorf("%s %s gives (%v):\n%s", test.operation.Op, test.operation.Path, err, got)
 			}
@@ -102,7 +102,7 @@ func TestEditedTextHoldsThePatchedObject(t *testing.T) {
 		if err != nil {
 			t.Skip("the patch does not fit")
 		}
-		edited, err := Apply([]byte(text), 1, "web", fitted)
+		edited, err := Apply([]byte(text), []Object{{1, "web", fitted}})
 		var got map[string]any
 		if err != nil || yaml.Unmarshal(edited, &got) != nil || !reflect.DeepEqual(got, want) || json.Valid([]byte(text)) != json.Valid(edited) {
 			t.Fatalf("error %v, want %v in:\n%s", err, want, edited)
@@ -131,7 +131,7 @@ func TestCommentsOutliveTheirLines(t *testing.T) {
 		{patch.Set("/a", `["z"]`), "a: [x, # 1\n  w]\n", "a: # 1\n  [z]\n"},
 	} {
 		for _, newline := range []string{"\n", "\r\n"} {
-			got, err := Apply([]byte(strings.ReplaceAll(head+test.text, "\n", newline)), 1, "web", []finding.Operation{test.operation})
+			got, err := Apply([]byte(strings.ReplaceAll(head+test.text, "\n", newline)), []Object{{1, "web", []finding.Operation{test.operation}}})
 			if err != nil || string(got) != strings.ReplaceAll(head+test.want, "\n", newline) {
 				t.Errorf("%q gives %q (%v), want %q", test.text, got, err, test.want)
 			}
@@ -141,7 +141,7 @@ func TestCommentsOutliveTheirLines(t *testing.T) {
 
 func TestWhatAnAliasBringsIsNotEdited(t *testing.T) {
 	text := "metadata: {name: web}\na: &shared {b: 1}\nc: *shared\n"
-	if _, err := Apply([]byte(text), 1, "web", []finding.Operation{patch.Set("/c/b", "2")}); err == nil {
+	if _, err := Apply([]byte(text), []Object{{1, "web", []finding.Operation{patch.Set("/c/b", "2")}}}); err == nil {
 		t.Error("it edited through an alias")
 	}
 }

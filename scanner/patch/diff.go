@@ -30,7 +30,8 @@ func Diff(before, after map[string]any) ([]finding.Operation, error) {
 	for _, step := range steps {
 		operation := finding.Operation{Op: step.Type, Path: step.Path}
 		if step.Type != OpRemove {
-			if operation.Value, err = json.Marshal(step.Value); err != nil {
+			operation.Value, err = json.Marshal(step.Value)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -51,7 +52,8 @@ func itemMoves(path string, before, after any) []finding.Operation {
 		for i, item := range after {
 			at := path + "/" + strconv.Itoa(i)
 			for len(before) > len(after)-i && !sameItem(before[0], item) {
-				moves, before = append(moves, Remove(at)), before[1:]
+				moves = append(moves, Remove(at))
+				before = before[1:]
 			}
 			switch {
 			case len(before) == 0:
@@ -60,7 +62,8 @@ func itemMoves(path string, before, after any) []finding.Operation {
 				value, _ := json.Marshal(item) // It was decoded from JSON.
 				moves = append(moves, Set(at, string(value)))
 			default:
-				moves, before = append(moves, itemMoves(at, before[0], item)...), before[1:]
+				moves = append(moves, itemMoves(at, before[0], item)...)
+				before = before[1:]
 			}
 		}
 	}
@@ -73,13 +76,16 @@ func sameItem(a, b any) bool {
 }
 
 // Narrow rewrites a patch that fits an object, so that an operation which replaces a map or a list
-// touches only the entries that differ. Unlike a Diff of the whole, it holds no value that the patch did not.
+// touches only the entries that differ. A policy that adds one argument by writing the whole list
+// anew would otherwise put the others, which may be credentials, into its patch.
 func Narrow(object map[string]any, operations []finding.Operation) ([]finding.Operation, error) {
+	if !slices.ContainsFunc(operations, replacesCollection) {
+		return operations, nil
+	}
 	var narrowed []finding.Operation
 	for _, operation := range operations {
 		fitted, patched, err := Fit(object, []finding.Operation{operation})
-		isCollection := bytes.HasPrefix(operation.Value, []byte("{")) || bytes.HasPrefix(operation.Value, []byte("["))
-		if err == nil && operation.Op == OpReplace && isCollection {
+		if err == nil && replacesCollection(operation) {
 			fitted, err = Diff(object, patched)
 		}
 		if err != nil {
@@ -89,4 +95,8 @@ func Narrow(object map[string]any, operations []finding.Operation) ([]finding.Op
 		object = patched
 	}
 	return narrowed, nil
+}
+
+func replacesCollection(operation finding.Operation) bool {
+	return operation.Op == OpReplace && (bytes.HasPrefix(operation.Value, []byte("{")) || bytes.HasPrefix(operation.Value, []byte("[")))
 }

@@ -83,7 +83,8 @@ func Fit(object map[string]any, proposed []finding.Operation) ([]finding.Operati
 			continue
 		case len(s.keys) < len(keys):
 			operation.Path = Pointer(s.keys...)
-			if operation.Value, err = json.Marshal(s.value); err != nil {
+			operation.Value, err = json.Marshal(s.value)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -131,7 +132,9 @@ func (s *step) applyToMap(at map[string]any, depth int) (_ any, err error) {
 				s.value = map[string]any{parent: s.value}
 			}
 		}
-		s.keys, s.op, at[key] = s.keys[:depth+1], OpAdd, s.value
+		at[key] = s.value
+		s.keys = s.keys[:depth+1]
+		s.op = OpAdd
 		if found {
 			s.op = OpReplace
 		}
