@@ -2,6 +2,7 @@ package celeval_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,5 +99,33 @@ func TestRuleNamesSurviveReorderingAndLayout(t *testing.T) {
 	before, after := names("object.data.k == 'a b'", "object.data.k == 'a  b'"), names("object.data.k=='a  b'", "true", "object.data.k\n  == 'a b'")
 	if len(before) != 2 || fmt.Sprint(before) != fmt.Sprint(after) {
 		t.Errorf("rules %v became %v", before, after)
+	}
+}
+
+// The names are those that version 0.1 gave these expressions.
+func TestCommentsRenameNoRule(t *testing.T) {
+	const plain, commented = "object.data.k == 'http://a b'", "object.data.k == 'http://a b' // it's so"
+	names := func(expressions ...string) string {
+		var names []string
+		for _, rule := range Policy(t, Scan(t, Validating("p", Rules("", "configmaps"), expressions...), ConfigMap("a", "")), "p").Rules {
+			names = append(names, strings.TrimSuffix(rule.Name+" was "+rule.FormerName, " was "))
+		}
+		slices.Sort(names)
+		return strings.ReplaceAll(strings.Join(names, ", "), "validation-", "")
+	}
+	for want, expressions := range map[string][]string{
+		"f945c0d3":                              {plain},
+		"f945c0d3 was 1c0016e9":                 {commented},
+		"f945c0d3 was b82be67c":                 {"// why\nobject.data.k\n  == 'http://a b'"},
+		"640bb2dc":                              {`object.data.k == """say "a b" '"""`},
+		"f945c0d3, f945c0d3-again was 1c0016e9": {commented, plain},
+	} {
+		if got := names(expressions...); got != want {
+			t.Errorf("%q is named %s, want %s", expressions, got, want)
+		}
+	}
+	raw := names(`object.data.k == r'\' || false`)
+	if name, former, _ := strings.Cut(raw, " was "); former != "a5861f78" || name != names(`object.data.k==r'\'||false`) {
+		t.Errorf("white space after a raw string counts: %s", raw)
 	}
 }

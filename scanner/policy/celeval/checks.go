@@ -2,12 +2,9 @@ package celeval
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -41,8 +38,9 @@ type Checks struct {
 
 // Validation is one expression that must hold.
 type Validation struct {
-	// Name comes from the expression, so that it survives reordering and rewording.
-	Name       string
+	Name string
+	// FormerName is the name that version 0.1 gave it, where that differs.
+	FormerName string
 	Expression *Expression
 	Message    string
 	Wording    *Expression
@@ -77,18 +75,15 @@ func (p *Program) CompileChecks(path, operation string, spec Spec) (*Checks, err
 		if err != nil {
 			return nil, err
 		}
-		for slices.ContainsFunc(c.Validations, func(other *Validation) bool { return other.Name == v.Name }) {
-			v.Name += "-again"
-		}
 		c.Validations = append(c.Validations, v)
 	}
+	nameValidations(c.Validations)
 	return c, nil
 }
 
-// CompileValidation compiles one validation, without adding it.
+// CompileValidation compiles one validation, without naming or adding it.
 func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*Validation, error) {
-	sum := sha256.Sum256([]byte(withoutLayout(given.Expression)))
-	v := &Validation{Name: "validation-" + hex.EncodeToString(sum[:4]), Message: strings.TrimSpace(given.Message)}
+	v := &Validation{Message: strings.TrimSpace(given.Message)}
 	var err error
 	if v.Expression, err = c.Compile(given.Expression, cel.BoolType); err != nil {
 		return nil, &document.FieldError{Path: path + ".expression", Err: err}
@@ -118,26 +113,6 @@ func (c *Checks) AddAnnotation(path string, given admissionv1.AuditAnnotation) e
 	return nil
 }
 
-// withoutLayout drops the white space that is outside an expression's string literals.
-func withoutLayout(source string) string {
-	var kept []byte
-	var quote byte
-	for i := 0; i < len(source); i++ {
-		switch c := source[i]; {
-		case quote != 0 && c == '\\' && i+1 < len(source):
-			kept, i = append(kept, c), i+1
-		case c == quote:
-			quote = 0
-		case quote == 0 && (c == '"' || c == '\''):
-			quote = c
-		case quote == 0 && unicode.IsSpace(rune(c)):
-			continue
-		}
-		kept = append(kept, source[i])
-	}
-	return string(kept)
-}
-
 // AppliesTo reports whether the validation can have a verdict on the input.
 func (v *Validation) AppliesTo(in *policy.Input) bool {
 	return !v.Never && (v.Unauditable == "" || in.Object.Request() != nil)
@@ -145,9 +120,12 @@ func (v *Validation) AppliesTo(in *policy.Input) bool {
 
 // Describe fills in a rule for the validation, on top of what the policy says of all its rules.
 func (v *Validation) Describe(rule finding.Rule) finding.Rule {
-	rule.Name, rule.Description = v.Name, cmp.Or(v.Message, rule.Description, "Must hold: "+Quote(v.Expression.Source))
-	if rule.Reason = cmp.Or(rule.Reason, v.Unauditable); v.Never {
-		rule.State, rule.Reason = finding.NotAuditable, cmp.Or(v.Unauditable, "it asks the authorizer, which only an API server has")
+	rule.Name, rule.FormerName = v.Name, v.FormerName
+	rule.Description = cmp.Or(v.Message, rule.Description, "Must hold: "+Quote(v.Expression.Source))
+	rule.Reason = cmp.Or(rule.Reason, v.Unauditable)
+	if v.Never {
+		rule.State = finding.NotAuditable
+		rule.Reason = cmp.Or(v.Unauditable, "it asks the authorizer, which only an API server has")
 	}
 	return rule
 }
