@@ -2,6 +2,7 @@ package fix
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -93,7 +94,7 @@ func editText(text []byte, fixes []*Fix) ([]byte, error) {
 		at := place{f.Location.Line, f.Resource.Kind, f.Resource.Name}
 		pending[at] = append(pending[at], f)
 	}
-	for _, span := range document.Spans(text) {
+	for _, span := range documentSpans(text) {
 		part, err := editDocument(text[span.Start:span.End], span.Line, pending)
 		if err != nil {
 			return nil, err
@@ -104,6 +105,23 @@ func editText(text []byte, fixes []*Fix) ([]byte, error) {
 		return nil, errors.New("it changed during the scan")
 	}
 	return edited, nil
+}
+
+// documentSpans also cuts after each value of a JSON stream, which YAML cannot read as one.
+func documentSpans(text []byte) []document.Span {
+	var spans []document.Span
+	for _, rest := range document.Spans(text) {
+		start := rest.Start
+		decoder := json.NewDecoder(bytes.NewReader(text[start:rest.End]))
+		for decoder.Decode(&struct{}{}) == nil && decoder.More() {
+			end := start + int(decoder.InputOffset())
+			spans = append(spans, document.Span{Line: rest.Line, Start: rest.Start, End: end})
+			rest.Line += bytes.Count(text[rest.Start:end], []byte("\n"))
+			rest.Start = end
+		}
+		spans = append(spans, rest)
+	}
+	return spans
 }
 
 type place struct {

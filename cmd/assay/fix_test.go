@@ -184,3 +184,26 @@ func TestCommandsOnFilesWarnOfUnknownFields(t *testing.T) {
 		assay(t, append(command, "-f", file)...).want(t, 0, "warning:", `unknown field "spec.containers[0].securityContex"`)
 	}
 }
+
+func TestWriteTakesOnlyJSONAsItsOutput(t *testing.T) {
+	text := Pod("web", Privileged)
+	file := File(t, text)
+	args := []string{"fix", "-f", file, "--pod-security", "restricted", "--write"}
+	assay(t, append(args, "-o", "kubectl")...).want(t, 2, "leave one of them out")
+	assay(t, append(args, "--severity", "grave")...).want(t, 2, "--severity")
+	assay(t, append(args, "--rule", "priviledged")...).want(t, 0, `no rule "priviledged"`)
+	if got := textOf(t, file); got != text {
+		t.Fatalf("it is now %s", got)
+	}
+	assay(t, append(args, "-o", "json", "--policy", "pod-security", "--severity", "high+")...).want(t, 0, `"status": "complete"`, `"gaps": []`, `"rule": "privileged"`)
+	if got := textOf(t, file); got != strings.Replace(text, "true", "false", 1) {
+		t.Errorf("it is now %s", got)
+	}
+}
+
+func TestNoCommandIsPrintedForAPod(t *testing.T) {
+	said := assay(t, "fix", "-f", File(t, Pod("web", Privileged)), "-o", "kubectl").want(t, 0, "has no command: a Pod cannot be changed in place")
+	if said.stdout != "" {
+		t.Errorf("it printed %s", said.stdout)
+	}
+}

@@ -29,8 +29,10 @@ type guards struct {
 }
 
 func (g *guards) guard(operation finding.Operation) {
-	if slices.ContainsFunc(g.whole, func(pointer string) bool { return strings.HasPrefix(operation.Path+"/", pointer+"/") }) {
-		return
+	for _, pointer := range g.whole {
+		if rest, found := strings.CutPrefix(operation.Path, pointer); found && (rest == "" || rest[0] == '/') {
+			return
+		}
 	}
 	keys := Keys(operation.Path)
 	at := any(g.object)
@@ -65,9 +67,10 @@ func (g *guards) guardName(keys []string, item any) bool {
 
 // guardWhole tests a value. The API server and Kustomize pass a test for null where a key is absent.
 func (g *guards) guardWhole(keys []string, value any) {
-	g.whole = append(g.whole, Pointer(keys...))
+	pointer := Pointer(keys...)
+	g.whole = append(g.whole, pointer)
 	if canQuote(keys, value) {
-		g.test(Pointer(keys...), value)
+		g.test(pointer, value)
 		return
 	}
 	for i, item := range fields.At[[]any](value) {

@@ -24,16 +24,22 @@ const (
 
 // Pointer joins keys into a JSON pointer.
 func Pointer(keys ...string) string {
-	var pointer strings.Builder
+	pointer := make([]byte, 0, 128)
 	for _, key := range keys {
-		pointer.WriteString("/" + strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"))
+		if strings.ContainsAny(key, "~/") {
+			key = strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
+		}
+		pointer = append(append(pointer, '/'), key...)
 	}
-	return pointer.String()
+	return string(pointer)
 }
 
 // Keys splits a JSON pointer.
 func Keys(pointer string) []string {
 	keys := strings.Split(pointer, "/")[1:]
+	if !strings.Contains(pointer, "~") {
+		return keys
+	}
 	for i, key := range keys {
 		keys[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
 	}

@@ -20,9 +20,10 @@ func (n node) has(path ...string) bool     { return isSet(n.at(path...)) }
 func (n node) values(path ...string) []any { return fields.At[[]any](n.at(path...)) }
 
 func (n node) list(path ...string) []node {
-	var nodes []node
-	for _, item := range n.values(path...) {
-		nodes = append(nodes, fields.At[map[string]any](item))
+	items := n.values(path...)
+	nodes := make([]node, len(items))
+	for i, item := range items {
+		nodes[i] = fields.At[map[string]any](item)
 	}
 	return nodes
 }

@@ -16,7 +16,7 @@ import (
 
 func controllerFaults(spec node) []string {
 	var f faults
-	if !selects(spec.child("selector"), fields.Texts(map[string]any(spec), "template", "metadata", "labels")) {
+	if !selects(spec.child("selector"), spec.child("template", "metadata", "labels")) {
 		f.add("the selector would not match the template's labels")
 	}
 	if cmp.Or(spec.text("template", "spec", "restartPolicy"), "Always") != "Always" {
@@ -34,19 +34,24 @@ func controllerFaults(spec node) []string {
 }
 
 // selects takes a label selector, or the plain labels that a ReplicationController has for one.
-func selects(given node, set labels.Set) bool {
+func selects(given, podLabels node) bool {
 	if !given.has("matchExpressions") {
 		if given.has("matchLabels") {
 			given = given.child("matchLabels")
 		}
-		return labels.SelectorFromValidatedSet(fields.Texts(map[string]any(given))).Matches(set)
+		for key := range given {
+			if given.text(key) != podLabels.text(key) {
+				return false
+			}
+		}
+		return true
 	}
 	var typed metav1.LabelSelector
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(given, &typed) != nil {
 		return false
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&typed)
-	return err == nil && selector.Matches(set)
+	return err == nil && selector.Matches(labels.Set(fields.Texts(map[string]any(podLabels))))
 }
 
 func jobFaults(spec node) []string {

@@ -32,6 +32,7 @@ type Target struct {
 // Change says what is wrong with an object after a patch. The error quotes names, and no other value.
 func Change(target Target, before, after map[string]any) error {
 	c := &comparison{target: target, object: after}
+	root := make([]string, 0, 16) // The walk appends to it, and seldom goes deeper.
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		if !same(fields.At[any](before, path...), fields.At[any](after, path...)) {
 			return fmt.Errorf("with another %s it would be another object", strings.Join(path, "."))
@@ -41,9 +42,9 @@ func Change(target Target, before, after map[string]any) error {
 		c.faults = immutableFaults(target.GroupKind(), before, after)
 	}
 	if t, known := scheme.Scheme.AllKnownTypes()[target.GroupVersionKind]; known {
-		c.compare(t, "", nil, before, after)
+		c.compare(t, "", root, before, after)
 	} else {
-		c.compare(reflect.TypeFor[metav1.ObjectMeta](), "", []string{"metadata"}, before["metadata"], after["metadata"])
+		c.compare(reflect.TypeFor[metav1.ObjectMeta](), "", append(root, "metadata"), before["metadata"], after["metadata"])
 	}
 	return first(c.faults)
 }
@@ -78,7 +79,7 @@ func (c *comparison) compare(t reflect.Type, field string, path []string, before
 	entries, isMap := after.(map[string]any)
 	items, isList := after.([]any)
 	switch {
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
+	case value.TypeReflectEntryOf(t).CanConvertFromUnstructured(): // It reads its own JSON, as a quantity does.
 		c.compareValue(t, field, path, after)
 	case t.Kind() == reflect.Struct && isMap:
 		c.compareStruct(t, path, fields.At[map[string]any](before), entries)
