@@ -43,7 +43,8 @@ func writeDiff(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {
 		}
 	}
 	stored := slices.DeleteFunc(patched(all), func(f Fix) bool { return f.Location != nil })
-	diffs, errs := make([]string, len(stored)), make([]error, len(stored))
+	diffs := make([]string, len(stored))
+	errs := make([]error, len(stored))
 	parallel.For(len(stored), func(i int) { diffs[i], errs[i] = objectDiff(&stored[i], "") })
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
@@ -154,14 +155,17 @@ func (c comparison) unified(name string, shown func(line int) bool) string {
 		for count < len(rest) && rest[count].Start-rest[count-1].End <= 2*widest && every(rest[count-1].End, rest[count].Start, shown) {
 			count++
 		}
-		first, last, limit := rest[0], rest[count-1], len(c.before)
+		first := rest[0]
+		last := rest[count-1]
+		limit := len(c.before)
 		if count < len(rest) {
 			limit = rest[count].Start
 		}
 		// Context is as wide above as below, since patch reads a short side as the file's edge.
 		var start, end int
 		for width := widest; width >= 0; width-- {
-			start, end = max(first.Start-width, 0), min(last.End+width, len(c.before))
+			start = max(first.Start-width, 0)
+			end = min(last.End+width, len(c.before))
 			if start >= done && end <= limit && every(start, first.Start, shown) && every(last.End, end, shown) {
 				break
 			}

@@ -13,10 +13,12 @@ import (
 
 // Summarise says what the fixes clear, how they can change behaviour, and what they leave and why.
 func Summarise(w io.Writer, all []Fix, written bool) {
-	cautions, left := map[Remedy][]string{}, map[Remedy][]string{}
+	cautions := map[Remedy][]string{}
+	left := map[Remedy][]string{}
 	fixed, unfixed := 0, 0
 	for _, f := range all {
-		fixed, unfixed = fixed+len(f.Fixed), unfixed+len(f.Left)
+		fixed += len(f.Fixed)
+		unfixed += len(f.Left)
 		for _, remedy := range f.Fixed {
 			if remedy.Note != "" {
 				cautions[remedy] = append(cautions[remedy], f.Resource.String())

@@ -30,7 +30,8 @@ func Lines(text []byte, chosen func(above, key, value string) bool) []bool {
 		above  string
 		inside bool
 	}
-	seen, entries := map[visit]bool{}, map[*yaml.Node]entry{}
+	seen := map[visit]bool{}
+	entries := map[*yaml.Node]entry{}
 	var walk func(visit)
 	walk = func(v visit) {
 		if seen[v] {

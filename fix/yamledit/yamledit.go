@@ -149,7 +149,8 @@ func (s source) replace(at entry, value *yaml.Node) ([]byte, error) {
 	whole := &yaml.Node{Kind: at.parent.Kind, Content: append(slices.Clone(at.parent.Content[at.index+1-step(at.parent):at.index]), value)}
 	start = s.start(at)
 	text, err := s.block(whole, s.column(start))
-	lines, keyEnd := strings.SplitN(text, s.newline, 2), s.lineEnd(start)
+	lines := strings.SplitN(text, s.newline, 2)
+	keyEnd := s.lineEnd(start)
 	end = s.lineEnd(end)
 	// The key's line keeps its comment, and the others follow it.
 	for _, comment := range s.comments(start, keyEnd) {
@@ -162,11 +163,13 @@ func (s source) replace(at entry, value *yaml.Node) ([]byte, error) {
 // remove leaves the entry's comments in its place.
 func (s source) remove(at entry) []byte {
 	start, end := s.start(at), s.end(at)
-	indent, previousEnd := s.column(start), start
+	indent := s.column(start)
+	previousEnd := start
 	if at.index >= step(at.parent) {
 		previousEnd = s.end(entry{at.parent, at.index - step(at.parent)})
 	}
-	lineStart, lineEnd := start-indent, s.lineEnd(end)
+	lineStart := start - indent
+	lineEnd := s.lineEnd(end)
 	ownsLines := lineStart > 0 && len(bytes.TrimSpace(s.text[lineStart:start])) == 0
 	if isFlow(at.parent) { // Whole lines can leave a last comma, which only YAML allows.
 		ownsLines = ownsLines && endsLine.Match(s.text[end:lineEnd]) && len(s.comments(previousEnd, lineEnd)) > 0

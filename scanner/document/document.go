@@ -117,7 +117,8 @@ func (d *Document) Locate(err error) finding.Location {
 	if yaml.Unmarshal(d.source, &root) != nil || len(root.Content) == 0 {
 		return d.Location
 	}
-	node, line := root.Content[0], root.Content[0].Line
+	node := root.Content[0]
+	line := root.Content[0].Line
 	if node.Kind == yaml.SequenceNode {
 		node = node.Content[0]
 	}
@@ -126,7 +127,8 @@ func (d *Document) Locate(err error) finding.Location {
 		if value == nil {
 			break
 		}
-		node, line = value, key.Line
+		node = value
+		line = key.Line
 	}
 	return finding.Location{File: d.File, Line: d.sourceLine + line - 1}
 }

@@ -33,7 +33,8 @@ func (e *encoder) encode(node *yaml.Node) ([]byte, error) {
 }
 
 func (e *encoder) spend(node *yaml.Node, depth int) error {
-	switch e.budget -= 1 + len(node.Value); {
+	e.budget -= 1 + len(node.Value)
+	switch {
 	case depth > MaxDepth:
 		return lineError{node.Line, errTooDeep()}
 	case e.budget < 0:

@@ -69,7 +69,8 @@ func (p piece) root() (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
 	err := decoder.Decode(&root)
 	if err == nil { // The decoder stops at the end of a value, whatever follows.
-		if err = decoder.Decode(&yaml.Node{}); err == nil {
+		err = decoder.Decode(&yaml.Node{})
+		if err == nil {
 			err = errors.New("more follows the document; put --- between objects")
 		}
 	}
@@ -93,7 +94,8 @@ func (p piece) root() (*yaml.Node, error) {
 // hasContent reports whether text holds more than comments, directives and blank lines.
 func hasContent(text []byte) bool {
 	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && line[0] != '%' && string(line) != "..." {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' && line[0] != '%' && string(line) != "..." {
 			return true
 		}
 	}
@@ -118,7 +120,8 @@ func (p piece) parseNode(node *yaml.Node, encoder *encoder, alone bool) Batch {
 	if items, kind := listOf(node); items != nil {
 		// Appending one list to another repeats its keys, and would hide the second's items.
 		content := items.Content
-		if items.Content = nil; node != items {
+		items.Content = nil
+		if node != items {
 			if _, err := encoder.encode(node); err != nil {
 				return p.problem(err)
 			}
@@ -178,7 +181,8 @@ func (p piece) parseJSON() Batch {
 	if err == nil && depth(content) > MaxDepth {
 		err = errTooDeep()
 	}
-	if err = errors.Join(append(repeated, err)...); err != nil {
+	err = errors.Join(append(repeated, err)...)
+	if err != nil {
 		return p.problem(err)
 	}
 	return p.object(p.text, 1, true)
@@ -223,10 +227,12 @@ func (p piece) object(encoded []byte, line int, alone bool) Batch {
 	}
 	d := &Document{Location: finding.Location{File: p.file, Line: p.line + line - 1}, GroupVersionKind: version.WithKind(head.Kind), JSON: encoded}
 	if head.Metadata != nil {
-		d.Namespace, d.Name = head.Metadata.Namespace, cmp.Or(head.Metadata.Name, head.Metadata.GenerateName)
+		d.Namespace = head.Metadata.Namespace
+		d.Name = cmp.Or(head.Metadata.Name, head.Metadata.GenerateName)
 	}
 	if alone {
-		d.source, d.sourceLine = p.text, p.line
+		d.source = p.text
+		d.sourceLine = p.line
 	}
 	return Batch{Documents: []*Document{d}}
 }

@@ -30,13 +30,15 @@ type Span struct{ Line, Start, End int }
 // Spans cuts YAML text at its document markers.
 func Spans(text []byte) []Span {
 	spans := []Span{{Line: 1}}
-	offset, number := 0, 1
+	offset := 0
+	number := 1
 	for line := range bytes.Lines(text) {
 		if isMarker(line, "---") {
 			spans[len(spans)-1].End = offset
 			spans = append(spans, Span{Line: number, Start: offset})
 		}
-		offset, number = offset+len(line), number+1
+		offset += len(line)
+		number++
 		if isMarker(line, "...") {
 			spans[len(spans)-1].End = offset
 			spans = append(spans, Span{Line: number, Start: offset})
@@ -122,7 +124,8 @@ func (p piece) jsonItems() []piece {
 		return []piece{p}
 	}
 	pieces := []piece{}
-	at, from := cursor{line: p.line}, 0
+	at := cursor{line: p.line}
+	from := 0
 	for _, item := range list.Items {
 		start := from + bytes.Index(p.text[from:], item)
 		from = start + len(item)
@@ -145,7 +148,9 @@ func (p piece) listItems() []piece {
 	}
 	var items []piece
 	var envelope []byte
-	inItems, offset, number := false, 0, p.line
+	inItems := false
+	offset := 0
+	number := p.line
 	for line := range bytes.Lines(p.text) {
 		switch {
 		case inItems && isMarker(line, "-"):
@@ -157,7 +162,8 @@ func (p piece) listItems() []piece {
 			inItems = string(bytes.TrimRight(line, " \r\n")) == "items:"
 			envelope = append(envelope, line...)
 		}
-		offset, number = offset+len(line), number+1
+		offset += len(line)
+		number++
 	}
 	head, err := piece{text: envelope}.header()
 	kind, isList := itemKind(head.APIVersion, head.Kind)
@@ -179,7 +185,8 @@ func hasAnchors(text []byte) bool {
 			if i < 0 {
 				return false
 			}
-			if rest = rest[i:]; anchor.Match(rest[:min(len(rest), 256)]) {
+			rest = rest[i:]
+			if anchor.Match(rest[:min(len(rest), 256)]) {
 				return true
 			}
 		}

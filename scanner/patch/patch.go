@@ -118,7 +118,8 @@ func (s *step) apply(at any, depth int) (any, error) {
 }
 
 func (s *step) applyToMap(at map[string]any, depth int) (_ any, err error) {
-	key, last := s.keys[depth], depth == len(s.keys)-1
+	key := s.keys[depth]
+	last := depth == len(s.keys)-1
 	child, found := at[key]
 	if s.op == OpRemove && (!found || !last && child == nil) {
 		s.op = ""
@@ -149,7 +150,8 @@ func (s *step) applyToMap(at map[string]any, depth int) (_ any, err error) {
 }
 
 func (s *step) applyToList(at []any, depth int) (any, error) {
-	key, last := s.keys[depth], depth == len(s.keys)-1
+	key := s.keys[depth]
+	last := depth == len(s.keys)-1
 	i, err := strconv.Atoi(key)
 	if key == "-" {
 		i, err = len(at), nil

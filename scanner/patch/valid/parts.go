@@ -25,10 +25,8 @@ func controllerFaults(spec node) []string {
 	if spec.has("template", "spec", "activeDeadlineSeconds") {
 		f.add("only the pods of a Job can have activeDeadlineSeconds")
 	}
-	for _, strategy := range []node{spec.child("strategy"), spec.child("updateStrategy")} {
-		if strategy.has("rollingUpdate") && strategy.text("type") == "Recreate" {
-			f.add("the strategy Recreate can have no rollingUpdate")
-		}
+	if spec.has("strategy", "rollingUpdate") && spec.text("strategy", "type") == "Recreate" {
+		f.add("the strategy Recreate can have no rollingUpdate")
 	}
 	return f
 }
@@ -63,7 +61,8 @@ func jobFaults(spec node) []string {
 
 func serviceFaults(spec node, inCluster bool) []string {
 	var f faults
-	kind, ports := spec.text("type"), spec.list("ports")
+	kind := spec.text("type")
+	ports := spec.list("ports")
 	external := kind == "NodePort" || kind == "LoadBalancer"
 	f.addRepeats("ports", ports, "name")
 	for _, port := range ports {
@@ -95,7 +94,7 @@ func serviceFaults(spec node, inCluster bool) []string {
 	return f
 }
 
-// partFaults has the rules within the smaller parts of a pod.
+// partFaults has the rules within the smaller parts of an object.
 func partFaults(structName string, n node) []string {
 	var f faults
 	switch structName {
@@ -136,6 +135,18 @@ func partFaults(structName string, n node) []string {
 	case "SeccompProfile", "AppArmorProfile":
 		if n.has("localhostProfile") != (n.text("type") == "Localhost") {
 			f.add("a profile has localhostProfile if its type is Localhost, and only then")
+		}
+	case "PodDisruptionBudgetSpec":
+		if n.count("minAvailable", "maxUnavailable") > 1 {
+			f.add("a budget cannot have both minAvailable and maxUnavailable")
+		}
+	case "StatefulSetUpdateStrategy":
+		if n.has("rollingUpdate") && n.text("type") == "OnDelete" {
+			f.add("the strategy OnDelete can have no rollingUpdate")
+		}
+	case "PolicyRule":
+		if !n.has("verbs") || n.has("nonResourceURLs") == (n.count("apiGroups", "resources") == 2) {
+			f.add("a role's rule needs verbs, and either apiGroups and resources or nonResourceURLs")
 		}
 	case "Toleration":
 		if n.text("operator") == "Exists" && n.has("value") || n.text("operator") != "Exists" && !n.has("key") {

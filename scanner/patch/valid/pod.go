@@ -53,7 +53,8 @@ func (p *pod) setting(container node, path ...string) any {
 }
 
 func (p *pod) checkPrivileges(container node) {
-	name, context := container.text("name"), container.child("securityContext")
+	name := container.text("name")
+	context := container.child("securityContext")
 	if context.isFalse("allowPrivilegeEscalation") && context.isTrue("privileged") {
 		p.add("container %q is privileged, which the API server refuses beside allowPrivilegeEscalation: false", name)
 	}
