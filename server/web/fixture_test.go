@@ -75,6 +75,7 @@ func cart() *finding.Finding {
 	f := shopFinding("cart", "privileged", finding.Critical)
 	f.Message, f.Pods, f.Field, f.Remediation, f.Controls = markup, 3, "spec.template", "Remove securityContext.privileged.", []string{"cis:5.2.2"}
 	f.Patch = []finding.Operation{{Op: "add", Path: "/spec/template/spec/containers/0/securityContext/privileged", Value: []byte("false")}}
+	f.Guards = []finding.Operation{{Op: "test", Path: "/spec/template/spec/containers/0/name", Value: []byte(`"app"`)}}
 	return f
 }
 

@@ -48,6 +48,8 @@ func whyNoPatch(f *finding.Finding) string {
 		return ""
 	case f.Location == nil && obstacle != "":
 		return obstacle
+	case len(f.Guards) == 0:
+		return "the stored one has no tests that would stop it on an object that has changed; 'assay fix' makes a new one"
 	}
 	return ""
 }

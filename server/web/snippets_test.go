@@ -35,7 +35,7 @@ func TestTheExceptionToCopyCoversItsFindingAndNoOther(t *testing.T) {
 		t.Fatalf("%d findings", len(findings))
 	}
 	for _, f := range findings {
-		text := must(exceptionFor(f, time.Now()))
+		text := strings.Replace(must(exceptionFor(f, time.Now())), "TODO why this risk is accepted", "It drives a device.", 1)
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -51,12 +51,19 @@ func TestThePatchCommandSurvivesAShell(t *testing.T) {
 	f := cart()
 	f.Resource.Name = "it's $(echo a) `echo b`"
 	f.Patch[0].Value = []byte(`"'; echo c"`)
-	f.Guards = []finding.Operation{{Op: "test", Path: "/a", Value: []byte("null")}}
 	command := must(snippetsFor(f, time.Now())).Patch
 	arguments := strings.Split(string(must(exec.Command("sh", "-c", `kubectl() { printf '%s|' "$@"; }; `+command).Output())), "|")
 	var patch []finding.Operation
 	if want := []string{"patch", "-n", "shop", "deployment.v1.apps/" + f.Resource.Name, "--type=json", "-p"}; len(arguments) != 8 || !slices.Equal(arguments[:6], want) ||
 		json.Unmarshal([]byte(arguments[6]), &patch) != nil || string(patch[1].Value) != string(f.Patch[0].Value) {
 		t.Errorf("%s\ngives %q", command, arguments)
+	}
+}
+
+func TestAPatchThatWasStoredWithoutGuardsIsNotOffered(t *testing.T) {
+	f := cart()
+	f.Guards = nil
+	if s := must(snippetsFor(f, time.Now())); s.Patch != "" || !strings.Contains(s.NoPatch, "assay fix") {
+		t.Errorf("the page has %+v", s)
 	}
 }
