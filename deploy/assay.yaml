@@ -342,6 +342,9 @@ spec:
                         enum: [MustExist, MustNotExist]
                       message: {type: string}
                       messageExpression: {type: string, description: CEL that gives the message.}
+                      itemsExpression:
+                        type: string
+                        description: CEL that gives a list of strings, which name what offends within the object.
                       patchExpression:
                         type: string
                         description: CEL that gives a list of JSONPatch which clears the finding.
@@ -497,6 +500,12 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: ["storagemigration.k8s.io"]
     resources: ["storageversionmigrations"]
+    verbs: [get, list, watch]
+  - apiGroups: ["gateway.networking.k8s.io"]
+    resources: ["gateways","grpcroutes","httproutes","referencegrants","tcproutes","tlsroutes","udproutes"]
+    verbs: [get, list, watch]
+  - apiGroups: ["route.openshift.io"]
+    resources: ["routes"]
     verbs: [get, list, watch]
   - apiGroups: ["cluster.x-k8s.io"]
     resources: ["clusterclasses"]

@@ -37,6 +37,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	addGroup(root, "Auditing:", newScanCommand(), newServeCommand(), newExplainCommand(), newFixCommand(),
+		newPathsCommand(), newWhoCanCommand(),
 		newReadinessCommand(), newPolicyCommand(), newRBACCommand())
 	addGroup(root, "History:", append(historyCommands(), newReportCommand())...)
 	root.AddCommand(newVersionCommand())

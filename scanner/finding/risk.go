@@ -59,6 +59,15 @@ type Path struct {
 	Cut *Cut `json:"cut,omitempty"`
 }
 
+// StepNames gives the path in short: "load-balancer, token, grant".
+func (p *Path) StepNames() string {
+	var names []string
+	for _, step := range p.Steps {
+		names = append(names, step.Step)
+	}
+	return strings.Join(names, ", ")
+}
+
 // Step is one link of a path.
 type Step struct {
 	Step string `json:"step"`

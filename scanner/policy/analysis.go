@@ -59,7 +59,7 @@ func (q ownerQuestion) answer(w *World) (*Verdict, *finding.Gap) {
 	conclusion := Shared(w, q.analysis, func() *Conclusion { return q.analysis.conclude(w) })
 	verdict := conclusion.Verdicts[q.owner]
 	if verdict == nil {
-		verdict = &conclusion.Otherwise
+		verdict = new(conclusion.Otherwise) // A pointer into the conclusion would keep all of it in memory.
 	}
 	return verdict, joinGaps(conclusion.Gaps)
 }

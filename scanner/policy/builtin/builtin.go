@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/clusterclass"
@@ -17,13 +18,16 @@ import (
 // All names every pack.
 const All = "all"
 
-const clusterClassPack = "clusterclass"
+const (
+	pathsPack        = "paths"
+	clusterClassPack = "clusterclass"
+)
 
 //go:embed workloads rbac network
 var checks embed.FS
 
 // Names lists the packs.
-func Names() []string { return []string{"workloads", "rbac", "network", clusterClassPack} }
+func Names() []string { return []string{"workloads", "rbac", "network", pathsPack, clusterClassPack} }
 
 // Packs is the checks of some packs: AuditPolicy documents, and policies that are written in Go.
 type Packs struct {
@@ -55,8 +59,11 @@ func Select(names []string) (Packs, error) {
 		return Packs{}, batch.Problems[0]
 	}
 	packs := Packs{Documents: batch.Documents}
+	if selected(pathsPack) {
+		packs.Policies = append(packs.Policies, policy.FromAnalysis(&access.Analysis{}))
+	}
 	if selected(clusterClassPack) {
-		packs.Policies = []policy.Policy{clusterclass.New()}
+		packs.Policies = append(packs.Policies, clusterclass.New())
 	}
 	return packs, nil
 }

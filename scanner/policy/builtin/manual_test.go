@@ -9,6 +9,7 @@ import (
 	"testing"
 	"text/template"
 
+	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"
 )
@@ -22,6 +23,9 @@ func TestManualIsCurrent(t *testing.T) {
 	tables := map[string]string{"podSecurity": podSecurityRows()}
 	for _, pack := range builtin.Names() {
 		tables[pack] = packRows(checksOf(t, pack))
+	}
+	for _, rule := range access.Rules() {
+		tables["paths"] += row("`"+rule.Name+"`", string(rule.Severity), rule.Description, rule.Remediation, rule.Controls)
 	}
 	var want strings.Builder
 	if err := template.Must(template.ParseFiles("testdata/checks.md.tmpl")).Execute(&want, tables); err != nil {

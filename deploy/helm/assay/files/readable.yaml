@@ -1,5 +1,5 @@
 # What the scanner may get, list and watch: the built-in kinds except Secrets, Events and Leases,
-# then ClusterClass and the policy kinds.
+# then what exposes workloads, ClusterClass and the policy kinds.
 - apiGroups: [""]
   resources: [configmaps, endpoints, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates,
     replicationcontrollers, resourcequotas, serviceaccounts, services]
@@ -24,6 +24,8 @@
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments, volumeattributesclasses]
 - {apiGroups: [storagemigration.k8s.io], resources: [storageversionmigrations]}
 
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, grpcroutes, httproutes, referencegrants, tcproutes, tlsroutes, udproutes]}
+- {apiGroups: [route.openshift.io], resources: [routes]}
 - {apiGroups: [cluster.x-k8s.io], resources: [clusterclasses]}
 - {apiGroups: [kubeassay.io], resources: [auditexceptions, auditpolicies]}
 - {apiGroups: [templates.gatekeeper.sh], resources: [constrainttemplates]}

@@ -1,0 +1,131 @@
+package exposure
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeassay/assay/scanner/access/inventory"
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// gateways is the Gateway API's objects, filed for looking up.
+type gateways struct {
+	byName     map[[2]string]*inventory.Gateway
+	grants     map[string][]*inventory.ReferenceGrant
+	namespaces map[string]labels.Set
+}
+
+func gatewayEntries(i *inventory.Inventory, services map[serviceName]*inventory.Service) []*Entry {
+	g := gateways{map[[2]string]*inventory.Gateway{}, map[string][]*inventory.ReferenceGrant{}, map[string]labels.Set{}}
+	for _, gateway := range i.Gateways {
+		g.byName[[2]string{gateway.Namespace, gateway.Name}] = gateway
+	}
+	for _, grant := range i.ReferenceGrants {
+		g.grants[grant.Namespace] = append(g.grants[grant.Namespace], grant)
+	}
+	for _, namespace := range i.Namespaces {
+		g.namespaces[namespace.Name] = namespace.Labels
+	}
+	var entries []*Entry
+	for _, route := range i.Routes {
+		gateway := g.parentOf(route)
+		if gateway == nil {
+			continue
+		}
+		for _, backend := range route.Backends {
+			service := services[serviceName{cmp.Or(backend.Namespace, route.Namespace), backend.Name}]
+			if service == nil || !backend.Is("", "Service") {
+				continue
+			}
+			entry := &Entry{
+				Step: "gateway", Exposure: finding.Internet, Text: "%s accepts %s, which leads to %s.",
+				Because: []finding.Resource{gateway.Resource, route.Resource, service.Resource},
+				Cut:     finding.Cut{Resource: route.Resource, Change: "delete it"}, Service: service,
+			}
+			if service.Namespace != route.Namespace {
+				grant := g.grantFor(route, service)
+				if grant == nil {
+					continue
+				}
+				entry.Text += " %s allows that."
+				entry.Because = append(entry.Because, grant.Resource)
+			}
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// parentOf returns the first Gateway that accepts a route, or nil.
+func (g gateways) parentOf(route *inventory.Route) *inventory.Gateway {
+	for _, parent := range route.Parents {
+		gateway := g.byName[[2]string{cmp.Or(parent.Namespace, route.Namespace), parent.Name}]
+		if gateway == nil || !parent.Is(inventory.GatewayGroup, "Gateway") {
+			continue
+		}
+		for _, listener := range gateway.Listeners {
+			isMeant := (parent.SectionName == "" || parent.SectionName == listener.Name) && (parent.Port == 0 || parent.Port == listener.Port)
+			if isMeant && servesHost(listener, route) && admitsKind(listener, route) && g.admitsNamespace(gateway, listener, route) {
+				return gateway
+			}
+		}
+	}
+	return nil
+}
+
+func servesHost(listener inventory.Listener, route *inventory.Route) bool {
+	covers := func(pattern, host string) bool {
+		return pattern == host || strings.HasPrefix(pattern, "*.") && strings.HasSuffix(host, pattern[1:])
+	}
+	return listener.Hostname == "" || len(route.Hostnames) == 0 || slices.ContainsFunc(route.Hostnames, func(host string) bool {
+		return covers(listener.Hostname, host) || covers(host, listener.Hostname)
+	})
+}
+
+func admitsKind(listener inventory.Listener, route *inventory.Route) bool {
+	if kinds := listener.AllowedRoutes.Kinds; len(kinds) > 0 {
+		return slices.ContainsFunc(kinds, func(kind inventory.Reference) bool { return kind.Is(inventory.GatewayGroup, route.Kind) })
+	}
+	switch listener.Protocol {
+	case "HTTP", "HTTPS":
+		return route.Kind == "HTTPRoute" || route.Kind == "GRPCRoute"
+	case "TLS":
+		return route.Kind == "TLSRoute" || route.Kind == "TCPRoute"
+	case "TCP", "UDP":
+		return route.Kind == listener.Protocol+"Route"
+	}
+	return true // An implementation's own protocol may carry any kind.
+}
+
+func (g gateways) admitsNamespace(gateway *inventory.Gateway, listener inventory.Listener, route *inventory.Route) bool {
+	switch allowed := listener.AllowedRoutes.Namespaces; allowed.From {
+	case "All":
+		return true
+	case "Selector":
+		selector, err := metav1.LabelSelectorAsSelector(allowed.Selector)
+		return err == nil && selector.Matches(g.namespaces[route.Namespace])
+	case "None":
+		return false
+	}
+	return route.Namespace == gateway.Namespace
+}
+
+// grantFor returns the first ReferenceGrant that lets a route lead to a Service elsewhere, or nil.
+func (g gateways) grantFor(route *inventory.Route, service *inventory.Service) *inventory.ReferenceGrant {
+	for _, grant := range g.grants[service.Namespace] {
+		isFrom := slices.ContainsFunc(grant.From, func(from inventory.Reference) bool {
+			return from.Is(inventory.GatewayGroup, route.Kind) && from.Namespace == route.Namespace
+		})
+		isTo := slices.ContainsFunc(grant.To, func(to inventory.Reference) bool {
+			return to.Is("", "Service") && (to.Name == "" || to.Name == service.Name)
+		})
+		if isFrom && isTo {
+			return grant
+		}
+	}
+	return nil
+}

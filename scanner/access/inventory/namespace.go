@@ -1,0 +1,219 @@
+package inventory
+
+import (
+	"bytes"
+	"cmp"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeassay/assay/scanner/access/rbac"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// namespaceReader gathers the workloads of one namespace under their top owners.
+type namespaceReader struct {
+	namespace *Namespace
+	// objects has controllers before Pods.
+	objects   []*snapshot.Object
+	seed      maphash.Seed
+	topOwner  func(*snapshot.Object) finding.Resource
+	mentioned map[string]bool
+	security  podSecurity
+
+	// What was decoded is kept by object, or for a replica by its digest.
+	templates map[*snapshot.Object]template
+	replicas  map[uint64]*Spec
+	gaps      []finding.Gap
+}
+
+// gathered is the pods of one owner that are alike.
+type gathered struct {
+	Pod
+	fromTemplate bool
+	// labels has each set by its text. Replicas mostly repeat the previous one.
+	labels   map[string]labels.Set
+	previous labels.Set
+}
+
+type podKey struct {
+	owner  finding.Resource
+	digest [32]byte
+}
+
+func (r *namespaceReader) read(last *namespaceReader) {
+	defer func() { r.topOwner = nil }() // It holds the whole snapshot, and the reader outlives that.
+	if last == nil || last.security.enforced != r.security.enforced {
+		last = &namespaceReader{namespace: &Namespace{}}
+	}
+	if slices.Equal(last.objects, r.objects) {
+		r.namespace.Workloads = last.namespace.Workloads
+		r.namespace.Controllers = last.namespace.Controllers
+		r.templates = last.templates
+		r.replicas = last.replicas
+		return
+	}
+	r.templates = map[*snapshot.Object]template{}
+	r.replicas = map[uint64]*Spec{}
+	pods := map[podKey]*gathered{}
+	daemonSets := map[string]*Spec{}
+	for _, object := range r.objects {
+		owner := r.topOwner(object)
+		r.addController(object, owner)
+		if object.Idle {
+			continue
+		}
+		t := r.template(object, owner != object.Resource(), last)
+		switch isPod := object.Type.IsPod(); {
+		case t.spec == nil:
+			continue
+		case object.Type.Kind == "DaemonSet":
+			daemonSets[object.Name] = t.spec
+		case isPod && object.Controller != nil && object.Controller.Kind == "DaemonSet":
+			t.spec = placedLike(t.spec, daemonSets[object.Controller.Name])
+		}
+		// Pod Security refuses a template's pods, but does not stop those that exist.
+		if t.spec.MeetsEnforced || object.Type.IsPod() {
+			r.gather(pods, object, owner, t)
+		}
+	}
+	r.namespace.Workloads = workloadsOf(pods)
+	slices.SortFunc(r.namespace.Controllers, func(a, b Controller) int {
+		return cmp.Or(compareOwners(a.Owner, b.Owner), cmp.Compare(a.Resource.Resource, b.Resource.Resource), cmp.Compare(a.Name, b.Name))
+	})
+	r.namespace.Controllers = slices.Compact(r.namespace.Controllers)
+}
+
+func (r *namespaceReader) template(object *snapshot.Object, owned bool, last *namespaceReader) template {
+	if key, found := object.ReplicaDigest(r.seed); found && owned {
+		if r.replicas[key] == nil {
+			r.replicas[key] = last.replicas[key]
+		}
+		if r.replicas[key] == nil {
+			r.replicas[key] = r.decode(object, owned).spec
+		}
+		return template{spec: r.replicas[key], labels: object.Labels}
+	}
+	t, found := last.templates[object]
+	if !found {
+		t = r.decode(object, owned)
+	}
+	r.templates[object] = t
+	return t
+}
+
+func (r *namespaceReader) decode(object *snapshot.Object, owned bool) template {
+	t, err := readTemplate(object, owned, r.security)
+	if err != nil {
+		r.gaps = append(r.gaps, undecodable(object, err))
+	}
+	return t
+}
+
+// placedLike frees a DaemonSet's pod from the affinity that ties it to one node.
+func placedLike(pod, daemonSet *Spec) *Spec {
+	if pod.Placement.Affinity == nil {
+		return pod
+	}
+	freed := *pod
+	freed.Placement.Affinity = nil
+	if daemonSet != nil {
+		freed.Placement.Affinity = daemonSet.Placement.Affinity
+	}
+	return freed.seal()
+}
+
+func (r *namespaceReader) gather(pods map[podKey]*gathered, object *snapshot.Object, owner finding.Resource, t template) {
+	key := podKey{owner, t.spec.digest}
+	g := pods[key]
+	if g == nil {
+		g = &gathered{Pod: Pod{Spec: t.spec}, labels: map[string]labels.Set{}}
+		pods[key] = g
+	}
+	if len(g.labels) == 0 || !maps.Equal(g.previous, t.labels) {
+		g.previous = t.labels
+		g.labels[t.labels.String()] = t.labels
+	}
+	g.fromTemplate = g.fromTemplate || !object.Type.IsPod()
+	if object.Type.IsPod() && r.mentioned[object.Name] {
+		g.Names = append(g.Names, object.Name)
+	}
+	if object.Type.Kind == "StatefulSet" {
+		for name := range r.mentioned {
+			if IsNumbered(name, object.Name+"-") {
+				g.Names = append(g.Names, name)
+			}
+		}
+	}
+}
+
+// IsNumbered reports whether a name is a prefix and an ordinal, as those of a StatefulSet's pods and claims are.
+func IsNumbered(name, prefix string) bool {
+	ordinal, found := strings.CutPrefix(name, prefix)
+	if !found {
+		return false
+	}
+	_, err := strconv.ParseUint(ordinal, 10, 32)
+	return err == nil
+}
+
+// mayBeGenerated reports whether a rule's resource covers objects whose names a controller makes up.
+func mayBeGenerated(resource string) bool {
+	parent, _, _ := strings.Cut(resource, "/")
+	return parent == "pods" || parent == "replicasets" || parent == "*"
+}
+
+func (r *namespaceReader) addController(object *snapshot.Object, owner finding.Resource) {
+	if object.Type.IsPod() || object.Type.Kind == "Job" { // A Job's template cannot be changed.
+		return
+	}
+	controller := Controller{Resource: rbac.Resource{Group: object.Type.Group, Resource: object.Type.Resource}, Name: object.Name, Owner: owner}
+	if object.Type.Kind == "ReplicaSet" && owner != object.Resource() && !r.mentioned[object.Name] {
+		controller.Name = ""
+	}
+	r.namespace.Controllers = append(r.namespace.Controllers, controller)
+	if object.Type.Kind == "Deployment" { // It has a ReplicaSet, though files do not show it.
+		r.namespace.Controllers = append(r.namespace.Controllers, Controller{Resource: rbac.Resource{Group: "apps", Resource: "replicasets"}, Owner: owner})
+	}
+}
+
+func workloadsOf(pods map[podKey]*gathered) []*Workload {
+	keys := slices.SortedFunc(maps.Keys(pods), func(a, b podKey) int {
+		if a.owner != b.owner {
+			return compareOwners(a.owner, b.owner)
+		}
+		return cmp.Or(firstIf(pods[a].fromTemplate)-firstIf(pods[b].fromTemplate), bytes.Compare(a.digest[:], b.digest[:]))
+	})
+	var workloads []*Workload
+	for _, key := range keys {
+		if len(workloads) == 0 || workloads[len(workloads)-1].Owner != key.owner {
+			workloads = append(workloads, &Workload{Owner: key.owner})
+		}
+		g := pods[key]
+		pod := &Pod{Spec: g.Spec, Names: slices.Compact(slices.Sorted(slices.Values(g.Names)))}
+		for _, text := range slices.Sorted(maps.Keys(g.labels)) {
+			pod.Labels = append(pod.Labels, g.labels[text])
+		}
+		workload := workloads[len(workloads)-1]
+		workload.Pods = append(workload.Pods, pod)
+	}
+	return workloads
+}
+
+// compareOwners puts DaemonSets first, which are the likeliest to be wherever a path needs them.
+func compareOwners(a, b finding.Resource) int {
+	return cmp.Or(firstIf(a.Kind == "DaemonSet")-firstIf(b.Kind == "DaemonSet"),
+		cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.APIVersion, b.APIVersion))
+}
+
+func firstIf(condition bool) int {
+	if condition {
+		return 0
+	}
+	return 1
+}

@@ -1,0 +1,191 @@
+package access
+
+import (
+	"slices"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/kubeassay/assay/scanner/access/graph"
+	"github.com/kubeassay/assay/scanner/access/inventory"
+	"github.com/kubeassay/assay/scanner/access/rbac"
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// grantsGoal is a role that is a goal in itself.
+func grantsGoal(b *builder, v graph.Vertex, g grant) {
+	if g.everything && g.scope == cluster {
+		b.step("grant", v, b.goals[finding.ClusterAdmin], func(t *text) { t.say("That role allows everything, cluster-wide.") })
+	}
+	b.stepsFor("grant", v, g, readSecrets, func(p *permit) []graph.Vertex {
+		if p.names.All && g.scope.isWide() {
+			return []graph.Vertex{b.goals[finding.Secrets]}
+		}
+		return nil
+	})
+}
+
+// accountsIn gives the sets of accounts in an index that a permit is for, with the sentence that ends the step.
+func (b *builder) accountsIn(x index[rbac.Subject], s scope, names rbac.Names, format string) []graph.Vertex {
+	return setsOf(b, format, x, s, names, func(v graph.Vertex, account rbac.Subject) {
+		b.then(v, b.identity(account), func(t *text) { t.say(format, account.Resource()) })
+	})
+}
+
+// tokenRequest is asking the API server for an account's token.
+func tokenRequest(b *builder, v graph.Vertex, g grant) {
+	b.stepsFor("token-request", v, g, requestTokens, func(p *permit) []graph.Vertex {
+		return b.accountsIn(b.accounts, g.scope, p.names, "That gives a token of %s.")
+	})
+}
+
+// readTokenSecret is reading a Secret that holds a token.
+func readTokenSecret(b *builder, v graph.Vertex, g grant) {
+	b.stepsFor("token-secret", v, g, readSecrets, func(p *permit) []graph.Vertex {
+		return setsOf(b, "token Secrets", b.tokenSecrets, g.scope, p.names, func(v graph.Vertex, secret *inventory.TokenSecret) {
+			b.then(v, b.identity(secret.Account), func(t *text) { t.say("%s is a token of %s.", secret.Resource, secret.Account.Resource()) })
+		})
+	})
+}
+
+// makeTokenSecret is creating a Secret that Kubernetes fills with a token, and reading it.
+func makeTokenSecret(b *builder, h *holder) {
+	creates := h.having(createSecrets)
+	if len(creates) == 0 {
+		return
+	}
+	add := func(both scope, first held, others ...[]held) {
+		for _, to := range b.accountsIn(b.accounts, both, rbac.Names{All: true}, "Kubernetes fills a new Secret with a token of %s.") {
+			b.jointStep("token-secret", h, at(to), nil, first, others...)
+		}
+	}
+	reads := h.having(readSecrets)
+	readsAny := where(reads, func(way held) bool { return way.names.All })
+	forPairs(creates, readsAny, func(both scope, first held, reads []held) { add(both, first, reads) })
+
+	// A Secret that a role names is taken to exist. Its type cannot be changed, so it must be deleted first.
+	readsSome := where(reads, func(way held) bool { return !way.names.All })
+	forPairs(creates, readsSome, func(both scope, first held, reads []held) {
+		deletes := h.having(deleteSecrets)
+		for _, read := range reads {
+			add(both, first, []held{read}, where(deletes, func(way held) bool {
+				return (way.scope.isWide() || way.scope == both) &&
+					slices.ContainsFunc(read.names.Only, func(name string) bool { return first.names.Has(name) && way.names.Has(name) })
+			}))
+		}
+	})
+}
+
+// makeAccount is creating an account that a binding names and that does not exist, and then using it.
+func makeAccount(b *builder, h *holder) {
+	if len(b.missingAccounts) == 0 {
+		return
+	}
+	creates := where(h.having(createAccounts), func(way held) bool {
+		return slices.ContainsFunc(placesOf(way.scope, way.names), func(p place) bool { return len(b.missingAccounts[p]) > 0 })
+	})
+	if len(creates) == 0 {
+		return
+	}
+	use := func(step string, ways []held) {
+		forPairs(creates, ways, func(both scope, first held, others []held) {
+			for _, to := range b.accountsIn(b.missingAccounts, both, first.names, "%s does not exist, and has its bindings' rights once it does.") {
+				b.jointStep(step, h, at(to), nil, first, others)
+			}
+		})
+	}
+	use("workload", b.workloadRights(h))
+	use("token-request", where(h.having(requestTokens), func(way held) bool { return way.names.All }))
+}
+
+func at(v graph.Vertex) func() graph.Vertex { return func() graph.Vertex { return v } }
+
+// forPairs calls add for each first right and each scope that it shares with one of the others, with all that hold there.
+func forPairs(firsts, others []held, add func(both scope, first held, others []held)) {
+	if len(firsts) == 0 {
+		return
+	}
+	var scopes []scope
+	byScope := map[scope][]held{}
+	for _, other := range others {
+		s, _ := other.scope.and(cluster)
+		if byScope[s] == nil {
+			scopes = append(scopes, s)
+		}
+		byScope[s] = append(byScope[s], other)
+	}
+	for _, first := range firsts {
+		shared := scopes
+		if !first.scope.isWide() {
+			shared = []scope{first.scope}
+		}
+		for _, both := range shared {
+			there := byScope[both]
+			if both != everyNamespace {
+				there = slices.Concat(there, byScope[everyNamespace])
+			}
+			if len(there) > 0 {
+				add(both, first, ownFirst(there))
+			}
+		}
+	}
+}
+
+// impersonate is acting as an account or a User.
+func impersonate(b *builder, v graph.Vertex, g grant) {
+	b.stepsFor("impersonate", v, g, impersonateAccounts, func(p *permit) []graph.Vertex {
+		return slices.Concat(
+			b.accountsIn(b.accounts, g.scope, p.names, "That includes %s."),
+			b.accountsIn(b.missingAccounts, g.scope, p.names, "That includes %s, which need not exist."))
+	})
+	b.stepsFor("impersonate", v, g, impersonateUsers, func(p *permit) []graph.Vertex { return b.named(rbacv1.UserKind, p.names) })
+}
+
+// impersonateGroup also needs someone to be, as a request cannot be made by a group alone.
+func impersonateGroup(b *builder, h *holder) {
+	for _, first := range h.having(impersonateGroups) {
+		someone := ownFirst(slices.Concat(h.having(impersonateUsers), h.having(impersonateAccounts)))
+		for _, to := range b.named(rbacv1.GroupKind, first.names) {
+			b.jointStep("impersonate", h, at(to), nil, first, someone)
+		}
+	}
+}
+
+// named gives the sets of Users or Groups that have some names.
+func (b *builder) named(kind string, names rbac.Names) []graph.Vertex {
+	var sets []graph.Vertex
+	for _, where := range placesOf(cluster, names) {
+		sets = append(sets, b.set(kind, where, func(v graph.Vertex) {
+			subjects := []rbac.Subject{{Kind: kind, Name: where.name}}
+			if where.name == "" {
+				subjects = append([]rbac.Subject{rbac.Group(user.SystemPrivilegedGroup)}, b.resolver.Identities()...)
+			}
+			for _, subject := range subjects {
+				// The right on users never covers an account's user name.
+				if subject.Identity().Kind == kind {
+					b.then(v, b.identity(subject), func(t *text) { t.say("That includes %s.", subject.Resource()) })
+				}
+			}
+		}))
+	}
+	return sets
+}
+
+// certificate is having a client certificate signed, in any name that the signer allows.
+func certificate(b *builder, h *holder) {
+	anyone := func() graph.Vertex {
+		return b.set("certified", place{}, func(v graph.Vertex) {
+			for _, subject := range b.resolver.Identities() {
+				if !subject.IsMasters() { // An admission plug-in refuses that group.
+					b.then(v, b.identity(subject), func(t *text) { t.say("A certificate can be in the name of %s.", subject.Resource()) })
+				}
+			}
+		})
+	}
+	for _, first := range h.having(approveForSigners) {
+		if first.names.Has(certificatesv1.KubeAPIServerClientSignerName) || first.names.Has("kubernetes.io/*") {
+			b.jointStep("certificate", h, anyone, nil, first, h.having(createCertificateRequests), h.having(writeApprovals))
+		}
+	}
+}
