@@ -2,9 +2,11 @@ package rbac
 
 import (
 	"cmp"
-	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -51,9 +53,6 @@ func NewRoles(roles []*Role) *Roles {
 // Get returns a role with all that it grants, or nil.
 func (r *Roles) Get(ref Ref) *Role { return r.resolved[ref] }
 
-// All returns every role with all that it grants, in no order.
-func (r *Roles) All() []*Role { return slices.Collect(maps.Values(r.resolved)) }
-
 // Wholes lists the ClusterRoles that gather the rules of one, however indirectly.
 func (r *Roles) Wholes(part Ref) []Ref { return r.wholes[part] }
 
@@ -76,4 +75,31 @@ func (r *Roles) Parts(role *Role) []*Role {
 		}
 	}
 	return found[1:]
+}
+
+// OwnRules gives what a role grants, less what it gathers from parts that answer for it themselves,
+// so that a right is reported once. Kubernetes' default roles are excused for their rights, so
+// those count for whichever other role gathers them.
+func (r *Roles) OwnRules(role *Role) Rules {
+	rules := slices.Clone(role.Rules)
+	var elsewhere, excused Rules
+	for _, part := range r.Parts(role) {
+		answersItself := !part.IsDefault() || isUserFacing(role) && isUserFacing(part)
+		switch {
+		case slices.Contains(r.Wholes(role.Ref), part.Ref): // Two roles that gather each other must not leave a right to one another.
+			rules = append(rules, part.Rules...)
+		case answersItself:
+			elsewhere = append(elsewhere, part.Rules...)
+		case len(part.Aggregates) == 0:
+			excused = append(excused, part.Rules...)
+		}
+	}
+	rules = slices.DeleteFunc(rules, func(rule rbacv1.PolicyRule) bool {
+		return slices.ContainsFunc(elsewhere, func(other rbacv1.PolicyRule) bool { return reflect.DeepEqual(rule, other) })
+	})
+	return append(rules, excused...)
+}
+
+func isUserFacing(role *Role) bool {
+	return slices.Contains([]string{"admin", "edit", "view"}, strings.TrimPrefix(role.Name, "system:aggregate-to-"))
 }

@@ -10,10 +10,12 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kubeassay/assay/scanner/access/exposure"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
@@ -60,15 +62,29 @@ func additions() celeval.Additions {
 			{"podSpecPath", byWorkload("'/spec'", "'/spec/jobTemplate/spec/template/spec'", "'/template/spec'", "'/spec/template/spec'", "''")},
 			{"containers", "podSpec.?initContainers.orValue([]) + podSpec.?containers.orValue([]) + podSpec.?ephemeralContainers.orValue([])"},
 		},
-		Options: []cel.EnvOption{
+		Options: append(rbacFunctions(),
 			ext.Bindings(), cel.Variable("lookup", cel.OpaqueType(lookupType)), cel.Variable("now", cel.TimestampType),
 			function("get", cel.DynType, lookup.get, text),
 			function("list", objects, lookup.list),
 			function("where", objects, lookup.where, text, text),
 			function("labelled", objects, lookup.labelled, cel.DynType),
 			function("selecting", objects, lookup.selecting, text, cel.DynType),
-		},
+			cel.Function("isPublicLoadBalancer", cel.Overload("isPublicLoadBalancer", []*cel.Type{cel.DynType}, cel.BoolType, cel.UnaryBinding(isPublicLoadBalancer))),
+		),
 	}
+}
+
+func isPublicLoadBalancer(value ref.Val) ref.Val {
+	decoded, err := celeval.Decoded(value)
+	content, isObject := decoded.(map[string]any)
+	if err != nil || !isObject {
+		return types.NewErr("isPublicLoadBalancer needs a Service")
+	}
+	// A field that is absent or null reads as empty.
+	kind, _, _ := unstructured.NestedString(content, "spec", "type")
+	ranges, _, _ := unstructured.NestedStringSlice(content, "spec", "loadBalancerSourceRanges")
+	annotations, _, _ := unstructured.NestedNullCoercingStringMap(content, "metadata", "annotations")
+	return types.Bool(kind == "LoadBalancer" && exposure.IsPublicLoadBalancer(ranges, annotations))
 }
 
 func extras(in *policy.Input) func(string) ref.Val {
@@ -76,6 +92,8 @@ func extras(in *policy.Input) func(string) ref.Val {
 		switch name {
 		case "lookup":
 			return celeval.Opaque[*policy.Input]{Name: lookupType, Held: in}
+		case "rbac":
+			return celeval.Opaque[*policy.Input]{Name: rbacType, Held: in}
 		case "now":
 			return types.Timestamp{Time: in.Now().UTC()}
 		}
@@ -92,6 +110,9 @@ type lookupCall struct {
 func lookupCalls(usage celeval.Usage) ([]lookupCall, error) {
 	var calls []lookupCall
 	for _, call := range usage.Calls {
+		if call.Receiver == "rbac" {
+			calls = append(calls, rbacLookups(call)...)
+		}
 		if call.Receiver != "lookup" {
 			continue
 		}

@@ -20,11 +20,14 @@ spec:
         && cel.bind(role, lookup.get('roles.rbac.authorization.k8s.io', object.metadata.namespace, object.roleRef.name),
           role == null || !has(role.rules) || role.rules == null || role.rules.all(r, r.verbs == ['get']
             && r.?resources.orValue([]) == ['configmaps'] && r.?resourceNames.orValue([]) == ['cluster-info']))
+    - name: names
+      expression: |
+        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: subjects
       expression: |
         object.roleRef.kind == 'ClusterRole' && object.roleRef.name == 'system:public-info-viewer'
         || size(variables.subjects) == 0 || variables.clusterInfo
       messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' has the role ' + object.roleRef.name
+        variables.names.join(', ') + ' has the role ' + object.roleRef.name
+      itemsExpression: variables.names

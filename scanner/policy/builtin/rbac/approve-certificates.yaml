@@ -11,21 +11,21 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole]}
   variables:
     # A role with every right is left to full-access. The default roles named here have this right by design.
-    - name: granted
+    - name: rights
       expression: |
-        has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
-          r.apiGroups.exists(g, g in ['certificates.k8s.io', '*']) && r.verbs.exists(v, v in ['patch', 'update', '*'])
-            && r.resources.exists(x, x in ['certificatesigningrequests/approval', '*/approval', '*'])
-              && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
-          && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole'
-          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
-          && object.metadata.name in
-          ['system:controller:certificate-controller', 'system:controller:generic-garbage-collector',
-          'system:controller:storage-version-migrator-controller'])
+        rbac.allowsAll(object) || rbac.isDefault(object, ['system:controller:certificate-controller',
+          'system:controller:generic-garbage-collector', 'system:controller:storage-version-migrator-controller']) ? []
+        : rbac.rights(object, ['update', 'patch'], ['certificatesigningrequests.certificates.k8s.io/approval'])
+    # An approval counts only with a right on a signer that the API server trusts, from this role or from another.
+    - name: hasSigner
+      expression: |
+        ['kubernetes.io/kube-apiserver-client', 'kubernetes.io/kube-apiserver-client-kubelet', 'kubernetes.io/*'].exists(signer,
+          size(rbac.rights(object, ['approve'], ['signers.certificates.k8s.io'], signer)) > 0
+          || cel.bind(approvers, rbac.whoCan('approve', 'signers.certificates.k8s.io', '', signer),
+            rbac.holders(object).exists(holder, holder in approvers || 'Group system:authenticated' in approvers)))
   rules:
     - name: rules
-      expression: |
-        !variables.granted
-      message: the role can approve certificate signing requests
+      expression: size(variables.rights) == 0 || !variables.hasSigner
+      messageExpression: |
+        'the role can approve certificate signing requests ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)

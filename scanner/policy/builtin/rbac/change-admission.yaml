@@ -12,24 +12,17 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole]}
   variables:
     # A role with every right is left to full-access. The default roles named here have this right by design.
-    - name: granted
+    - name: rights
       expression: |
-        has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
-          r.apiGroups.exists(g, g in ['admissionregistration.k8s.io', '*'])
-            && r.verbs.exists(v, v in ['create', 'delete', 'deletecollection', 'patch', 'update', '*'])
-            && r.resources.exists(x, x in ['mutatingwebhookconfigurations', 'validatingwebhookconfigurations',
-              'mutatingadmissionpolicies', 'mutatingadmissionpolicybindings',
-              'validatingadmissionpolicies', 'validatingadmissionpolicybindings', '*'])
-            && !has(r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
-          && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole'
-          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
-          && object.metadata.name in
-          ['system:controller:generic-garbage-collector', 'system:controller:namespace-controller',
-          'system:controller:storage-version-migrator-controller'])
+        rbac.allowsAll(object) || rbac.isDefault(object, ['system:controller:generic-garbage-collector',
+          'system:controller:namespace-controller', 'system:controller:storage-version-migrator-controller']) ? []
+        : rbac.rights(object, ['create', 'update', 'patch', 'delete', 'deletecollection'],
+          ['mutatingwebhookconfigurations', 'validatingwebhookconfigurations', 'mutatingadmissionpolicies',
+            'mutatingadmissionpolicybindings', 'validatingadmissionpolicies', 'validatingadmissionpolicybindings']
+            .map(resource, resource + '.admissionregistration.k8s.io'))
   rules:
     - name: rules
-      expression: |
-        !variables.granted
-      message: the role can change any admission webhook or policy
+      expression: size(variables.rights) == 0
+      messageExpression: |
+        'the role can change any admission webhook or policy ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)

@@ -13,11 +13,14 @@ spec:
     # system:masters has every right with or without a binding.
     - name: subjects
       expression: object.?subjects.orValue([]).filter(s, !(s.kind == 'Group' && s.name == 'system:masters'))
+    - name: names
+      expression: |
+        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: subjects
       expression: |
         object.roleRef.name != 'cluster-admin'
         || size(variables.subjects) == 0
       messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' is cluster-admin'
+        variables.names.join(', ') + ' is cluster-admin'
+      itemsExpression: variables.names

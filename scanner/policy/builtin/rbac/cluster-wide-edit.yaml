@@ -14,6 +14,9 @@ spec:
   variables:
     - name: subjects
       expression: object.?subjects.orValue([])
+    - name: names
+      expression: |
+        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: subjects
       expression: |
@@ -21,6 +24,6 @@ spec:
         || object.kind == 'RoleBinding' && (object.roleRef.kind == 'Role' || request.namespace != 'kube-system')
         || size(variables.subjects) == 0
       messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' has the role ' + object.roleRef.name
+        variables.names.join(', ') + ' has the role ' + object.roleRef.name
         + (object.kind == 'RoleBinding' ? ' in kube-system' : ' in every namespace')
+      itemsExpression: variables.names

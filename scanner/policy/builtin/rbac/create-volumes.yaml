@@ -11,20 +11,14 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole]}
   variables:
     # A role with every right is left to full-access. The default roles named here have this right by design.
-    - name: granted
+    - name: rights
       expression: |
-        has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
-          r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['create', '*'])
-            && r.resources.exists(x, x in ['persistentvolumes', '*'])))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
-          && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole'
-          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
-          && object.metadata.name in
-          ['system:controller:persistent-volume-binder', 'system:controller:storage-version-migrator-controller',
-          'system:persistent-volume-provisioner'])
+        rbac.allowsAll(object) || rbac.isDefault(object, ['system:controller:persistent-volume-binder',
+          'system:controller:storage-version-migrator-controller', 'system:persistent-volume-provisioner']) ? []
+        : rbac.rights(object, ['create'], ['persistentvolumes'])
   rules:
     - name: rules
-      expression: |
-        !variables.granted
-      message: the role can create PersistentVolumes
+      expression: size(variables.rights) == 0
+      messageExpression: |
+        'the role can create PersistentVolumes ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)

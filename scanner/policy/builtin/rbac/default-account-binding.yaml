@@ -12,9 +12,12 @@ spec:
   variables:
     - name: subjects
       expression: object.?subjects.orValue([]).filter(s, s.kind == 'ServiceAccount' && s.name == 'default')
+    - name: names
+      expression: |
+        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: subjects
       expression: size(variables.subjects) == 0
       messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' has the role ' + object.roleRef.name
+        variables.names.join(', ') + ' has the role ' + object.roleRef.name
+      itemsExpression: variables.names

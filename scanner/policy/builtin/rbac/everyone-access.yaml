@@ -14,6 +14,9 @@ spec:
       expression: |
         object.?subjects.orValue([]).filter(s, s.kind == 'Group'
           && s.name in ['system:authenticated', 'system:serviceaccounts'])
+    - name: names
+      expression: |
+        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: subjects
       expression: |
@@ -22,5 +25,5 @@ spec:
           'system:public-info-viewer', 'system:service-account-issuer-discovery']
         || size(variables.subjects) == 0
       messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' has the role ' + object.roleRef.name
+        variables.names.join(', ') + ' has the role ' + object.roleRef.name
+      itemsExpression: variables.names

@@ -10,21 +10,17 @@ spec:
     kinds:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole, Role]}
   variables:
-    # An empty selector gathers every ClusterRole, cluster-admin among them. A file does not hold those rules yet.
-    - name: granted
-      expression: |
-        (has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources)
-            && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups && !has(r.resourceNames))
-          || object.?aggregationRule.?clusterRoleSelectors.orValue([]).exists(s,
-            size(s.?matchLabels.orValue({})) + size(s.?matchExpressions.orValue([])) == 0))
-        && !(object.kind == 'ClusterRole'
-          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
-          && object.metadata.name in ['cluster-admin'])
+    - name: rights
+      expression: "rbac.allowsAll(object) && !rbac.isDefault(object, ['cluster-admin']) ? ['* *.*'] : []"
   rules:
     - name: cluster-wide
-      expression: object.kind == 'Role' || !variables.granted
-      message: the role allows every verb on every resource
+      expression: size(variables.rights) == 0 || object.kind == 'Role'
+      messageExpression: |
+        'the role allows every verb on every resource ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)
     - name: namespaced
       severity: high
-      expression: object.kind == 'ClusterRole' || !variables.granted
-      message: the role allows every verb on every resource in its namespace
+      expression: size(variables.rights) == 0 || object.kind == 'ClusterRole'
+      messageExpression: |
+        'the role allows every verb on every resource in its namespace ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)

@@ -11,27 +11,22 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole, Role]}
   variables:
     # A role with every right is left to full-access. The default roles named here have this right by design.
-    - name: granted
+    - name: rights
       expression: |
-        has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
-          r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['impersonate', '*'])
-            && r.resources.exists(x, x in ['serviceaccounts', '*']) && !has(r.resourceNames)
-          || object.kind == 'ClusterRole' && r.apiGroups.exists(g, g in ['', '*'])
-            && r.verbs.exists(v, v in ['impersonate', '*'])
-            && r.resources.exists(x, x in ['users', 'groups', '*'])
-              && (!has(r.resourceNames) || 'system:masters' in r.resourceNames)))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
-          && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole'
-          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
-          && object.metadata.name in ['admin', 'edit', 'system:aggregate-to-edit'])
+        rbac.allowsAll(object) || rbac.isDefault(object, ['admin', 'edit', 'system:aggregate-to-edit']) ? []
+        : rbac.rights(object, ['impersonate'], ['serviceaccounts'])
+          + (object.kind == 'Role' ? [] : rbac.rights(object, ['impersonate'], ['users', 'groups'])
+            + rbac.rights(object, ['impersonate'], ['groups'], 'system:masters'))
   rules:
     # kube-system holds the controllers' accounts, so a Role there reaches the whole cluster.
     - name: cluster-wide
-      expression: |
-        !variables.granted || object.kind == 'Role' && request.namespace != 'kube-system'
-      message: the role can impersonate others
+      expression: size(variables.rights) == 0 || object.kind == 'Role' && request.namespace != 'kube-system'
+      messageExpression: |
+        'the role can impersonate others ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)
     - name: namespaced
       severity: medium
-      expression: object.kind == 'ClusterRole' || !variables.granted || request.namespace == 'kube-system'
-      message: the role can impersonate others in its namespace
+      expression: size(variables.rights) == 0 || object.kind == 'ClusterRole' || request.namespace == 'kube-system'
+      messageExpression: |
+        'the role can impersonate others in its namespace ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)

@@ -18,3 +18,5 @@ spec:
           : lookup.get('clusterroles.rbac.authorization.k8s.io', '', object.roleRef.name)) != null
       messageExpression: |
         'there is no ' + object.roleRef.kind + ' ' + object.roleRef.name
+      itemsExpression: |
+        object.?subjects.orValue([]).map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)

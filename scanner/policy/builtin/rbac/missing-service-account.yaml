@@ -20,9 +20,12 @@ spec:
           && (object.kind == 'RoleBinding' && s.?namespace.orValue(request.namespace) == request.namespace
             ? lookup.get('serviceaccounts', request.namespace, s.name) : lookup.get('serviceaccounts', s.namespace,
               s.name)) == null)
+    - name: names
+      expression: |
+        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: reference
       expression: size(variables.subjects) == 0
       messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' does not exist'
+        variables.names.join(', ') + ' does not exist'
+      itemsExpression: variables.names

@@ -18,9 +18,11 @@ spec:
     - name: subjects
       expression: size(variables.subjects) == 0 || request.namespace == 'kube-system'
       messageExpression: variables.subjects.join(', ') + ' is cluster-admin in this namespace'
+      itemsExpression: variables.subjects
     - name: kube-system
       severity: high
       description: kube-system holds the controllers' service accounts, so cluster-admin there reaches the whole cluster.
       remediation: Bind a role with only the rights that are needed.
       expression: size(variables.subjects) == 0 || request.namespace != 'kube-system'
       messageExpression: variables.subjects.join(', ') + ' is cluster-admin in kube-system'
+      itemsExpression: variables.subjects

@@ -10,21 +10,22 @@ spec:
     kinds:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole]}
   variables:
+    - name: onAny
+      expression: rbac.rights(object, ['get', 'create'], ['nodes/proxy'])
     # A role with every right is left to full-access. The default roles named here have this right by design.
-    - name: granted
+    # One node is enough to matter, so a name is no limit.
+    - name: rights
       expression: |
-        has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
-          r.apiGroups.exists(g, g in ['', '*']) && r.verbs.exists(v, v in ['create', 'get', '*'])
-            && r.resources.exists(x, x in ['nodes/proxy', '*/proxy', '*'])))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
-          && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole'
-          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
-          && object.metadata.name in
-          ['system:controller:generic-garbage-collector', 'system:controller:namespace-controller',
-          'system:controller:storage-version-migrator-controller', 'system:kubelet-api-admin'])
+        rbac.allowsAll(object) || rbac.isDefault(object, ['system:controller:generic-garbage-collector',
+          'system:controller:namespace-controller', 'system:controller:storage-version-migrator-controller',
+          'system:kubelet-api-admin']) ? []
+        : size(variables.onAny) > 0 ? variables.onAny
+        : rbac.rulesOf(object).filter(rule, rule.resources.exists(r, r == '*' || r.endsWith('/proxy')))
+          .map(rule, rule.resourceNames).flatten()
+          .map(node, rbac.rights(object, ['get', 'create'], ['nodes/proxy'], node)).flatten()
   rules:
     - name: rules
-      expression: |
-        !variables.granted
-      message: the role can use nodes/proxy
+      expression: size(variables.rights) == 0
+      messageExpression: |
+        'the role can reach the API of kubelets ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)

@@ -15,27 +15,19 @@ spec:
     - name: account
       expression: |
         podSpec.?serviceAccountName.orValue('') == '' ? 'default' : string(podSpec.serviceAccountName)
-    # The cluster-wide roles of the account that can read any Secret or gain further rights.
+    # The cluster-wide roles of the account, or of its groups, that can read any Secret or gain further rights.
     - name: roles
       expression: |
-        [variables.account, 'system:serviceaccount:' + request.namespace + ':' + variables.account,
-          'system:serviceaccounts:' + request.namespace]
-          .map(name, lookup.where('clusterrolebindings.rbac.authorization.k8s.io', '', 'subjects[].name', name)
-            .filter(b, b.subjects.exists(s, s.name == name
-              && (name != variables.account || s.?namespace.orValue('') == request.namespace)))
-            .map(b, b.roleRef.name)).flatten()
-          .filter(name, name in ['cluster-admin', 'admin', 'edit']
-            || cel.bind(role, lookup.get('clusterroles.rbac.authorization.k8s.io', '', name),
-            role != null && has(role.rules) && role.rules != null
-              && role.rules.exists(r, has(r.resources) && '' in r.?resourceNames.orValue(['']) && (
-              !has(r.resourceNames) && r.verbs.exists(v, v in ['escalate', 'bind', 'impersonate'])
-              || '*' in r.verbs && r.apiGroups.exists(g, g in ['rbac.authorization.k8s.io', '*'])
-                && r.resources.exists(x, x in ['clusterroles', 'roles', '*'])
-              || r.apiGroups.exists(g, g in ['', '*']) && r.resources.exists(x, x in ['secrets', '*'])
-                && r.verbs.exists(v, v in ['list', 'watch', '*'] || v == 'get' && !has(r.resourceNames))))))
+        rbac.clusterBindings(request.namespace, variables.account).filter(binding,
+          size(rbac.rights(binding, ['get', 'list', 'watch', 'patch', 'deletecollection'], ['secrets'])) > 0
+          || size(rbac.rights(binding, ['impersonate'], ['users', 'groups', 'serviceaccounts'])) > 0
+          || size(rbac.rights(binding, ['bind', 'escalate'],
+            ['clusterroles.rbac.authorization.k8s.io', 'roles.rbac.authorization.k8s.io'])) > 0)
+        .map(binding, string(binding.roleRef.name))
   rules:
     - name: account
       expression: size(variables.roles) == 0
       messageExpression: |
         'its service account ' + variables.account + ' has the ClusterRole ' + variables.roles.join(', ')
           + ' in every namespace'
+      itemsExpression: variables.roles.map(name, 'ClusterRole ' + name)

@@ -10,12 +10,17 @@ spec:
     kinds:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole]}
     name: {regex: "system:(basic-user|cluster-trust-bundle-discovery|discovery|public-info-viewer|service-account-issuer-discovery)"}
+  variables:
+    - name: added
+      expression: |
+        rbac.rulesOf(object).map(r,
+          (r.resources.filter(x, !x.startsWith('selfsubject')
+              && !(x == 'clustertrustbundles' && r.verbs.all(v, v in ['get', 'list', 'watch'])))
+            + r.nonResourceURLs.filter(url, !url.matches(r'^/(apis?|openapi|openid|\.well-known|healthz|livez|readyz|version)(/|$)')))
+          .map(x, r.verbs.join(',') + ' ' + x)).flatten()
   rules:
     - name: rules
-      expression: |
-        !has(object.rules) || object.rules == null || object.rules.all(r,
-          r.?resources.orValue([]).all(x, x.startsWith('selfsubject') || x == 'clustertrustbundles'
-            && r.verbs.all(v, v in ['get', 'list', 'watch']))
-          && r.?nonResourceURLs.orValue([]).all(url,
-            url.matches(r'^/(apis?|openapi|openid|\.well-known|healthz|livez|readyz|version)(/|$)')))
-      message: the role allows more than discovery, health checks and asking about oneself
+      expression: size(variables.added) == 0
+      messageExpression: |
+        'the role allows more than discovery, health checks and asking about oneself ' + rbac.explain(object, variables.added)
+      itemsExpression: variables.added

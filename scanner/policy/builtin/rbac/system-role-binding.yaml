@@ -24,6 +24,9 @@ spec:
           : s.name != {'system:node-proxier': 'system:kube-proxy',
             'system:volume-scheduler': 'system:kube-scheduler'}[?object.roleRef.name]
             .orValue(object.roleRef.name))
+    - name: names
+      expression: |
+        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name)
   rules:
     - name: subjects
       expression: |
@@ -35,5 +38,5 @@ spec:
               'system:volume-scheduler'])
         || size(variables.subjects) == 0
       messageExpression: |
-        variables.subjects.map(s, s.kind + ' ' + (has(s.namespace) ? s.namespace + '/' : '') + s.name).join(', ')
-        + ' has the role ' + object.roleRef.name
+        variables.names.join(', ') + ' has the role ' + object.roleRef.name
+      itemsExpression: variables.names

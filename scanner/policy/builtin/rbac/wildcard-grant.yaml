@@ -11,22 +11,20 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], kinds: [ClusterRole, Role]}
   variables:
     # A role with every right is left to full-access. The default roles named here have this right by design.
-    - name: granted
+    - name: rights
       expression: |
-        has(object.rules) && object.rules != null && object.rules.exists(r, has(r.resources) && (
-          '*' in r.verbs || '*' in r.apiGroups
-          || '*' in r.resources && ('' in r.apiGroups || r.verbs.exists(v, !(v in ['get', 'list', 'watch'])))))
-        && !object.rules.exists(r, has(r.resources) && '*' in r.verbs && '*' in r.resources && '*' in r.apiGroups
-          && !has(r.resourceNames))
-        && !(object.kind == 'ClusterRole'
-          && object.metadata.?labels[?'kubernetes.io/bootstrapping'].orValue('') == 'rbac-defaults'
-          && object.metadata.name in
-          ['system:controller:disruption-controller', 'system:controller:generic-garbage-collector',
-          'system:controller:horizontal-pod-autoscaler', 'system:controller:namespace-controller',
-          'system:controller:resourcequota-controller', 'system:controller:storage-version-migrator-controller',
-          'system:kube-controller-manager', 'system:kubelet-api-admin'])
+        rbac.allowsAll(object) || rbac.isDefault(object, ['system:controller:disruption-controller',
+          'system:controller:generic-garbage-collector', 'system:controller:horizontal-pod-autoscaler',
+          'system:controller:namespace-controller', 'system:controller:resourcequota-controller',
+          'system:controller:storage-version-migrator-controller', 'system:kube-controller-manager',
+          'system:kubelet-api-admin']) ? []
+        : rbac.rulesOf(object).filter(r, size(r.resources) > 0 && ('*' in r.verbs || '*' in r.apiGroups
+            || '*' in r.resources && ('' in r.apiGroups || r.verbs.exists(v, !(v in ['get', 'list', 'watch'])))))
+          .map(r, r.verbs.join(',') + ' ' + r.resources.join(',') + (r.apiGroups == [''] ? '' : '.' +
+            r.apiGroups.join(',')))
   rules:
     - name: rules
-      expression: |
-        !variables.granted
-      message: a rule has * among its groups, resources or verbs
+      expression: size(variables.rights) == 0
+      messageExpression: |
+        'a rule has * among its groups, resources or verbs ' + rbac.explain(object, variables.rights)
+      itemsExpression: variables.rights + rbac.holders(object)

@@ -21,3 +21,16 @@ kind: Role
 metadata: {name: patches-deployments, labels: {expect: fail}}
 rules:
   - {apiGroups: [apps], resources: [deployments], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: deployments-of-no-group, labels: {expect: pass}}
+rules:
+  - {apiGroups: [""], resources: [deployments], verbs: [create]}
+  - {apiGroups: ["apps"], resources: [pods], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: patches-jobs, labels: {expect: pass}}
+rules:
+  - {apiGroups: ["batch"], resources: [jobs], verbs: [patch]}

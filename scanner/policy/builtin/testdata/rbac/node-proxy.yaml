@@ -15,3 +15,9 @@ kind: ClusterRole
 metadata: {name: node-proxy, labels: {expect: fail}}
 rules:
   - {apiGroups: [""], resources: [nodes/proxy], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: proxies-to-one-node, labels: {expect: fail}}
+rules:
+  - {apiGroups: [""], resources: [nodes/proxy], verbs: [get], resourceNames: [worker-1]}

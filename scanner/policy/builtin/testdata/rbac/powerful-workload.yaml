@@ -117,3 +117,37 @@ apiVersion: v1
 kind: Pod
 metadata: {name: empty-name, namespace: powerful-workload, labels: {expect: fail}}
 spec: {serviceAccountName: empty-name, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: powerful-whole}
+aggregationRule: {clusterRoleSelectors: [{matchLabels: {example.com/powerful: "true"}}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: powerful-part, labels: {example.com/powerful: "true"}}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-whole}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: powerful-whole}
+subjects: [{kind: ServiceAccount, name: gathered, namespace: powerful-workload}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: gathered, namespace: powerful-workload, labels: {expect: fail}}
+spec: {serviceAccountName: gathered, containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: powerful-elsewhere}
+rules:
+  - {apiGroups: ["widgets.example"], resources: [widgets], verbs: [bind, impersonate]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: powerful-elsewhere}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: powerful-elsewhere}
+subjects: [{kind: ServiceAccount, name: apps-owner, namespace: powerful-workload}]
