@@ -4,7 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/kubeassay/assay/internal/text"
 )
 
 // The bounds of one violation's items.
@@ -19,7 +20,7 @@ const (
 func BoundItems(items []string) []string {
 	for i, item := range items {
 		if len(item) > maxItemBytes {
-			items[i] = strings.ToValidUTF8(item[:maxItemBytes-32], "") + "… " + hashOf(item)
+			items[i] = text.Clip(item, maxItemBytes-32) + " " + hashOf(item)
 		}
 	}
 	slices.Sort(items)
@@ -33,10 +34,10 @@ func BoundItems(items []string) []string {
 	return bounded
 }
 
-func hashOf(texts ...string) string {
+func hashOf(items ...string) string {
 	hash := sha256.New()
-	for _, text := range texts {
-		_, _ = fmt.Fprintf(hash, "%d:%s", len(text), text) // A hash never fails to write.
+	for _, item := range items {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(item), item) // A hash never fails to write.
 	}
 	return fmt.Sprintf("#%x", hash.Sum(nil)[:8])
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ const driftRule = "drift"
 type mutating struct {
 	*bound
 	mutations []mutation
+	// literals are what the policy spells out.
+	literals       *policy.Texts
+	readsNamespace bool
 }
 
 type mutation struct {
@@ -67,7 +71,9 @@ func (l *Language) compileMutating(s sources) (policy.Policy, error) {
 	if b.checks.NeedsAuthorizer(m.expressions()...) {
 		b.rule.State = finding.NotAuditable
 	}
-	return m, nil
+	m.literals = policy.NewTexts(b.checks.Literals())
+	m.readsNamespace = b.checks.Uses(celeval.AtRest{Unknown: true}, m.expressions()...).Roots["namespaceObject"] != nil
+	return policy.Bounded(m), nil
 }
 
 func compileMutation(program *celeval.Program, path string, given admissionv1.Mutation) (m mutation, err error) {
@@ -103,7 +109,7 @@ func (m *mutating) Plan(catalog *snapshot.Catalog) policy.Plan {
 	plan := m.plan(catalog, []finding.Rule{rule}, func(t *snapshot.Type, version string, _ *fields.Set) policy.Target {
 		return policy.Target{Type: t, Version: version}
 	})
-	if len(plan.Targets) > 0 && m.checks.Uses(celeval.AtRest{Unknown: true}, m.expressions()...).Roots["namespaceObject"] != nil {
+	if len(plan.Targets) > 0 && m.readsNamespace {
 		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
 	}
 	return plan
@@ -141,25 +147,44 @@ func (m *mutating) Judge(in *policy.Input) policy.Verdict {
 // match condition that is false is a pass, since it is how policies say "done already".
 func (m *mutating) drift(run *celeval.Run) policy.Verdict {
 	stored := run.Object
-	changes, once, err := m.changes(run, stored, nil)
-	if err == nil && len(changes) > 0 {
-		if again, _, failure := m.changes(run, once, nil); failure != nil || len(again) > 0 {
-			changes, once, err = m.changes(run, stored, alreadyMade)
+	once, err := m.mutate(run, stored, nil)
+	if err == nil && len(once.changes) > 0 {
+		twice, failure := m.mutate(run, once.object, nil)
+		if failure != nil || len(twice.changes) > 0 {
+			once, err = m.mutate(run, stored, alreadyMade)
 		}
 	}
-	switch {
-	case err != nil:
-		return policy.Verdict{Violations: []policy.Violation{{Rule: driftRule, Result: finding.Error, Message: err.Error()}}}
-	case len(changes) == 0:
+	if err == nil && len(once.changes) == 0 {
 		return policy.Verdict{}
+	}
+	screen := m.screen(run, stored, once.defaults)
+	if err != nil {
+		return policy.Verdict{Violations: []policy.Violation{{Rule: driftRule, Result: finding.Error, Message: screen.Redact(err.Error())}}}
+	}
+	violation := policy.Violation{Rule: driftRule, Result: finding.Fail, Message: "the policy would change the object: "}
+	changes := screen.Diff(stored, once.object)
+	if changes == nil {
+		changes = once.changes
+		violation.Message = "the policy would change the object, with values of the object's own, so there is no patch: "
+	} else {
+		violation.Patch = append(changes, pinDefaults(run.Input, changes, once.object)...)
 	}
 	paths := make([]string, len(changes))
 	for i, change := range changes {
-		paths[i] = change.Op + " " + change.Path
+		paths[i] = change.Op + " " + screen.Pointer(change.Path)
 	}
-	return policy.Verdict{Violations: []policy.Violation{{
-		Rule: driftRule, Result: finding.Fail, Patch: append(changes, pinDefaults(run.Input, changes, once)...), Message: "the policy would change the object: " + strings.Join(paths, ", "),
-	}}}
+	violation.Message += strings.Join(paths, ", ")
+	return policy.Verdict{Violations: []policy.Violation{violation}}
+}
+
+// screen passes what the policy, its parameter, the object's Namespace and the server's defaults wrote.
+func (m *mutating) screen(run *celeval.Run, stored map[string]any, defaults []any) *policy.Screen {
+	written := append(defaults, run.Params, run.Input.Object.Namespace)
+	if m.readsNamespace && run.Input.Gap() == nil {
+		namespace, _ := run.Input.NamespaceContent() // The input has noted any gap.
+		written = append(written, namespace)
+	}
+	return policy.NewScreen(stored, m.literals, policy.NewTexts(written...))
 }
 
 // pinDefaults keeps the defaults that a file's object got before its mutation, where the patched
@@ -183,22 +208,38 @@ func pinDefaults(in *policy.Input, changes []finding.Operation, mutated map[stri
 	})
 }
 
-// changes applies all mutations once, and returns the difference and the result.
-func (m *mutating) changes(run *celeval.Run, before map[string]any, skip stepFilter) ([]finding.Operation, map[string]any, error) {
+// outcome is an object after all mutations.
+type outcome struct {
+	object  map[string]any
+	changes []finding.Operation
+	// defaults are the values that the server added to what the mutations wrote.
+	defaults []any
+}
+
+// mutate applies all mutations once, with the server's defaults after each.
+func (m *mutating) mutate(run *celeval.Run, before map[string]any, skip stepFilter) (outcome, error) {
 	run.Rebind(func(b *celeval.Bindings) { b.Object = before })
 	if verdict, matched := m.checks.Admits(run); !matched {
 		if verdict.Miss == "" {
-			return nil, nil, errors.New(verdict.Violations[0].Message)
+			return outcome{}, errors.New(verdict.Violations[0].Message)
 		}
-		return nil, before, nil
+		return outcome{object: before}, nil
 	}
+	var defaults []any
 	for _, mutation := range m.mutations {
-		after, err := mutation.apply(run, skip)
+		mutated, err := mutation.apply(run, skip)
 		if err != nil {
-			return nil, nil, err
+			return outcome{}, err
 		}
-		run.Rebind(func(b *celeval.Bindings) { b.Object = after })
+		restored, err := run.Input.World.RestoreContent(run.Input.Object, mutated)
+		if err != nil {
+			return outcome{}, fmt.Errorf("the mutation %s leaves no valid object: %w", celeval.Quote(mutation.expression.Source), err)
+		}
+		if !reflect.DeepEqual(mutated, restored) {
+			defaults = append(defaults, defaultsAdded(mutated, restored)...)
+		}
+		run.Rebind(func(b *celeval.Bindings) { b.Object = restored })
 	}
 	changes, err := patch.Diff(before, run.Object)
-	return changes, run.Object, err
+	return outcome{object: run.Object, changes: changes, defaults: defaults}, err
 }

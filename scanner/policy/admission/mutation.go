@@ -15,16 +15,22 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	sigsjson "sigs.k8s.io/json"
 
+	"github.com/kubeassay/assay/scanner/patch"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
+	"github.com/kubeassay/assay/scanner/policy/sizes"
 )
 
 // stepFilter reports whether a step of a JSON patch should be left out for an object.
 type stepFilter func(object map[string]any, step celeval.PatchStep) bool
 
-// apply returns the run's object after the mutation, and after the defaults that follow each one.
+// apply returns the run's object after the mutation, before any defaults.
 func (m mutation) apply(run *celeval.Run, skip stepFilter) (map[string]any, error) {
-	value, err := run.Eval(m.expression)
+	value, err := run.EvalForEncoding(m.expression)
 	if err != nil {
+		return nil, err
+	}
+	// Mutations chain, so each can add to what the ones before have built.
+	if err := run.Allow(sizes.Times(sizes.Decoded(run.Object), sizes.Encoding)); err != nil {
 		return nil, err
 	}
 	var mutated map[string]any
@@ -36,11 +42,7 @@ func (m mutation) apply(run *celeval.Run, skip stepFilter) (map[string]any, erro
 	if err != nil {
 		return nil, fmt.Errorf("the mutation %s fails: %w", celeval.Quote(m.expression.Source), err)
 	}
-	restored, err := run.Input.World.RestoreContent(run.Input.Object, mutated)
-	if err != nil {
-		return nil, fmt.Errorf("the mutation %s leaves no valid object: %w", celeval.Quote(m.expression.Source), err)
-	}
-	return restored, nil
+	return mutated, nil
 }
 
 func merge(run *celeval.Run, value ref.Val) (map[string]any, error) {
@@ -91,13 +93,7 @@ func applyPatch(run *celeval.Run, value ref.Val, skip stepFilter) (map[string]an
 	if len(steps) == 0 {
 		return run.Object, nil
 	}
-	encodedSteps, stepsErr := json.Marshal(steps)
-	original, originalErr := json.Marshal(run.Object)
-	decoded, decodeErr := jsonpatch.DecodePatch(encodedSteps)
-	if err := errors.Join(stepsErr, originalErr, decodeErr); err != nil {
-		return nil, err
-	}
-	patched, err := decoded.Apply(original)
+	patched, err := applySteps(run, steps)
 	if errors.Is(err, jsonpatch.ErrTestFailed) {
 		return run.Object, nil
 	}
@@ -112,6 +108,26 @@ func applyPatch(run *celeval.Run, value ref.Val, skip stepFilter) (map[string]an
 	return result, err
 }
 
+// applySteps measures the object after each copy, as every copy can double it.
+func applySteps(run *celeval.Run, steps []celeval.PatchStep) ([]byte, error) {
+	encodedSteps, stepsErr := json.Marshal(steps)
+	object, objectErr := json.Marshal(run.Object)
+	rest, decodeErr := jsonpatch.DecodePatch(encodedSteps)
+	err := errors.Join(stepsErr, objectErr, decodeErr)
+	for err == nil && len(rest) > 0 {
+		end := 1 + slices.IndexFunc(rest, func(step jsonpatch.Operation) bool { return step.Kind() == "copy" })
+		if end == 0 {
+			end = len(rest)
+		}
+		object, err = rest[:end].Apply(object)
+		rest = rest[end:]
+		if err == nil {
+			err = run.Allow(sizes.Times(sizes.JSON(string(object)), 4))
+		}
+	}
+	return object, err
+}
+
 // refuseUnknownFields fails as the server does, where defaulting would quietly drop the field.
 func refuseUnknownFields(run *celeval.Run, patched []byte) error {
 	o, catalog := run.Input.Object, run.Input.Catalog()
@@ -124,4 +140,16 @@ func refuseUnknownFields(run *celeval.Run, patched []byte) error {
 	}
 	unknown, err := sigsjson.UnmarshalStrict(patched, typed, sigsjson.DisallowUnknownFields)
 	return errors.Join(append(unknown, err)...)
+}
+
+// defaultsAdded gives the values that the server's defaults put into a mutated object.
+func defaultsAdded(mutated, restored map[string]any) []any {
+	operations, _ := patch.Diff(mutated, restored) // Without them, a patch is withheld.
+	var added []any
+	for _, operation := range operations {
+		var value any
+		_ = utiljson.Unmarshal(operation.Value, &value) // A removal has none.
+		added = append(added, value, patch.Keys(operation.Path))
+	}
+	return added
 }

@@ -36,7 +36,7 @@ func (l *Language) compileValidating(s sources) (policy.Policy, error) {
 			err = b.checks.AddAnnotation(fmt.Sprintf("spec.auditAnnotations[%d].valueExpression", i), annotation)
 		}
 	}
-	return &validating{b}, err
+	return policy.Bounded(&validating{b}), err
 }
 
 func validateFailurePolicy(p *admissionv1.FailurePolicyType) error {

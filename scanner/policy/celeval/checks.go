@@ -48,6 +48,8 @@ type Validation struct {
 	Unauditable string
 	// Never is set where an AdmissionReview is not enough either.
 	Never bool
+	// plainMessage is for a violation without a usable message expression. All violations share it.
+	plainMessage string
 	// anyValue is set where the expression need only be evaluated without an error.
 	anyValue bool
 }
@@ -93,6 +95,7 @@ func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*
 			return nil, &document.FieldError{Path: path + ".messageExpression", Err: err}
 		}
 	}
+	v.plainMessage = policy.Detach(cmp.Or(v.Message, "failed expression: "+strings.TrimSpace(given.Expression)), policy.MaxMessageBytes)
 	v.Unauditable = cmp.Or(c.Unmatchable, c.NotAuditable(c.Operation, v.Expression, true))
 	v.Never = c.NeedsAuthorizer(append(slices.Clip(c.Conditions), v.Expression)...)
 	return v, nil
@@ -195,11 +198,12 @@ func (r *Run) Check(v *Validation) *policy.Violation {
 func (r *Run) message(v *Validation) string {
 	if v.Wording != nil {
 		value, _ := r.eval(v.Wording).(types.String)
-		if text := strings.TrimSpace(string(value)); text != "" && len(text) <= celconfig.MaxEvaluatedMessageExpressionSizeBytes && !strings.Contains(text, "\n") {
-			return text
+		text := strings.TrimSpace(string(value))
+		if text != "" && len(text) <= celconfig.MaxEvaluatedMessageExpressionSizeBytes && !strings.Contains(text, "\n") {
+			return policy.Detach(text, policy.MaxMessageBytes)
 		}
 	}
-	return cmp.Or(v.Message, "failed expression: "+strings.TrimSpace(v.Expression.Source))
+	return v.plainMessage
 }
 
 // Judge evaluates the conditions and then every validation, as the API server does.

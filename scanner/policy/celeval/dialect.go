@@ -27,6 +27,8 @@ type Dialect struct {
 	env        *cel.Env
 	dispatcher interpreter.Dispatcher
 	shorthands map[string]*Expression
+	bounds     map[string]*bound
+	compiling  sync.Mutex
 	done       context.Context
 	// exactTypes refuses an expression whose type is known only when it runs, as the server does.
 	exactTypes bool
@@ -72,14 +74,18 @@ func newDialect(a Additions) (*Dialect, error) {
 	for _, shorthand := range a.Shorthands {
 		options = append(options, cel.Variable(shorthand[0], cel.DynType))
 	}
-	if options = append(options, declared...); a.Patches {
+	options = append(options, declared...)
+	if a.Patches {
 		options = append(options, common.ResolverEnvOption(&mutation.DynamicTypeResolver{}), library.JSONPatch())
 	}
-	d := &Dialect{dispatcher: interpreter.NewDispatcher(), shorthands: map[string]*Expression{}, exactTypes: a.ExactTypes, done: doneContext()}
+	d := &Dialect{dispatcher: interpreter.NewDispatcher(), shorthands: map[string]*Expression{}, bounds: bounds(), exactTypes: a.ExactTypes, done: doneContext()}
 	if d.env, err = base.Extend(append(options, cel.CustomTypeAdapter(&adapter{rest: types.DefaultTypeAdapter}))...); err != nil {
 		return nil, err
 	}
-	for _, function := range d.env.Functions() {
+	for name, function := range d.env.Functions() {
+		if _, listed := d.bounds[name]; !listed {
+			return nil, fmt.Errorf("the CEL function %s is neither bounded nor listed as harmless", name)
+		}
 		bindings, err := function.Bindings()
 		if err == nil {
 			err = d.dispatcher.Add(bindings...)

@@ -1,34 +1,37 @@
 package celeval
 
 import (
-	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
-	"k8s.io/apiserver/pkg/cel/library"
+
+	"github.com/kubeassay/assay/internal/text"
 )
 
 const variablesType = "kubernetes.variables"
 
 // Program compiles the expressions of one policy, which share its variables.
 type Program struct {
-	dialect   *Dialect
-	env       *cel.Env
-	variables *variableTypes
+	dialect     *Dialect
+	env         *cel.Env
+	variables   *variableTypes
+	expressions []*Expression
+	// bytes is about what the compiled expressions hold.
+	bytes int
 }
 
 // Expression is compiled CEL.
 type Expression struct {
 	Source string
 
-	ast     *cel.Ast
-	quick   interpreter.InterpretableV2
-	tracked func() (cel.Program, error)
+	ast       *cel.Ast
+	quick     interpreter.InterpretableV2
+	tracked   func() (cel.Program, error)
+	loopDepth int
 }
 
 // NewProgram starts a policy.
@@ -52,45 +55,14 @@ func (p *Program) Define(name, source string) error {
 	return err
 }
 
-// Compile checks an expression, and that it gives the wanted type unless that is nil.
-func (p *Program) Compile(source string, want *cel.Type) (*Expression, error) {
-	if strings.TrimSpace(source) == "" {
-		return nil, errors.New("the expression is empty")
-	}
-	env := p.env
-	ast, issues := env.Compile(source)
-	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, fmt.Errorf("%s does not compile: %s (at %d:%d of the expression)", Quote(source), first.Message, first.Location.Line(), first.Location.Column()+1)
-	}
-	if got := ast.OutputType(); want != nil && !got.IsExactType(want) && (p.dialect.exactTypes || !got.IsAssignableType(want)) {
-		return nil, fmt.Errorf("%s must give %s, and gives %s", Quote(source), want, got)
-	}
-	guarded := &adapter{rest: types.DefaultTypeAdapter, guarded: true}
-	attributes := interpreter.NewAttributeFactory(env.Container, guarded, env.CELTypeProvider())
-	quick, err := interpreter.NewInterpreter(p.dialect.dispatcher, env.Container, env.CELTypeProvider(), guarded, attributes).
-		NewInterpretable(ast.NativeRep(), interpreter.CustomDecoratorV2(shortCircuitOptionals), interpreter.CustomDecoratorV2(watchGrowth),
-			interpreter.InterruptableEval(),
-			interpreter.Optimize(), interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization, library.FindRegexOptimization, library.FindAllRegexOptimization),
-			interpreter.CustomDecoratorV2(guardFactors(ast.NativeRep().Expr())))
-	if err != nil {
-		return nil, fmt.Errorf("%s does not compile: %w", Quote(source), err)
-	}
-	tracked := sync.OnceValues(func() (cel.Program, error) { return env.Program(ast, cel.CustomDecoratorV2(watchGrowth)) })
-	return &Expression{Source: source, ast: ast, quick: quick, tracked: tracked}, nil
-}
-
 // MayGive reports whether the expression has a type, or one that is known only when it runs.
 func (e *Expression) MayGive(want *cel.Type) bool { return e.ast.OutputType().IsAssignableType(want) }
 
 // Quote gives an expression on one line, cut to a length that fits a message.
 func Quote(source string) string {
 	const most = 160
-	line := strings.Join(strings.Fields(source), " ")
-	if len(line) > most {
-		line = strings.ToValidUTF8(line[:most], "") + "…"
-	}
-	return "`" + line + "`"
+	start := text.Clip(source, 64*most) // Indentation may take most of it.
+	return "`" + text.Clip(strings.Join(strings.Fields(start), " "), most) + "`"
 }
 
 // variableTypes presents a policy's variables as the fields of an object.
@@ -114,7 +86,7 @@ func (v *variableTypes) FindStructFieldType(name, field string) (*types.FieldTyp
 	if !found {
 		return nil, false
 	}
-	return &types.FieldType{Type: declaredType(expression.ast.OutputType())}, true
+	return &types.FieldType{Type: declaredType(expression.ast.OutputType(), 0)}, true
 }
 
 // variablesValue is `variables`.
@@ -149,12 +121,17 @@ func (v variablesValue) expression(name ref.Val) *Expression {
 }
 
 // declaredType keeps of a variable's type what the API server keeps: all but plain types are dyn.
-func declaredType(t *cel.Type) *cel.Type {
+// So is what lies very deep, or each variable could double the type of the one before.
+func declaredType(t *cel.Type, depth int) *cel.Type {
+	const deepest = 5
+	if depth > deepest {
+		return cel.DynType
+	}
 	switch t.Kind() {
 	case types.ListKind:
-		return cel.ListType(declaredType(t.Parameters()[0]))
+		return cel.ListType(declaredType(t.Parameters()[0], depth+1))
 	case types.MapKind:
-		return cel.MapType(declaredType(t.Parameters()[0]), declaredType(t.Parameters()[1]))
+		return cel.MapType(declaredType(t.Parameters()[0], deepest), declaredType(t.Parameters()[1], depth+1))
 	case types.BoolKind, types.BytesKind, types.DoubleKind, types.DurationKind, types.IntKind, types.NullTypeKind,
 		types.StringKind, types.TimestampKind, types.UintKind:
 		return t

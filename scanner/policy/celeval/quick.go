@@ -14,6 +14,10 @@ const (
 	quickSteps    = 2000 // of all comprehensions together
 	quickElements = 256
 	quickBytes    = 4096
+	// quickLiteralBytes is for a list, map or object that an expression builds, with all that it holds.
+	quickLiteralBytes = 16 << 10
+	// quickFreeBytes is the size up to which a value is not counted against the run's budget.
+	quickFreeBytes = 256
 	// These are for the operands of a function whose cost is the product of their sizes.
 	quickFactorElements = 20
 	quickFactorBytes    = 200
@@ -25,6 +29,16 @@ type tooLarge struct{}
 func guard(size, limit int) {
 	if size > limit {
 		panic(tooLarge{})
+	}
+}
+
+// guardResult holds what a function gives to the same sizes as what an object holds.
+func guardResult(value ref.Val) {
+	switch value.(type) {
+	case traits.Lister, traits.Mapper:
+		guard(length(value), quickElements)
+	default:
+		guard(ownSize(value), quickBytes)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/google/cel-go/common/types"
@@ -14,6 +15,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/sizes"
 )
 
 // Bindings are the values of one evaluation. Those of the request come from the input.
@@ -38,10 +40,12 @@ type Run struct {
 	program *Program
 	values  []rememberedValue
 
-	frame *interpreter.ExecutionFrame // nil while costs are tracked
-	cost  uint64
-	built int
-	// overran is set once a cost limit is hit.
+	frame  *interpreter.ExecutionFrame // nil while costs are tracked
+	cost   uint64
+	budget policy.Budget
+	// heldObjects are the looked-up maps that the budget has counted, by their address.
+	heldObjects map[uintptr]map[string]any
+	// overran is set once a limit is hit.
 	overran bool
 }
 
@@ -57,8 +61,17 @@ func (p *Program) Evaluate(bindings Bindings, judge func(*Run) policy.Verdict) p
 	if verdict, finished := p.quickly(bindings, judge); finished {
 		return verdict
 	}
+	return p.tracked(bindings, judge)
+}
+
+func (p *Program) newRun(bindings Bindings) *Run {
+	return &Run{Bindings: bindings, program: p, budget: policy.Budget{World: bindings.Input.World}}
+}
+
+func (p *Program) tracked(bindings Bindings, judge func(*Run) policy.Verdict) policy.Verdict {
 	started := time.Now()
-	run := &Run{Bindings: bindings, program: p}
+	run := p.newRun(bindings)
+	defer run.budget.Release()
 	verdict := judge(run)
 	if run.cost > celconfig.RuntimeCELCostBudget {
 		verdict = policy.Failed(errBudget)
@@ -75,7 +88,8 @@ func (p *Program) quickly(bindings Bindings, judge func(*Run) policy.Verdict) (v
 			panic(cause)
 		}
 	}()
-	run := &Run{Bindings: bindings, program: p}
+	run := p.newRun(bindings)
+	defer run.budget.Release()
 	run.frame, _ = interpreter.NewExecutionFrame(run) // A Run is an activation.
 	// cel-go looks at the context every so many steps, so one that is done makes a step counter.
 	_ = run.frame.SetContext(p.dialect.done, quickSteps) // The frame is new.
@@ -88,6 +102,25 @@ func doneContext() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	return ctx
+}
+
+// Allow is called before the language allocates so many bytes for this evaluation.
+func (r *Run) Allow(bytes int) error {
+	err := r.budget.Allow(bytes)
+	r.overran = r.overran || err != nil
+	return err
+}
+
+// EvalForEncoding evaluates an expression whose value will be written out, as a patch is.
+func (r *Run) EvalForEncoding(e *Expression) (ref.Val, error) {
+	value, err := r.Eval(e)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Allow(sizes.Times(wholeSize(value), 2*sizes.Encoding)); err != nil {
+		return nil, fmt.Errorf("%s could not be evaluated: %w", Quote(e.Source), err)
+	}
+	return value, nil
 }
 
 // Eval evaluates an expression.
@@ -126,12 +159,24 @@ func (r *Run) Strings(e *Expression) ([]string, error) {
 		if !isText {
 			return nil, fmt.Errorf("%s must give a list of strings, and one is %s", Quote(e.Source), item.Type().TypeName())
 		}
-		texts = append(texts, string(text))
+		if err := r.budget.Hold(sizes.Element + len(text)); err != nil {
+			return nil, err
+		}
+		texts = append(texts, strings.Clone(string(text))) // It may be a part of a far larger text.
 	}
 	return texts, nil
 }
 
+// eval cuts an error's text at once, as it may quote a large value and be kept in a variable.
 func (r *Run) eval(e *Expression) ref.Val {
+	value := r.execute(e)
+	if failure, failed := value.(*types.Err); failed && len(failure.Error()) > policy.MaxErrorBytes {
+		return types.NewErrFromString(policy.Detach(failure.Error(), policy.MaxErrorBytes))
+	}
+	return value
+}
+
+func (r *Run) execute(e *Expression) ref.Val {
 	if r.frame != nil {
 		value := e.quick.Exec(r.frame)
 		if r.frame.CheckInterrupt() {
@@ -141,7 +186,8 @@ func (r *Run) eval(e *Expression) ref.Val {
 	}
 	program, err := e.tracked()
 	if r.cost > celconfig.RuntimeCELCostBudget {
-		err, r.overran = errBudget, true
+		err = errBudget
+		r.overran = true
 	}
 	if err != nil {
 		return types.WrapErr(err)
@@ -166,6 +212,12 @@ func (r *Run) remembered(e *Expression) ref.Val {
 		}
 	}
 	value := r.eval(e)
+	switch value := value.(type) { // A variable may hold on to a part of a looked-up object.
+	case *orderedMap:
+		r.holdObject(value)
+	case types.String:
+		r.hold(len(value))
+	}
 	r.values = append(r.values, rememberedValue{e, value})
 	return value
 }

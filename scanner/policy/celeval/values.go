@@ -24,6 +24,8 @@ import (
 type adapter struct {
 	rest    types.Adapter
 	guarded bool
+	// lookedUp is set for the values of another object than the judged one.
+	lookedUp bool
 }
 
 func (a *adapter) NativeToValue(native any) ref.Val {
@@ -37,7 +39,7 @@ func (a *adapter) NativeToValue(native any) ref.Val {
 		if a.guarded {
 			guard(len(value), quickElements)
 		}
-		return &orderedMap{types.NewStringInterfaceMap(a, value), value}
+		return &orderedMap{types.NewStringInterfaceMap(a, value), value, a.lookedUp}
 	case []any:
 		if a.guarded {
 			guard(len(value), quickElements)
@@ -58,7 +60,8 @@ func (a *adapter) NativeToValue(native any) ref.Val {
 // orderedMap iterates by key, so that a message built from a map is the same at every scan.
 type orderedMap struct {
 	traits.Mapper
-	entries map[string]any
+	entries  map[string]any
+	lookedUp bool
 }
 
 func (m *orderedMap) Iterator() traits.Iterator {
@@ -83,7 +86,7 @@ func Objects(world *policy.World, objects []*snapshot.Object) traits.Lister {
 	for i, object := range objects {
 		lazy[i] = lookedUp{world, object}
 	}
-	return types.NewDynamicList(&adapter{rest: types.DefaultTypeAdapter}, lazy)
+	return types.NewDynamicList(&adapter{rest: types.DefaultTypeAdapter, lookedUp: true}, lazy)
 }
 
 // JSON encodes a CEL value.

@@ -75,7 +75,7 @@ func compileConstraint(d *document.Document, t *template, configs []*document.Do
 	}
 	defaults.ApplySchema(content["spec"], t.spec)
 	c.judge, err = t.with(content)
-	return c, err
+	return policy.Bounded(c), err
 }
 
 // auditActions returns the enforcement actions that hold in an audit.
@@ -131,7 +131,8 @@ func (c *constraint) Judge(in *policy.Input) policy.Verdict {
 	one := policy.Violation{Rule: ruleName, Result: finding.Error}
 	var messages []string
 	for _, violation := range verdict.Violations {
-		if messages = append(messages, violation.Message); violation.Result == finding.Fail {
+		messages = append(messages, violation.Message)
+		if violation.Result == finding.Fail {
 			one.Result = finding.Fail
 		}
 	}

@@ -366,7 +366,7 @@ func (a *analysis) call(operator ast.Ref, operands []*ast.Term, vars bindings) {
 		return
 	}
 	var result value
-	if name := operator.String(); name == cappedPrefix+"sprintf" {
+	if name := operator.String(); name == "sprintf" {
 		result = a.sprintf(operands[0], operands[1], vars)
 	} else {
 		args := make([]value, arity)
@@ -397,7 +397,8 @@ func (a *analysis) sprintf(format, list *ast.Term, vars bindings) (result value)
 	}
 	literal.Foreach(func(element *ast.Term) {
 		shape := a.term(element, vars).shape
-		if shape.Without(a.name).Whole(); shape.Is(a.name) {
+		shape.Without(a.name).Whole()
+		if shape.Is(a.name) {
 			result.shape = fields.ShapeOf(a.name)
 		}
 	})
@@ -407,7 +408,8 @@ func (a *analysis) sprintf(format, list *ast.Term, vars bindings) (result value)
 func (a *analysis) builtin(name string, args []value) value {
 	switch name {
 	case "equal", "neq":
-		if a.compare(args[0], args[1]); args[0].constant != nil && args[1].constant != nil {
+		a.compare(args[0], args[1])
+		if args[0].constant != nil && args[1].constant != nil {
 			return value{constant: ast.Boolean((args[0].constant.Compare(args[1].constant) == 0) == (name == "equal"))}
 		}
 		return value{}
@@ -423,7 +425,7 @@ func (a *analysis) builtin(name string, args []value) value {
 		return value{}
 	case "is_string", "is_number", "is_boolean", "is_array", "is_object", "is_set", "is_null", "type_name":
 		return value{}
-	case cappedPrefix + "array.concat":
+	case "array.concat":
 		return value{shape: fields.CollectionOf(args[0].shape.Each().Or(args[1].shape.Each()))}
 	}
 	for _, arg := range args {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
@@ -17,17 +17,20 @@ import (
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/sizes"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// regoDeadline bounds one template's evaluation on one object.
-const regoDeadline = 5 * time.Second
+// maxRegoBytes bounds the source of a template, as parsing and compiling take a thousand times more.
+const maxRegoBytes = 200 << 10
 
 // regoEngine is a template's Rego, compiled alone with its libraries.
 type regoEngine struct {
 	compiler *ast.Compiler
 	query    ast.Body
-	capped   map[string]*topdown.Builtin
+	bounded  map[string]*topdown.Builtin
+	// literalBytes is the most that one step can allocate by writing out literals.
+	literalBytes int
 	// The store is empty, and only there because an evaluation needs one.
 	store       storage.Store
 	transaction storage.Transaction
@@ -44,7 +47,7 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &regoEngine{capped: cappedBuiltins(), store: inmem.New()}
+	e := &regoEngine{bounded: boundedBuiltins(), literalBytes: literalBytes(modules), store: inmem.New()}
 	var inventoryRefs []ast.Ref
 	for _, module := range modules {
 		refs, err := e.confine(module)
@@ -53,7 +56,7 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 		}
 		inventoryRefs = append(inventoryRefs, refs...)
 	}
-	if e.outside != "" {
+	if e.outside != "" || e.literalBytes > sizes.Limit { // Even its types would be too large.
 		return e, nil
 	}
 	if len(inventoryRefs) > 0 {
@@ -61,8 +64,13 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 			return nil, err
 		}
 	}
-	e.compiler = ast.NewCompiler().WithCapabilities(capabilities(e.capped))
-	if e.compiler.Compile(modules); e.compiler.Failed() {
+	allowed := capabilities()
+	for _, builtin := range e.bounded {
+		allowed.Builtins = append(allowed.Builtins, builtin.Decl)
+	}
+	e.compiler = ast.NewCompiler().WithCapabilities(allowed)
+	e.compiler.Compile(modules)
+	if e.compiler.Failed() {
 		return nil, document.Fieldf(path+".rego", "the Rego does not compile: %s", describe(e.compiler.Errors))
 	}
 	violation := modules["template"].Package.Path.Append(ast.StringTerm("violation"))
@@ -77,6 +85,7 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 		return nil, err
 	}
 	e.usage = analyse(e.compiler, violation)
+	callBounded(e.compiler, e.bounded)
 	e.transaction, err = e.store.NewTransaction(context.Background())
 	return e, err
 }
@@ -89,6 +98,9 @@ func parseModules(path string, code source) (map[string]*ast.Module, error) {
 	case "", "v0":
 	default:
 		return nil, document.Fieldf(path+".version", "%q is neither v0 nor v1", code.Version)
+	}
+	if len(code.Rego)+len(strings.Join(code.Libs, "")) > maxRegoBytes {
+		return nil, document.Fieldf(path+".rego", "the Rego and its libraries are longer than 200 KiB")
 	}
 	modules := map[string]*ast.Module{}
 	for i, text := range append([]string{code.Rego}, code.Libs...) {
@@ -108,7 +120,7 @@ func parseModules(path string, code source) (map[string]*ast.Module, error) {
 // describe gives the first of OPA's errors on one line.
 func describe(err error) string {
 	if all, ok := errors.AsType[ast.Errors](err); ok && len(all) > 0 && all[0].Location != nil {
-		return fmt.Sprintf("%s (line %d of %s)", all[0].Message, all[0].Location.Row, all[0].Location.File)
+		return fmt.Sprintf("%s (line %d of %s)", policy.Detach(all[0].Message, policy.MaxErrorBytes), all[0].Location.Row, all[0].Location.File)
 	}
 	return err.Error()
 }
@@ -150,6 +162,9 @@ func (e *regoEngine) with(constraint map[string]any) (func(*policy.Input) policy
 	return func(in *policy.Input) policy.Verdict {
 		if e.usage.unauditable != "" && in.Object.Request() == nil {
 			return policy.Miss(e.usage.unauditable)
+		}
+		if e.literalBytes > sizes.Limit {
+			return policy.Failed(fmt.Errorf("the Rego nests lists and objects in each other too often: %w", policy.ErrMemory))
 		}
 		input, err := e.input(in, parameters)
 		if err != nil {
@@ -212,20 +227,19 @@ func (e *regoEngine) input(in *policy.Input, parameters *ast.Term) (*ast.Term, e
 	return ast.NewTerm(input), nil
 }
 
+// evaluate runs the template beside other evaluations, and again alone if it seems to be large.
 func (e *regoEngine) evaluate(in *policy.Input, input *ast.Term) policy.Verdict {
-	stop := topdown.NewCancel()
-	defer time.AfterFunc(regoDeadline, stop.Cancel).Stop()
-	query := topdown.NewQuery(e.query).WithCompiler(e.compiler).WithStore(e.store).WithTransaction(e.transaction).
-		WithInput(input).WithCancel(stop).WithBuiltins(e.capped).WithMetrics(metrics.NoOp())
-	if e.readsTime {
-		query = query.WithTime(in.Now())
+	results, w, err := e.run(in, input, false)
+	spent := w.spent
+	if errors.Is(w.cause, errRunAlone) {
+		results, w, err = e.run(in, input, true)
+		spent += w.spent
 	}
-	results, err := query.Run(in.World.Context)
 	switch {
-	case err != nil && stop.Cancelled():
+	case w.cause != nil:
 		in.DoNotReuse() // A busier machine may be the cause, so the next scan tries again.
-		verdict := policy.Failed(fmt.Errorf("the Rego did not finish within %s", regoDeadline))
-		verdict.Overrun = regoDeadline
+		verdict := policy.Failed(w.cause)
+		verdict.Overrun = spent
 		return verdict
 	case err != nil:
 		return policy.Failed(fmt.Errorf("the Rego could not be evaluated: %w", err))
@@ -233,6 +247,18 @@ func (e *regoEngine) evaluate(in *policy.Input, input *ast.Term) policy.Verdict 
 		return policy.Verdict{}
 	}
 	return violationsOf(results[0]["found"])
+}
+
+func (e *regoEngine) run(in *policy.Input, input *ast.Term, alone bool) (topdown.QueryResultSet, *watch, error) {
+	w := startWatch(in.World, e.literalBytes, alone)
+	defer w.finish()
+	query := topdown.NewQuery(e.query).WithCompiler(e.compiler).WithStore(e.store).WithTransaction(e.transaction).
+		WithInput(input).WithCancel(w).WithBuiltins(e.bounded).WithMetrics(metrics.NoOp())
+	if e.readsTime {
+		query = query.WithTime(in.Now())
+	}
+	results, err := query.Run(in.World.Context)
+	return results, w, err
 }
 
 func violationsOf(found *ast.Term) policy.Verdict {
@@ -252,8 +278,13 @@ func violationsOf(found *ast.Term) policy.Verdict {
 	}
 	slices.Sort(messages)
 	var verdict policy.Verdict
-	for _, message := range messages {
-		verdict.Violations = append(verdict.Violations, policy.Violation{Rule: ruleName, Result: finding.Fail, Message: message})
+	size := 0
+	for _, message := range slices.Compact(messages) {
+		if size > policy.MaxMessageBytes { // They are joined into one message, which has no room for more.
+			break
+		}
+		size += len(message) + 1
+		verdict.Violations = append(verdict.Violations, policy.Violation{Rule: ruleName, Result: finding.Fail, Message: policy.Detach(message, policy.MaxMessageBytes)})
 	}
 	return verdict
 }

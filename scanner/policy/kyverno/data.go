@@ -26,9 +26,6 @@ import (
 	"github.com/kubeassay/assay/scanner/policy/celeval"
 )
 
-// mostDecompressed is more than any object holds.
-const mostDecompressed = 8 << 20
-
 // dataLibrary is Kyverno's functions that only compute.
 func dataLibrary() []cel.EnvOption {
 	text, anything, list := cel.StringType, cel.DynType, cel.ListType(cel.DynType)
@@ -128,8 +125,8 @@ func decompress(compressed []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(reader, mostDecompressed+1))
-	if len(text) > mostDecompressed {
+	text, err := io.ReadAll(io.LimitReader(reader, celeval.MaxDecompressed+1))
+	if len(text) > celeval.MaxDecompressed {
 		err = errors.New("gzip.decompress would give more than 8 MiB")
 	}
 	return string(text), err

@@ -97,7 +97,7 @@ func (l *Language) compile(d *document.Document, exceptions []*exception) (polic
 			return nil, err
 		}
 	}
-	return p, nil
+	return policy.Bounded(p), nil
 }
 
 func (p *validatingPolicy) addVariant(dialect func() (*celeval.Dialect, error), g generated) error {

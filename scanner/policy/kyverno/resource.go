@@ -130,7 +130,9 @@ func (r resources) toGVR(args []ref.Val) ref.Val {
 // needs is what some checks use beyond the object.
 type needs struct {
 	namespace bool
-	reads     []read
+	// tenant is the one namespace that a namespaced policy may read.
+	tenant string
+	reads  []read
 	// outside says why they cannot be run from a snapshot, if so.
 	outside string
 }
@@ -144,7 +146,7 @@ type read struct {
 
 func needsOf(checks *celeval.Checks, tenant string) needs {
 	decides, words := checks.Usage("")
-	n := needs{namespace: checks.ReadsNamespace()}
+	n := needs{namespace: checks.ReadsNamespace(), tenant: tenant}
 	for _, call := range slices.Concat(decides.Calls, words.Calls) {
 		switch name := strings.ToLower(call.Function); {
 		case call.Receiver == "http" || call.Receiver == "globalContext" || call.Receiver == "image" || call.Receiver == "resource" && name == "post":
@@ -189,7 +191,7 @@ func (n needs) lookups(catalog *snapshot.Catalog) []policy.Lookup {
 		if r.kind != "" {
 			t = catalog.Kind(r.resource.Group, r.kind)
 		}
-		if t != nil {
+		if t != nil && (t.Namespaced || n.tenant == "") {
 			lookups = append(lookups, r.namespace.Lookup(t, t.VersionOrPreferred(r.resource.Version)))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
-	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/sizes"
 )
 
 // Condition is a JMESPath expression that must, or must not, find something.
@@ -25,18 +25,25 @@ type condition struct {
 	Condition
 	search *jmespath.JMESPath
 	reads  *fields.Set
+	growth growth
 }
+
+// maxPathBytes bounds a JMESPath, whose parser recurses once for each bracket.
+const maxPathBytes = 16 << 10
 
 func compileCondition(path string, given Condition) (*condition, error) {
 	if given.Condition != "MustExist" && given.Condition != "MustNotExist" {
 		return nil, document.Fieldf(path+".condition", "%q is neither MustExist nor MustNotExist", given.Condition)
 	}
+	if len(given.Path) > maxPathBytes {
+		return nil, document.Fieldf(path+".path", "the JMESPath is longer than 16 KiB")
+	}
 	search, err := jmespath.Compile(given.Path)
 	if err != nil {
 		return nil, document.Fieldf(path+".path", "`%s` is no JMESPath: %w", given.Path, err)
 	}
-	// The library keeps its syntax tree to itself, so only a plain chain of keys is followed.
-	c := &condition{Condition: given, search: search, reads: fields.Everything()}
+	// Only a plain chain of keys is known to read less than the whole object.
+	c := &condition{Condition: given, search: search, reads: fields.Everything(), growth: growthOf(given.Path)}
 	if regexp.MustCompile(`^\w+(\.\w+)*$`).MatchString(given.Path) {
 		c.reads = &fields.Set{}
 		c.reads.Field(strings.Split(given.Path, ".")...).Whole()
@@ -45,8 +52,14 @@ func compileCondition(path string, given Condition) (*condition, error) {
 }
 
 // holds counts null, false and an empty list as absent.
-func (c *condition) holds(content any) (bool, error) {
-	found, err := c.search.Search(content)
+// allow is asked for the memory that the search may need.
+func (c *condition) holds(content map[string]any, allow func(bytes int) error) (bool, error) {
+	if c.growth.grows() {
+		if err := allow(c.growth.needs(sizes.Decoded(content))); err != nil {
+			return false, fmt.Errorf("`%s` could not be evaluated: %w", c.Path, err)
+		}
+	}
+	found, err := c.search.Search(withFloats(content))                // Each search gets a copy, as some functions sort in place.
 	if err != nil && strings.HasPrefix(err.Error(), "Invalid type") { // The library quotes the value, which may be a credential.
 		err = errors.New("a function's argument has the wrong type")
 	}
@@ -57,11 +70,6 @@ func (c *condition) holds(content any) (bool, error) {
 	exists := found != nil && found != false && (!isList || len(list) > 0)
 	return exists == (c.Condition.Condition == "MustExist"), nil
 }
-
-// searchable gives each search its own copy: some JMESPath functions sort in place.
-func searchable(in *policy.Input) any { return withFloats(in.Content()) }
-
-func searchableOld(in *policy.Input) any { return withFloats(in.OldObject()) }
 
 // withFloats copies content with the only kind of number that JMESPath compares.
 func withFloats(value any) any {

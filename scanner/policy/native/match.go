@@ -14,6 +14,7 @@ import (
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/match"
+	"github.com/kubeassay/assay/scanner/policy/sizes"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
@@ -251,8 +252,8 @@ func (m *matcher) addConditions(spec Match) error {
 	for _, side := range []struct {
 		name       string
 		conditions []Condition
-		content    func(*policy.Input) any
-	}{{"object", spec.MatchConditions.Object, searchable}, {"oldObject", spec.MatchConditions.OldObject, searchableOld}} {
+		content    func(*policy.Input) map[string]any
+	}{{"object", spec.MatchConditions.Object, (*policy.Input).Content}, {"oldObject", spec.MatchConditions.OldObject, (*policy.Input).OldObject}} {
 		for i, given := range side.conditions {
 			c, err := compileCondition(fmt.Sprintf("%s.matchConditions.%s[%d]", matchPath, side.name, i), given)
 			if err != nil {
@@ -262,7 +263,9 @@ func (m *matcher) addConditions(spec Match) error {
 				if in.Object.Unread || side.name == "oldObject" && in.Object.Request() == nil {
 					return false, nil
 				}
-				return c.holds(side.content(in))
+				budget := policy.Budget{World: in.World}
+				defer budget.Release()
+				return c.holds(side.content(in), budget.Allow)
 			}})
 		}
 	}
@@ -286,10 +289,15 @@ func valueOrRegex(path, value, pattern string) (func(string) bool, error) {
 func anyOf(path string, values, patterns []string) (func(string) bool, error) {
 	var compiled []*regexp.Regexp
 	values = slices.Clone(values)
+	size := 0
 	for _, pattern := range patterns {
 		if regexp.QuoteMeta(pattern) == pattern {
 			values = append(values, pattern)
 			continue
+		}
+		size += sizes.Regexp(pattern)
+		if size > sizes.Limit/4 {
+			return nil, document.Fieldf(path, "the regular expressions need more than 16 MiB when compiled")
 		}
 		if _, err := regexp.Compile(pattern); err != nil {
 			return nil, &document.FieldError{Path: path, Err: err}

@@ -57,6 +57,8 @@ type auditPolicy struct {
 	checks          *celeval.Checks
 	rules           []rule
 	lookups         []lookupCall
+	// literals are what the policy spells out, and the paths that it can get from podSpecPath.
+	literals *policy.Texts
 }
 
 type rule struct {
@@ -95,7 +97,8 @@ func (l *Language) compile(d *document.Document) (policy.Policy, error) {
 			return nil, err
 		}
 	}
-	return p, nil
+	p.literals = policy.NewTexts(p.checks.Literals(), "/spec/jobTemplate/template")
+	return policy.Bounded(p), nil
 }
 
 // over lays the advice over what a rule has so far.
@@ -236,7 +239,7 @@ func (p *auditPolicy) Judge(in *policy.Input) policy.Verdict {
 		for i := range p.rules {
 			if r := &p.rules[i]; !r.AppliesTo(in) {
 				verdict.Skipped = append(verdict.Skipped, r.Rule.Name)
-			} else if violation := r.check(run); violation != nil {
+			} else if violation := r.check(run, p.literals); violation != nil {
 				verdict.Violations = append(verdict.Violations, *violation)
 			}
 		}
@@ -244,11 +247,13 @@ func (p *auditPolicy) Judge(in *policy.Input) policy.Verdict {
 	})
 }
 
-func (r *rule) check(run *celeval.Run) *policy.Violation {
+func (r *rule) check(run *celeval.Run, literals *policy.Texts) *policy.Violation {
 	if r.condition != nil {
-		if holds, err := r.condition.holds(searchable(run.Input)); err != nil {
+		holds, err := r.condition.holds(run.Input.Content(), run.Allow)
+		if err != nil {
 			return &policy.Violation{Rule: r.Rule.Name, Result: finding.Error, Message: err.Error()}
-		} else if holds {
+		}
+		if holds {
 			return nil
 		}
 	}
@@ -264,15 +269,22 @@ func (r *rule) check(run *celeval.Run) *policy.Violation {
 		}
 		violation.Items = policy.BoundItems(items)
 	}
-	if r.patch == nil {
-		return violation
-	}
-	// A patch that cannot be made leaves the finding as it is, without one.
-	if value, err := run.Eval(r.patch); err == nil {
-		steps, _ := celeval.PatchSteps(value)
-		for _, step := range steps {
-			violation.Patch = append(violation.Patch, finding.Operation{Op: step.Op, Path: step.Path, Value: step.Value})
-		}
+	if r.patch != nil {
+		violation.Patch = r.patchFor(run, literals)
 	}
 	return violation
+}
+
+// patchFor is nil where the patch cannot be made, or would repeat a value of the object.
+func (r *rule) patchFor(run *celeval.Run, literals *policy.Texts) []finding.Operation {
+	value, err := run.EvalForEncoding(r.patch)
+	if err != nil {
+		return nil
+	}
+	steps, _ := celeval.PatchSteps(value) // There are none where it fails.
+	var operations []finding.Operation
+	for _, step := range steps {
+		operations = append(operations, finding.Operation{Op: step.Op, Path: step.Path, Value: step.Value})
+	}
+	return policy.NewScreen(run.Object, literals, policy.NewTexts(run.Input.Object.Namespace)).Patch(operations)
 }
