@@ -138,8 +138,11 @@ func hostMounts(b *builder, v graph.Vertex, p *pod, on *placement) {
 }
 
 func holdsRuntimeSocket(mounted string) bool {
-	sockets := []string{"containerd/containerd.sock", "k3s/containerd/containerd.sock", "crio/crio.sock", "docker.sock", "cri-dockerd.sock", "dockershim.sock"}
-	return slices.ContainsFunc(sockets, func(socket string) bool {
+	sockets := []string{
+		"containerd/containerd.sock", "k3s/containerd/containerd.sock", "k0s/containerd.sock", "crio/crio.sock", "podman/podman.sock",
+		"docker.sock", "cri-docker.sock", "cri-dockerd.sock", "dockershim.sock",
+	}
+	return isAtOrAbove(mounted, "/var/snap/microk8s/common/run/containerd.sock") || slices.ContainsFunc(sockets, func(socket string) bool {
 		return isAtOrAbove(mounted, "/run/"+socket) || isAtOrAbove(mounted, "/var/run/"+socket) || path.Base(mounted) == path.Base(socket)
 	})
 }

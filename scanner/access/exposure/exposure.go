@@ -119,7 +119,7 @@ func serviceEntries(i *inventory.Inventory) []*Entry {
 		}
 		const toClusterIP = "change its type to ClusterIP"
 		switch {
-		case service.Type == corev1.ServiceTypeLoadBalancer && IsPublicLoadBalancer(service.SourceRanges, service.Annotations):
+		case service.Type == corev1.ServiceTypeLoadBalancer && IsPublicLoadBalancer(service.Class, service.SourceRanges, service.Annotations):
 			add("load-balancer", finding.Internet, "%s is a load balancer that is open to the internet.", toClusterIP)
 		case service.Type == corev1.ServiceTypeLoadBalancer:
 			add("load-balancer", finding.Network, "%s is a load balancer that is internal, or open to some addresses.", toClusterIP)

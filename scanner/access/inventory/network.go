@@ -17,7 +17,8 @@ type Service struct {
 	Type        corev1.ServiceType
 	Selector    map[string]string
 	ExternalIPs bool
-	// SourceRanges and Annotations are a load balancer's.
+	// Class, SourceRanges and Annotations are a load balancer's.
+	Class        string
 	SourceRanges []string
 	Annotations  map[string]string
 }
@@ -32,6 +33,9 @@ func readService(object *snapshot.Object) (*Service, error) {
 	if spec.Type == corev1.ServiceTypeLoadBalancer {
 		fact.SourceRanges = spec.LoadBalancerSourceRanges
 		fact.Annotations = service.Annotations
+		if spec.LoadBalancerClass != nil {
+			fact.Class = *spec.LoadBalancerClass
+		}
 	}
 	return fact, nil
 }

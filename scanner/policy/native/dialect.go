@@ -82,9 +82,10 @@ func isPublicLoadBalancer(value ref.Val) ref.Val {
 	}
 	// A field that is absent or null reads as empty.
 	kind, _, _ := unstructured.NestedString(content, "spec", "type")
+	class, _, _ := unstructured.NestedString(content, "spec", "loadBalancerClass")
 	ranges, _, _ := unstructured.NestedStringSlice(content, "spec", "loadBalancerSourceRanges")
 	annotations, _, _ := unstructured.NestedNullCoercingStringMap(content, "metadata", "annotations")
-	return types.Bool(kind == "LoadBalancer" && exposure.IsPublicLoadBalancer(ranges, annotations))
+	return types.Bool(kind == "LoadBalancer" && exposure.IsPublicLoadBalancer(class, ranges, annotations))
 }
 
 func extras(in *policy.Input) func(string) ref.Val {
