@@ -110,8 +110,11 @@ func bounds() map[string]*bound {
 	add("yaml.parse", &bound{decodes: true, needs: func(args []ref.Val) int { return sizes.YAML(textAt(args, 0)) }})
 	add("x509.decode", &bound{decodes: true, needs: each(4*sizes.Entry, ownSize)})
 	add("getQuery", &bound{decodes: true, needs: each(2, ownSize)})
-	add("get list where labelled selecting Get List ToGVR toGVR", &bound{looksUp: true, needs: func(args []ref.Val) int {
-		return each(sizes.Encoding, wholeSize)(args[1:])
+	add("get list where labelled selecting Get List ToGVR toGVR clusterBindings", &bound{looksUp: true, needs: each(sizes.Encoding, builtSize)})
+	add("allowsAll rulesOf isDefault holders explain whoCan", &bound{decodes: true, needs: each(sizes.Encoding, builtSize)})
+	add("rights", &bound{decodes: true, needs: func(args []ref.Val) int { // It pairs each verb with each resource.
+		pairs := sizes.Times(length(args[2]), wholeSize(args[3])) + sizes.Times(length(args[3]), wholeSize(args[2]))
+		return each(sizes.Encoding, builtSize)(args) + pairs + sizes.Times(length(args[2]), length(args[3]), len(textAt(args, 4)))
 	}})
 	return all
 }
@@ -131,6 +134,14 @@ func textAt(args []ref.Val, i int) string {
 func textSize(value ref.Val) int {
 	text, _ := value.(types.String)
 	return len(text)
+}
+
+// builtSize is for an argument that is converted, unless it is a decoded map already.
+func builtSize(value ref.Val) int {
+	if _, isDecoded := value.(*orderedMap); isDecoded {
+		return 0
+	}
+	return wholeSize(value)
 }
 
 func copiedSize(value ref.Val) int {

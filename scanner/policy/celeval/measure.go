@@ -34,7 +34,7 @@ func ownSize(value ref.Val) int {
 	case traits.Mapper:
 		return sizes.Map + sizes.Times(length(value), sizes.Entry)
 	}
-	if parsed, ok := value.Value().(fmt.Stringer); ok { // Such as a URL.
+	if parsed, ok := value.Value().(fmt.Stringer); ok { // Such as a URL or a version.
 		return sizes.Times(len(parsed.String()), sizes.Element)
 	}
 	return 0
