@@ -111,7 +111,7 @@ func bounds() map[string]*bound {
 	add("x509.decode", &bound{decodes: true, needs: each(4*sizes.Entry, ownSize)})
 	add("getQuery", &bound{decodes: true, needs: each(2, ownSize)})
 	add("get list where labelled selecting Get List ToGVR toGVR clusterBindings", &bound{looksUp: true, needs: each(sizes.Encoding, builtSize)})
-	add("allowsAll rulesOf isDefault holders explain whoCan", &bound{decodes: true, needs: each(sizes.Encoding, builtSize)})
+	add("allowsAll rulesOf isDefault holders explain whoCan isPublicLoadBalancer", &bound{decodes: true, needs: each(sizes.Encoding, builtSize)})
 	add("rights", &bound{decodes: true, needs: func(args []ref.Val) int { // It pairs each verb with each resource.
 		pairs := sizes.Times(length(args[2]), wholeSize(args[3])) + sizes.Times(length(args[3]), wholeSize(args[2]))
 		return each(sizes.Encoding, builtSize)(args) + pairs + sizes.Times(length(args[2]), length(args[3]), len(textAt(args, 4)))
