@@ -126,18 +126,19 @@ func (b *bound) plan(catalog *snapshot.Catalog, rules []finding.Rule, target fun
 	if plan.Lookups = append(plan.Lookups, criteria.Lookups(catalog)...); b.checks.ReadsNamespace() {
 		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
 	}
-	for _, t := range catalog.Types {
-		version := b.constraints.ReadVersion(t, catalog)
-		if version != "" && !isExempt(t) && slices.ContainsFunc(b.bindings, func(bound binding) bool { return bound.ReadVersion(t, catalog) != "" }) {
-			plan.Targets = append(plan.Targets, target(t, version, reads))
+	versionOf := func(t *snapshot.Type) string {
+		if isExempt(t) || !slices.ContainsFunc(b.bindings, func(bound binding) bool { return bound.ReadVersion(t, catalog) != "" }) {
+			return ""
 		}
+		return b.constraints.ReadVersion(t, catalog)
 	}
+	plan.Targets = policy.Targets(catalog, versionOf, func(t *snapshot.Type, version string) policy.Target { return target(t, version, reads) })
 	plan.Settle(catalog.HasRequests)
 	return plan
 }
 
-// isExempt reports whether the API server keeps a type from admission policies, lest one lock
-// everybody out of changing it.
+// isExempt reports whether the API server exempts a type from admission policies, so that no policy
+// can prevent its own repair.
 func isExempt(t *snapshot.Type) bool {
 	return t.Group == admissionv1.GroupName && strings.Contains(t.Kind, "AdmissionPolicy")
 }

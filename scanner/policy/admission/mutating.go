@@ -107,7 +107,7 @@ func (m *mutating) Plan(catalog *snapshot.Catalog) policy.Plan {
 	rule.Remediation = cmp.Or(rule.Remediation, "Apply the patch, or create the object again so that admission mutates it.")
 	// A patch can touch any field, so verdicts are not shared.
 	plan := m.plan(catalog, []finding.Rule{rule}, func(t *snapshot.Type, version string, _ *fields.Set) policy.Target {
-		return policy.Target{Type: t, Version: version}
+		return policy.WholeObjects(t, version)
 	})
 	if len(plan.Targets) > 0 && m.readsNamespace {
 		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)

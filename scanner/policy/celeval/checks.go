@@ -40,10 +40,10 @@ type Checks struct {
 type Validation struct {
 	Name string
 	// FormerName is the name that version 0.1 gave it, where that differs.
-	FormerName string
-	Expression *Expression
-	Message    string
-	Wording    *Expression
+	FormerName        string
+	Expression        *Expression
+	Message           string
+	MessageExpression *Expression
 	// Unauditable says why it has no verdict on a stored object, if so.
 	Unauditable string
 	// Never is set where an AdmissionReview is not enough either.
@@ -91,7 +91,7 @@ func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*
 		return nil, &document.FieldError{Path: path + ".expression", Err: err}
 	}
 	if given.MessageExpression != "" {
-		if v.Wording, err = c.Compile(given.MessageExpression, cel.StringType); err != nil {
+		if v.MessageExpression, err = c.Compile(given.MessageExpression, cel.StringType); err != nil {
 			return nil, &document.FieldError{Path: path + ".messageExpression", Err: err}
 		}
 	}
@@ -116,8 +116,8 @@ func (c *Checks) AddAnnotation(path string, given admissionv1.AuditAnnotation) e
 	return nil
 }
 
-// AppliesTo reports whether the validation can have a verdict on the input.
-func (v *Validation) AppliesTo(in *policy.Input) bool {
+// appliesTo reports whether the validation can have a verdict on the input.
+func (v *Validation) appliesTo(in *policy.Input) bool {
 	return !v.Never && (v.Unauditable == "" || in.Object.Request() != nil)
 }
 
@@ -135,33 +135,35 @@ func (v *Validation) Describe(rule finding.Rule) finding.Rule {
 
 // Usage is what the conditions and the auditable validations use on a kind, and then what their
 // messages use. An empty kind is any.
-func (c *Checks) Usage(kind string) (decides, words Usage) {
-	deciding, wording := slices.Clone(c.Conditions), []*Expression{}
+func (c *Checks) Usage(kind string) (verdicts, messages Usage) {
+	forVerdicts := slices.Clone(c.Conditions)
+	var forMessages []*Expression
 	for _, v := range c.Validations {
 		if v.Unauditable == "" {
-			deciding, wording = append(deciding, v.Expression), append(wording, v.Wording)
+			forVerdicts = append(forVerdicts, v.Expression)
+			forMessages = append(forMessages, v.MessageExpression)
 		}
 	}
 	at := AtRest{Kind: kind, Operation: c.Operation}
-	return c.Uses(at, deciding...), c.Uses(at, wording...)
+	return c.Uses(at, forVerdicts...), c.Uses(at, forMessages...)
 }
 
 // Target is the target for a type, where matching reads the given fields.
 func (c *Checks) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
-	decides, words := c.Usage(t.Kind)
-	target := policy.Target{Type: t, Version: version, VerdictFields: decides.ObjectReads().Add(matching), MessageFields: words.ObjectReads()}
-	if words.HasLookups() { // A lookup can end in a gap, which is more than wording.
+	verdicts, messages := c.Usage(t.Kind)
+	target := policy.Target{Type: t, Version: version, VerdictFields: verdicts.ObjectReads().Add(matching), MessageFields: messages.ObjectReads()}
+	if messages.HasLookups() { // A lookup can end in a gap, which changes the verdict.
 		target.VerdictFields.Add(target.MessageFields)
 	}
-	// This is the same throughout a target, and branches on it were folded away unread.
+	// The analysis has dropped branches for other kinds, but the expressions still test the kind.
 	target.VerdictFields.Field("kind")
 	return target
 }
 
 // ReadsNamespace reports whether an expression needs the object's Namespace.
 func (c *Checks) ReadsNamespace() bool {
-	decides, words := c.Usage("")
-	return decides.Roots["namespaceObject"] != nil || words.Roots["namespaceObject"] != nil
+	verdicts, messages := c.Usage("")
+	return verdicts.Roots["namespaceObject"] != nil || messages.Roots["namespaceObject"] != nil
 }
 
 // Matches evaluates conditions: any that is false outweighs another's error.
@@ -196,8 +198,8 @@ func (r *Run) Check(v *Validation) *policy.Violation {
 
 // message falls back as the API server does where the message expression gives nothing usable.
 func (r *Run) message(v *Validation) string {
-	if v.Wording != nil {
-		value, _ := r.eval(v.Wording).(types.String)
+	if v.MessageExpression != nil {
+		value, _ := r.eval(v.MessageExpression).(types.String)
 		text := strings.TrimSpace(string(value))
 		if text != "" && len(text) <= celconfig.MaxEvaluatedMessageExpressionSizeBytes && !strings.Contains(text, "\n") {
 			return policy.Detach(text, policy.MaxMessageBytes)
@@ -209,19 +211,40 @@ func (r *Run) message(v *Validation) string {
 // Judge evaluates the conditions and then every validation, as the API server does.
 func (c *Checks) Judge(bindings Bindings) policy.Verdict {
 	bindings.AuditOperation = c.Operation
-	return c.Evaluate(bindings, func(run *Run) (verdict policy.Verdict) {
+	return c.Evaluate(bindings, func(run *Run) policy.Verdict {
 		if verdict, matched := c.Admits(run); !matched {
 			return verdict
 		}
-		for _, v := range c.Validations {
-			if !v.AppliesTo(run.Input) {
-				verdict.Skipped = append(verdict.Skipped, v.Name)
-			} else if violation := run.Check(v); violation != nil {
-				verdict.Violations = append(verdict.Violations, *violation)
+		return c.Validate(run.Input, All, func(i int) *policy.Violation { return run.Check(c.Validations[i]) })
+	})
+}
+
+// Extent says how many violations a language looks for.
+type Extent int
+
+// Kubernetes runs all validations, and Kyverno stops at the first that fails.
+const (
+	All Extent = iota
+	First
+)
+
+// Validate calls check with the index of each validation that applies to the input. The verdict
+// lists the others as skipped.
+func (c *Checks) Validate(in *policy.Input, extent Extent, check func(i int) *policy.Violation) policy.Verdict {
+	var verdict policy.Verdict
+	for i, v := range c.Validations {
+		if !v.appliesTo(in) {
+			verdict.Skipped = append(verdict.Skipped, v.Name)
+			continue
+		}
+		if violation := check(i); violation != nil {
+			verdict.Violations = append(verdict.Violations, *violation)
+			if extent == First {
+				break
 			}
 		}
-		return verdict
-	})
+	}
+	return verdict
 }
 
 // Admits evaluates the conditions as the API server does, which is without the Namespace. It

@@ -106,16 +106,14 @@ func (c *constraint) Plan(catalog *snapshot.Catalog) policy.Plan {
 	}
 	plan := policy.Plan{
 		Policy:  finding.Policy{Name: c.name, Kind: c.kind, Rules: []finding.Rule{rule}},
-		Lookups: append(lookups, c.matcher.Lookups(catalog)...), Concerns: c.matcher.concerns,
+		Lookups: append(lookups, c.matcher.Lookups(catalog)...), Concerns: c.matcher.types.Concerns,
 	}
 	if unauditable == "" {
 		plan.Rules = append(plan.Rules, c.template.LeftOut(c.rule)...)
 	}
-	for _, t := range catalog.Types {
-		if c.matcher.hasKind(t) && c.matcher.inScope(t) {
-			plan.Targets = append(plan.Targets, c.template.Target(t, t.Versions[0], c.matcher.Reads()))
-		}
-	}
+	plan.Targets = policy.Targets(catalog, c.matcher.types.ReadVersion, func(t *snapshot.Type, version string) policy.Target {
+		return c.template.Target(t, version, c.matcher.Reads())
+	})
 	plan.Settle(catalog.HasRequests)
 	return plan
 }

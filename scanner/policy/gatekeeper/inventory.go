@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/match"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
@@ -74,7 +75,7 @@ func (inv *inventory) lookups(catalog *snapshot.Catalog) []policy.Lookup {
 	for _, t := range catalog.Types {
 		i := slices.IndexFunc(t.Versions, func(version string) bool {
 			return inv.open || slices.ContainsFunc(inv.wanted, func(c syncClause) bool {
-				return listed(c.Groups, t.Group) && listed(c.Kinds, t.Kind) && (!catalog.ConvertsVersions || listed(c.Versions, version))
+				return match.Listed(c.Groups, t.Group) && match.Listed(c.Kinds, t.Kind) && (!catalog.ConvertsVersions || match.Listed(c.Versions, version))
 			})
 		})
 		if i >= 0 {
@@ -92,7 +93,7 @@ type builtInventory struct {
 // term gives the inventory, which is built once a scan.
 func (inv *inventory) term(in *policy.Input) (*ast.Term, error) {
 	for _, group := range slices.Sorted(maps.Keys(in.Catalog().FailedGroups)) {
-		if slices.ContainsFunc(inv.wanted, func(c syncClause) bool { return listed(c.Groups, group) }) {
+		if slices.ContainsFunc(inv.wanted, func(c syncClause) bool { return match.Listed(c.Groups, group) }) {
 			return nil, in.Unknown("API group "+group, in.Catalog().FailedGroups[group])
 		}
 	}

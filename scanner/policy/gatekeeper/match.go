@@ -15,7 +15,7 @@ import (
 
 type matchSpec struct {
 	Kinds              []kindEntry           `json:"kinds"`
-	Scope              string                `json:"scope"`
+	Scope              match.Scope           `json:"scope"`
 	Namespaces         []string              `json:"namespaces"`
 	ExcludedNamespaces []string              `json:"excludedNamespaces"`
 	LabelSelector      *metav1.LabelSelector `json:"labelSelector"`
@@ -31,19 +31,23 @@ type kindEntry struct {
 
 type matcher struct {
 	match.All
-	spec matchSpec
+	types match.Types
 }
 
 func compileMatch(spec matchSpec, configs []*document.Document) (*matcher, error) {
-	if !slices.Contains([]string{"", "*", "Cluster", "Namespaced"}, spec.Scope) {
-		return nil, document.Fieldf("spec.match.scope", "%q is none of Cluster, Namespaced and *", spec.Scope)
+	if err := spec.Scope.Validate("spec.match.scope"); err != nil {
+		return nil, err
 	}
 	if !slices.Contains([]string{"", "All", "Original", "Generated"}, spec.Source) {
 		return nil, document.Fieldf("spec.match.source", "%q is none of All, Original and Generated", spec.Source)
 	}
-	m := &matcher{spec: spec}
+	m := &matcher{types: match.Types{Scope: spec.Scope}}
+	for _, entry := range spec.Kinds {
+		hasGroup := func(group string) bool { return match.Listed(entry.APIGroups, group) }
+		m.types.Entries = append(m.types.Entries, match.KindEntry{HasGroup: hasGroup, Kinds: entry.Kinds})
+	}
 	m.All = match.All{
-		match.ByType("kinds", m.hasKind), match.ByType("scope", m.inScope),
+		match.ByType("kinds", m.types.HasKind), match.ByType("scope", spec.Scope.Has),
 		match.ByType("source", func(*snapshot.Type) bool { return spec.Source != "Generated" }),
 	}
 	unaudited, err := unauditedNamespaces(configs)
@@ -94,22 +98,6 @@ func glob(pattern, name string) bool {
 		return strings.HasPrefix(name, rest)
 	}
 	return name == rest
-}
-
-func listed(list []string, name string) bool {
-	return len(list) == 0 || slices.Contains(list, "*") || slices.Contains(list, name)
-}
-
-func (m *matcher) hasKind(t *snapshot.Type) bool {
-	return len(m.spec.Kinds) == 0 || slices.ContainsFunc(m.spec.Kinds, func(e kindEntry) bool { return listed(e.APIGroups, t.Group) && listed(e.Kinds, t.Kind) })
-}
-
-func (m *matcher) concerns(group string) bool {
-	return len(m.spec.Kinds) == 0 || slices.ContainsFunc(m.spec.Kinds, func(e kindEntry) bool { return listed(e.APIGroups, group) })
-}
-
-func (m *matcher) inScope(t *snapshot.Type) bool {
-	return m.spec.Scope == "" || m.spec.Scope == "*" || (m.spec.Scope == "Namespaced") == t.Namespaced
 }
 
 func unauditedNamespaces(configs []*document.Document) ([]string, error) {

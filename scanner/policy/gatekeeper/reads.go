@@ -11,9 +11,9 @@ import (
 
 // regoUsage is what a template reads of a stored object.
 type regoUsage struct {
-	decides, words  *fields.Set
-	namespaceObject bool
-	unauditable     string
+	verdictFields, messageFields *fields.Set
+	namespaceObject              bool
+	unauditable                  string
 	// partly is set where some of the violation rules need a request, and others do not.
 	partly bool
 }
@@ -74,24 +74,24 @@ func analyse(compiler *ast.Compiler, violation ast.Ref) regoUsage {
 	if usage.partly = usage.partly && judgesStored; judgesStored {
 		usage.unauditable = ""
 	}
-	usage.decides, usage.words = new(fields.Set).Add(a.review.Field("object")), &fields.Set{}
+	usage.verdictFields, usage.messageFields = new(fields.Set).Add(a.review.Field("object")), &fields.Set{}
 	// No template names the empty key, so where that is read, all keys are.
 	if a.unsure = a.unsure || a.input.Reaches("") || a.input.Reaches("review", ""); a.unsure {
-		usage.decides.Whole()
+		usage.verdictFields.Whole()
 	}
 	usage.namespaceObject = a.unsure || a.input.Reaches("review", "namespaceObject")
 	if usage.namespaceObject || a.input.Reaches("review", "namespace") {
-		usage.decides.Field("metadata", "namespace")
+		usage.verdictFields.Field("metadata", "namespace")
 	}
 	if !a.name.Empty() {
-		usage.decides.Field("metadata", "name")
+		usage.verdictFields.Field("metadata", "name")
 	} else if a.named {
-		usage.words.Field("metadata", "name")
+		usage.messageFields.Field("metadata", "name")
 	}
 	return usage
 }
 
-// violation reads what a violation says. Its details are dropped, and the name only words it.
+// violation notes what a violation reads. The object's name there affects only the message.
 func (a *analysis) violation(key *ast.Term, vars bindings) {
 	if key == nil {
 		a.unsure = true
@@ -302,7 +302,9 @@ func (a *analysis) apply(rules []*ast.Rule, args []value) value {
 				needsUser := a.needsUser
 				a.needsUser = false
 				known = a.rule(rule, args)
-				if known.needsUser, a.needsUser = a.needsUser, needsUser; len(rule.Head.Args) == 0 {
+				known.needsUser = a.needsUser
+				a.needsUser = needsUser
+				if len(rule.Head.Args) == 0 {
 					a.rules[rule] = known
 				}
 			}

@@ -150,7 +150,7 @@ func (e *regoEngine) LeftOut(shared finding.Rule) []finding.Rule {
 }
 
 func (e *regoEngine) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
-	return policy.Target{Type: t, Version: version, VerdictFields: new(fields.Set).Add(e.usage.decides, matching), MessageFields: e.usage.words}
+	return policy.Target{Type: t, Version: version, VerdictFields: new(fields.Set).Add(e.usage.verdictFields, matching), MessageFields: e.usage.messageFields}
 }
 
 func (e *regoEngine) with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error) {

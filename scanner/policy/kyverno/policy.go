@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
@@ -141,11 +142,8 @@ func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	for _, e := range p.exceptions {
 		plan.Lookups = append(plan.Lookups, needsOf(e.checks, "").lookups(catalog)...)
 	}
-	for _, t := range catalog.Types {
-		if target, found := p.target(t, catalog); found {
-			plan.Targets = append(plan.Targets, target)
-		}
-	}
+	versionOf := func(t *snapshot.Type) string { return p.readVersion(t, catalog) }
+	plan.Targets = policy.Targets(catalog, versionOf, func(t *snapshot.Type, version string) policy.Target { return p.target(t, version, catalog) })
 	plan.Settle(catalog.HasRequests)
 	return plan
 }
@@ -154,23 +152,31 @@ func (p *validatingPolicy) concerns(group string) bool {
 	return slices.ContainsFunc(p.variants, func(v variant) bool { return v.Concerns(group) })
 }
 
-func (p *validatingPolicy) target(t *snapshot.Type, catalog *snapshot.Catalog) (target policy.Target, found bool) {
+// readVersion is empty for a type that the policy does not judge.
+func (p *validatingPolicy) readVersion(t *snapshot.Type, catalog *snapshot.Catalog) (version string) {
+	if p.namespace != "" && !t.Namespaced {
+		return ""
+	}
 	for _, v := range p.variants {
-		version := v.ReadVersion(t, catalog)
-		if version == "" || p.namespace != "" && !t.Namespaced {
-			continue
+		version = cmp.Or(v.ReadVersion(t, catalog), version)
+	}
+	return version
+}
+
+// target reads all that the variants for a type and the exceptions read.
+func (p *validatingPolicy) target(t *snapshot.Type, version string, catalog *snapshot.Catalog) policy.Target {
+	target := policy.Target{Type: t, Version: version, VerdictFields: &fields.Set{}, MessageFields: &fields.Set{}}
+	for _, v := range p.variants {
+		if v.ReadVersion(t, catalog) != "" {
+			own := v.checks.Target(t, version, v.Reads())
+			target.VerdictFields.Add(own.VerdictFields)
+			target.MessageFields.Add(own.MessageFields)
 		}
-		own := v.checks.Target(t, version, v.Reads())
-		own.VerdictFields.Add(target.VerdictFields)
-		own.MessageFields.Add(target.MessageFields)
-		target, found = own, true
 	}
 	for _, e := range p.exceptions {
-		if found {
-			target.VerdictFields.Add(e.checks.Target(t, "", nil).VerdictFields)
-		}
+		target.VerdictFields.Add(e.checks.Target(t, "", nil).VerdictFields)
 	}
-	return target, found
+	return target
 }
 
 func (p *validatingPolicy) Judge(in *policy.Input) policy.Verdict {
@@ -212,22 +218,21 @@ func (v *variant) judge(bindings celeval.Bindings) policy.Verdict {
 		return policy.Miss(v.checks.Unmatchable)
 	}
 	return v.checks.Evaluate(bindings, func(run *celeval.Run) policy.Verdict {
-		if miss, err := run.Matches(v.checks.Conditions); err != nil {
+		miss, err := run.Matches(v.checks.Conditions)
+		if err != nil {
 			return policy.Failed(err)
-		} else if miss != "" {
+		}
+		if miss != "" {
 			return policy.Miss(miss)
 		}
-		verdict := policy.Verdict{Skipped: []string{ruleName}}
-		for _, validation := range v.checks.Validations {
-			if !validation.AppliesTo(run.Input) {
-				continue
-			}
-			if violation := run.Check(validation); violation != nil {
-				violation.Rule = ruleName
-				return policy.Verdict{Violations: []policy.Violation{*violation}}
-			}
-			verdict.Skipped = nil
+		validations := v.checks.Validations
+		each := v.checks.Validate(run.Input, celeval.First, func(i int) *policy.Violation { return run.Check(validations[i]) })
+		if len(each.Skipped) == len(validations) {
+			return policy.Verdict{Skipped: []string{ruleName}}
 		}
-		return verdict
+		for i := range each.Violations {
+			each.Violations[i].Rule = ruleName
+		}
+		return policy.Verdict{Violations: each.Violations}
 	})
 }

@@ -145,9 +145,9 @@ type read struct {
 }
 
 func needsOf(checks *celeval.Checks, tenant string) needs {
-	decides, words := checks.Usage("")
+	verdicts, messages := checks.Usage("")
 	n := needs{namespace: checks.ReadsNamespace(), tenant: tenant}
-	for _, call := range slices.Concat(decides.Calls, words.Calls) {
+	for _, call := range slices.Concat(verdicts.Calls, messages.Calls) {
 		switch name := strings.ToLower(call.Function); {
 		case call.Receiver == "http" || call.Receiver == "globalContext" || call.Receiver == "image" || call.Receiver == "resource" && name == "post":
 			n.outside = "it calls " + call.Receiver + "." + call.Function + ", which needs the network"

@@ -65,8 +65,8 @@ func validateRules(path string, rules []resourceRule) error {
 				return document.Fieldf(path+".operations", "%q is none of CREATE, UPDATE, DELETE, CONNECT and *", operation)
 			}
 		}
-		if s := rule.Scope; s != nil && !slices.Contains([]admissionv1.ScopeType{"*", "Cluster", "Namespaced"}, *s) {
-			return document.Fieldf(path+".scope", "%q is none of Cluster, Namespaced and *", *s)
+		if err := scopeOf(rule.Scope).Validate(path + ".scope"); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -127,8 +127,14 @@ func listed[T ~string](list []T, value string) bool {
 
 func covers(rule *resourceRule, t *snapshot.Type, version, subresource string) bool {
 	return listed(rule.APIGroups, t.Group) && listed(rule.APIVersions, version) &&
-		(rule.Scope == nil || *rule.Scope == admissionv1.AllScopes || (*rule.Scope == admissionv1.NamespacedScope) == t.Namespaced) &&
-		namesResource(rule, t.Resource, subresource)
+		scopeOf(rule.Scope).Has(t) && namesResource(rule, t.Resource, subresource)
+}
+
+func scopeOf(given *admissionv1.ScopeType) Scope {
+	if given == nil {
+		return ""
+	}
+	return Scope(*given)
 }
 
 func namesResource(rule *resourceRule, resource, subresource string) bool {

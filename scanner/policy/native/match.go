@@ -20,8 +20,8 @@ import (
 
 // Match chooses objects. An object has to meet each field that is set.
 type Match struct {
-	Operations []string `json:"operations"`
-	Scope      string   `json:"scope"`
+	Operations []string    `json:"operations"`
+	Scope      match.Scope `json:"scope"`
 	UserInfo   *struct {
 		Username      string `json:"username"`
 		UsernameRegex string `json:"usernameRegex"`
@@ -56,21 +56,19 @@ func (n *Names) empty() bool { return len(n.Values)+len(n.Regex) == 0 }
 // matcher is a compiled match block.
 type matcher struct {
 	match.All
-	scope string
+	types match.Types
+	// kinds are the entries as they were written, for an exception to see which kinds it names.
 	kinds []kindEntry
 	// unauditable says why the block can match no stored object, if so.
 	unauditable string
 }
 
-type kindEntry struct {
-	groups func(string) bool
-	kinds  []string
-}
+type kindEntry struct{ kinds []string }
 
 const matchPath = "spec.match"
 
 func compileMatch(spec Match) (*matcher, error) {
-	m := &matcher{scope: spec.Scope}
+	m := &matcher{types: match.Types{Scope: spec.Scope}}
 	for _, add := range []func(Match) error{m.addOperations, m.addScope, m.addUser, m.addKinds, m.addName, m.addNamespaces, m.addSelectors, m.addConditions} {
 		if err := add(spec); err != nil {
 			return nil, err
@@ -98,15 +96,8 @@ func (m *matcher) addOperations(spec Match) error {
 }
 
 func (m *matcher) addScope(spec Match) error {
-	if !slices.Contains([]string{"", "*", "Cluster", "Namespaced"}, spec.Scope) {
-		return document.Fieldf(matchPath+".scope", "%q is none of Cluster, Namespaced and *", spec.Scope)
-	}
-	m.All = append(m.All, match.ByType("request.namespace (scope)", m.inScope))
-	return nil
-}
-
-func (m *matcher) inScope(t *snapshot.Type) bool {
-	return m.scope == "" || m.scope == "*" || (m.scope == "Namespaced") == t.Namespaced
+	m.All = append(m.All, match.ByType("request.namespace (scope)", spec.Scope.Has))
+	return spec.Scope.Validate(matchPath + ".scope")
 }
 
 func (m *matcher) addUser(spec Match) error {
@@ -139,12 +130,13 @@ func (m *matcher) addKinds(spec Match) error {
 		if kind := misspelt(groups, given.Kinds); kind != "" {
 			return document.Fieldf(fmt.Sprintf("%s.kinds[%d].kinds", matchPath, i), "Kubernetes has no kind %q", kind)
 		}
-		m.kinds = append(m.kinds, kindEntry{holds, given.Kinds})
+		m.types.Entries = append(m.types.Entries, match.KindEntry{HasGroup: holds, Kinds: given.Kinds})
+		m.kinds = append(m.kinds, kindEntry{given.Kinds})
 	}
-	if len(m.kinds) > 0 {
+	if len(m.types.Entries) > 0 {
 		m.All = append(m.All, match.ByType("request.kind.kind", func(t *snapshot.Type) bool {
-			return slices.ContainsFunc(m.kinds, func(entry kindEntry) bool { return entry.names(t.Kind) })
-		}), match.ByType("request.kind.group", m.hasKind))
+			return slices.ContainsFunc(m.types.Entries, func(entry match.KindEntry) bool { return match.Listed(entry.Kinds, t.Kind) })
+		}), match.ByType("request.kind.group", m.types.HasKind))
 	}
 	return nil
 }
@@ -163,18 +155,6 @@ func misspelt(groups, kinds []string) string {
 		}
 	}
 	return ""
-}
-
-func (e kindEntry) names(kind string) bool {
-	return len(e.kinds) == 0 || slices.Contains(e.kinds, kind) || slices.Contains(e.kinds, "*")
-}
-
-func (m *matcher) hasKind(t *snapshot.Type) bool {
-	return len(m.kinds) == 0 || slices.ContainsFunc(m.kinds, func(entry kindEntry) bool { return entry.names(t.Kind) && entry.groups(t.Group) })
-}
-
-func (m *matcher) concerns(group string) bool {
-	return len(m.kinds) == 0 || slices.ContainsFunc(m.kinds, func(entry kindEntry) bool { return entry.groups(group) })
 }
 
 func (m *matcher) addName(spec Match) error {

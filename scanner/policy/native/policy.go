@@ -20,7 +20,7 @@ import (
 // PolicySpec is the spec of an AuditPolicy.
 type PolicySpec struct {
 	Advice `json:",inline"`
-	// RequiresCluster is set for a policy that reasons from what is absent, which files cannot show.
+	// RequiresCluster is set for a policy that checks for something missing, which files cannot show.
 	RequiresCluster bool                   `json:"requiresCluster"`
 	Match           Match                  `json:"match"`
 	Variables       []admissionv1.Variable `json:"variables"`
@@ -157,7 +157,7 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 			return &document.FieldError{Path: path + ".patchExpression", Err: err}
 		}
 	}
-	calls, err := lookupCalls(p.checks.Uses(celeval.AtRest{Unknown: true}, r.Expression, r.Wording, r.items, r.patch))
+	calls, err := lookupCalls(p.checks.Uses(celeval.AtRest{Unknown: true}, r.Expression, r.MessageExpression, r.items, r.patch))
 	if err != nil {
 		return &document.FieldError{Path: path + ".expression", Err: err}
 	}
@@ -170,12 +170,12 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 }
 
 func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
-	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: PolicyKind}, Concerns: p.matcher.concerns, Lookups: p.matcher.Lookups(catalog)}
+	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: PolicyKind}, Concerns: p.matcher.types.Concerns, Lookups: p.matcher.Lookups(catalog)}
 	reads := p.matcher.Reads()
 	var items, patches []*celeval.Expression
 	for _, r := range p.rules {
 		if p.requiresCluster && !catalog.HoldsAll {
-			r.State, r.Reason = finding.NotAuditable, "it reasons from what is absent, and files need not hold all of a cluster"
+			r.State, r.Reason = finding.NotAuditable, "it checks for something missing, which needs a live cluster"
 		}
 		if r.condition != nil {
 			reads.Add(r.condition.reads)
@@ -184,16 +184,14 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 		items = append(items, r.items)
 		patches = append(patches, r.patch)
 	}
-	for _, t := range catalog.Types {
-		if p.matcher.hasKind(t) && p.matcher.inScope(t) {
-			target := p.checks.Target(t, t.Versions[0], reads)
-			at := celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}
-			// A replica may borrow another's message. Its items must be its own, as a finding has those of all.
-			target.VerdictFields.Add(p.checks.Uses(at, items...).ObjectReads())
-			target.MessageFields.Add(p.checks.Uses(at, patches...).ObjectReads())
-			plan.Targets = append(plan.Targets, target)
-		}
-	}
+	plan.Targets = policy.Targets(catalog, p.matcher.types.ReadVersion, func(t *snapshot.Type, version string) policy.Target {
+		target := p.checks.Target(t, version, reads)
+		at := celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}
+		// A replica may borrow another's message. Its items must be its own, as a finding has those of all.
+		target.VerdictFields.Add(p.checks.Uses(at, items...).ObjectReads())
+		target.MessageFields.Add(p.checks.Uses(at, patches...).ObjectReads())
+		return target
+	})
 	if p.checks.ReadsNamespace() || p.checks.Uses(celeval.AtRest{Unknown: true}, slices.Concat(items, patches)...).Roots["namespaceObject"] != nil {
 		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
 	}
@@ -216,13 +214,13 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 // another's plural or short name.
 func (p *auditPolicy) unknownKinds(catalog *snapshot.Catalog) []string {
 	var warnings []string
-	for _, entry := range p.matcher.kinds {
-		isBuiltin := !entry.groups("example.com") && slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool {
-			return entry.groups(t.Group) && scheme.Scheme.IsGroupRegistered(t.Group)
+	for _, entry := range p.matcher.types.Entries {
+		isBuiltin := !entry.HasGroup("example.com") && slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool {
+			return entry.HasGroup(t.Group) && scheme.Scheme.IsGroupRegistered(t.Group)
 		})
-		for _, kind := range entry.kinds {
-			mistaken := isBuiltin || slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return entry.groups(t.Group) && t.AnswersTo(kind) })
-			if mistaken && kind != "*" && !slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return t.Kind == kind && entry.groups(t.Group) }) {
+		for _, kind := range entry.Kinds {
+			mistaken := isBuiltin || slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return entry.HasGroup(t.Group) && t.AnswersTo(kind) })
+			if mistaken && kind != "*" && !slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return t.Kind == kind && entry.HasGroup(t.Group) }) {
 				warnings = append(warnings, fmt.Sprintf("it matches the kind %q, which its apiGroups do not have", kind))
 			}
 		}
@@ -235,15 +233,8 @@ func (p *auditPolicy) Judge(in *policy.Input) policy.Verdict {
 		return verdict
 	}
 	bindings := celeval.Bindings{Input: in, Object: in.Content(), AuditOperation: "CREATE", Extra: extras(in)}
-	return p.checks.Evaluate(bindings, func(run *celeval.Run) (verdict policy.Verdict) {
-		for i := range p.rules {
-			if r := &p.rules[i]; !r.AppliesTo(in) {
-				verdict.Skipped = append(verdict.Skipped, r.Rule.Name)
-			} else if violation := r.check(run, p.literals); violation != nil {
-				verdict.Violations = append(verdict.Violations, *violation)
-			}
-		}
-		return verdict
+	return p.checks.Evaluate(bindings, func(run *celeval.Run) policy.Verdict {
+		return p.checks.Validate(in, celeval.All, func(i int) *policy.Violation { return p.rules[i].check(run, p.literals) })
 	})
 }
 

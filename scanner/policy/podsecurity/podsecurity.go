@@ -98,12 +98,15 @@ func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
 			plan.Rules = append(plan.Rules, r.Rule)
 		}
 	}
-	for _, t := range catalog.Types {
-		if t.IsWorkload() {
-			plan.Targets = append(plan.Targets, policy.Target{Type: t, Version: t.Versions[0]})
-		}
-	}
+	plan.Targets = policy.Targets(catalog, workloadVersion, policy.WholeObjects)
 	return plan
+}
+
+func workloadVersion(t *snapshot.Type) string {
+	if t.IsWorkload() {
+		return t.Versions[0]
+	}
+	return ""
 }
 
 // Judge gives a violation for each check that the pod or template fails.

@@ -39,7 +39,7 @@ spec:
                   items: {type: string, pattern: '^[^:\s]+:\S'}
                 requiresCluster:
                   type: boolean
-                  description: "Set for a policy that reasons from what is absent, which files cannot show."
+                  description: "Set for a policy that checks for something missing, which files cannot show."
                 match:
                   type: object
                   description: Which objects are judged. All criteria that are given must hold. Regular expressions match the whole string.
