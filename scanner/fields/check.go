@@ -26,7 +26,8 @@ func (s *Set) check(t reflect.Type, path string, found func(string, bool)) {
 		for _, wanted := range s.named {
 			child := strings.TrimPrefix(path+"."+wanted.name, ".")
 			field := entry.Fields()[wanted.name]
-			if found(child, field != nil); field != nil {
+			found(child, field != nil)
+			if field != nil {
 				wanted.set.check(field.GetFrom(reflect.New(t).Elem()).Type(), child, found)
 			}
 		}

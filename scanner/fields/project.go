@@ -68,7 +68,8 @@ func (s *Set) projectReference(v reflect.Value) (any, error) {
 	list := make([]any, v.Len())
 	for i := range list {
 		var err error
-		if list[i], err = s.elements().project(v.Index(i), entry); err != nil {
+		list[i], err = s.elements().project(v.Index(i), entry)
+		if err != nil {
 			return nil, err
 		}
 	}

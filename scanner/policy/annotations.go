@@ -20,7 +20,8 @@ func Annotated(annotations map[string]string) (finding.Rule, error) {
 	}
 	if text, found := annotations["kubeassay.io/severity"]; found {
 		var err error
-		if rule.Severity, err = finding.ParseSeverity(text); err != nil {
+		rule.Severity, err = finding.ParseSeverity(text)
+		if err != nil {
 			return rule, document.Fieldf("metadata.annotations", "kubeassay.io/severity: %w", err)
 		}
 	}
@@ -59,13 +60,18 @@ func (p *Plan) Settle(hasRequests bool) {
 		if rule.State == finding.NotAuditable || rule.Reason != "" && !hasRequests {
 			rule.State = finding.NotAuditable
 		} else {
-			rule.State, p.State = finding.Evaluated, finding.Evaluated
+			rule.State = finding.Evaluated
+			p.State = finding.Evaluated
 		}
 		rules[i] = rule
 	}
-	if p.Rules = rules; p.State == finding.NotAuditable {
-		p.Targets, p.Lookups, p.Concerns = nil, nil, nil
-		if p.Reason = "it has no rule that gives a verdict"; len(rules) > 0 {
+	p.Rules = rules
+	if p.State == finding.NotAuditable {
+		p.Targets = nil
+		p.Lookups = nil
+		p.Concerns = nil
+		p.Reason = "it has no rule that gives a verdict"
+		if len(rules) > 0 {
 			p.Reason = rules[0].Reason
 		}
 	}

@@ -90,7 +90,8 @@ func (in *Input) AsAdmitted(content map[string]any) map[string]any {
 	if _, placed := spec["nodeName"]; !placed || !in.Object.Scheduled {
 		return content
 	}
-	content, spec = maps.Clone(content), maps.Clone(spec)
+	content = maps.Clone(content)
+	spec = maps.Clone(spec)
 	delete(spec, "nodeName")
 	content["spec"] = spec
 	return content

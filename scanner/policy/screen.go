@@ -87,7 +87,8 @@ func (s *Screen) readObject() {
 	if s.names != nil {
 		return
 	}
-	s.names, s.private = NewTexts(), NewTexts()
+	s.names = NewTexts()
+	s.private = NewTexts()
 	eachText(s.object, nil, func(text string, path []string, isKey bool) {
 		if isKey || identifies(path) {
 			s.names.add(text)

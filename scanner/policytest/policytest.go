@@ -165,7 +165,8 @@ func (want Expectation) verdict(account scanner.Account) (result, detail string)
 		if want.Rule != "" && f.Rule != want.Rule && !strings.HasPrefix(f.Rule, want.Rule+":") {
 			continue
 		}
-		if messages = append(messages, f.Message); f.Exception == nil && result != string(finding.Fail) {
+		messages = append(messages, f.Message)
+		if f.Exception == nil && result != string(finding.Fail) {
 			result = string(f.Result)
 		}
 	}

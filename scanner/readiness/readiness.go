@@ -108,9 +108,11 @@ func Assess(ctx context.Context, source snapshot.Source, options Options) (*Repo
 func assess(name, enforced string, blockers map[[2]string]map[finding.Resource][]string, unseen bool, version string) Namespace {
 	n := Namespace{Name: name, Enforced: enforced, Ready: Restricted, Blockers: []Blocker{}}
 	if blockers[[2]string{name, Baseline}] != nil {
-		n.Ready, n.Next = Privileged, Baseline
+		n.Ready = Privileged
+		n.Next = Baseline
 	} else if blockers[[2]string{name, Restricted}] != nil {
-		n.Ready, n.Next = Baseline, Restricted
+		n.Ready = Baseline
+		n.Next = Restricted
 	}
 	for resource, rules := range blockers[[2]string{name, n.Next}] {
 		n.Blockers = append(n.Blockers, Blocker{resource, rules})

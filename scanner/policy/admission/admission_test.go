@@ -13,7 +13,8 @@ import (
 func mutating(name, spec string, mutations ...string) string {
 	for i, expression := range mutations {
 		quoted, _ := json.Marshal(expression)
-		if mutations[i] = "{patchType: JSONPatch, jsonPatch: {expression: " + string(quoted) + "}}"; strings.HasPrefix(expression, "Object") {
+		mutations[i] = "{patchType: JSONPatch, jsonPatch: {expression: " + string(quoted) + "}}"
+		if strings.HasPrefix(expression, "Object") {
 			mutations[i] = "{patchType: ApplyConfiguration, applyConfiguration: {expression: " + string(quoted) + "}}"
 		}
 	}
@@ -153,7 +154,8 @@ func TestAnAppendThatIsMadeAlreadyIsNoDrift(t *testing.T) {
 	policy := mutating("m", Rules("", "pods"), `[JSONPatch{op: 'add', path: '/spec/containers/-',
 		value: Object.spec.containers{name: 'proxy', image: 'proxy:1', resources: Object.spec.containers.resources{limits: {'cpu': '0.5'}}}}]`)
 	result := Scan(t, policy, Pod("without", ""), Object("v1", "Pod", "with", "spec: {containers: [{name: proxy, image: 'proxy:1', resources: {limits: {cpu: 500m}}}, {name: app}]}"))
-	if Want(t, result, "m Pod default/without"); len(result.Findings[0].Patch) != 1 {
+	Want(t, result, "m Pod default/without")
+	if len(result.Findings[0].Patch) != 1 {
 		t.Errorf("patch = %s", result.Findings[0].Patch)
 	}
 	Want(t, Scan(t, mutating("m", Rules("", "pods"), "[JSONPatch{op: 'remove', path: '/spec/hostPID'}]"), Pod("a", "")), "m Pod default/a!")

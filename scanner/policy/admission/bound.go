@@ -44,16 +44,19 @@ type common struct {
 func compileBound(s sources, dialect func() (*celeval.Dialect, error), spec common) (*bound, error) {
 	b := &bound{kind: s.policy.Kind, name: s.policy.Name}
 	var err error
-	if b.rule, err = policy.Annotated(spec.annotations); err != nil {
+	b.rule, err = policy.Annotated(spec.annotations)
+	if err != nil {
 		return nil, err
 	}
 	if spec.constraints == nil || len(spec.constraints.ResourceRules) == 0 {
 		return nil, document.Fieldf("spec.matchConstraints", "it needs at least one of resourceRules")
 	}
-	if b.constraints, err = match.NewResources("spec.matchConstraints", spec.constraints); err != nil {
+	b.constraints, err = match.NewResources("spec.matchConstraints", spec.constraints)
+	if err != nil {
 		return nil, err
 	}
-	if b.params, err = newParamSource(spec.paramKind, s.params); err != nil {
+	b.params, err = newParamSource(spec.paramKind, s.params)
+	if err != nil {
 		return nil, err
 	}
 	if err := b.compileBindings(s.bindings); err != nil {
@@ -76,9 +79,11 @@ func (b *bound) compileBindings(documents []*document.Document) error {
 			return policy.InDocument(d, err)
 		}
 		compiled.severity = cmp.Or(annotated, policy.SeverityOfActions(actions...))
-		b.bindings, allActions = append(b.bindings, compiled), append(allActions, actions...)
+		b.bindings = append(b.bindings, compiled)
+		allActions = append(allActions, actions...)
 	}
-	b.rule.Severity, b.rule.Reason = cmp.Or(annotated, policy.SeverityOfActions(allActions...)), b.constraints.Unauditable()
+	b.rule.Severity = cmp.Or(annotated, policy.SeverityOfActions(allActions...))
+	b.rule.Reason = b.constraints.Unauditable()
 	if len(b.bindings) == 0 {
 		b.bindings = []binding{{Resources: &match.Resources{}}}
 	}
@@ -123,7 +128,8 @@ func (b *bound) plan(catalog *snapshot.Catalog, rules []finding.Rule, target fun
 		}
 	}
 	reads.Add(criteria.Reads())
-	if plan.Lookups = append(plan.Lookups, criteria.Lookups(catalog)...); b.checks.ReadsNamespace() {
+	plan.Lookups = append(plan.Lookups, criteria.Lookups(catalog)...)
+	if b.checks.ReadsNamespace() {
 		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
 	}
 	versionOf := func(t *snapshot.Type) string {
@@ -152,7 +158,8 @@ func (b *bound) each(in *policy.Input, content map[string]any, judge func(celeva
 	var merged policy.Verdict
 	matched := false
 	add := func(verdict policy.Verdict, severity finding.Severity) {
-		if merged.Overrun += verdict.Overrun; verdict.Miss != "" {
+		merged.Overrun += verdict.Overrun
+		if verdict.Miss != "" {
 			merged.Miss = cmp.Or(merged.Miss, verdict.Miss)
 			return
 		}
@@ -160,7 +167,8 @@ func (b *bound) each(in *policy.Input, content map[string]any, judge func(celeva
 			violation.Severity = severity
 			merged.Violations = append(merged.Violations, violation)
 		}
-		matched, merged.Skipped = true, verdict.Skipped
+		matched = true
+		merged.Skipped = verdict.Skipped
 	}
 	for _, bound := range b.bindings {
 		if verdict, ok := bound.Check(in); !ok {
@@ -182,7 +190,8 @@ func (b *bound) each(in *policy.Input, content map[string]any, judge func(celeva
 			add(judge(bindings), bound.severity)
 		}
 	}
-	if merged.Miss = cmp.Or(merged.Miss, "the binding's parameter does not exist"); matched {
+	merged.Miss = cmp.Or(merged.Miss, "the binding's parameter does not exist")
+	if matched {
 		merged.Miss = ""
 	}
 	return merged

@@ -66,7 +66,8 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 		}
 		for _, d := range bundle.Of(kind) {
 			unit, params := unitOf(sources{policy: d, bindings: bindings[d.Name]}, bundle.Others, compile)
-			assembly.Units, assembly.Used = append(assembly.Units, unit), append(assembly.Used, params...)
+			assembly.Units = append(assembly.Units, unit)
+			assembly.Used = append(assembly.Used, params...)
 			delete(bindings, d.Name)
 		}
 		for name, orphans := range bindings {

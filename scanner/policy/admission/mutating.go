@@ -79,7 +79,8 @@ func (l *Language) compileMutating(s sources) (policy.Policy, error) {
 func compileMutation(program *celeval.Program, path string, given admissionv1.Mutation) (m mutation, err error) {
 	switch {
 	case given.PatchType == admissionv1.PatchTypeApplyConfiguration && given.ApplyConfiguration != nil:
-		path, m.merges = path+".applyConfiguration.expression", true
+		path = path + ".applyConfiguration.expression"
+		m.merges = true
 		m.expression, err = program.Compile(given.ApplyConfiguration.Expression, cel.ObjectType("Object"))
 	case given.PatchType == admissionv1.PatchTypeJSONPatch && given.JSONPatch != nil:
 		path += ".jsonPatch.expression"
@@ -103,7 +104,8 @@ func (m *mutating) expressions() []*celeval.Expression {
 
 func (m *mutating) Plan(catalog *snapshot.Catalog) policy.Plan {
 	rule := m.rule
-	rule.Name, rule.Description = driftRule, cmp.Or(rule.Description, "The object lacks what the policy adds to new objects.")
+	rule.Name = driftRule
+	rule.Description = cmp.Or(rule.Description, "The object lacks what the policy adds to new objects.")
 	rule.Remediation = cmp.Or(rule.Remediation, "Apply the patch, or create the object again so that admission mutates it.")
 	// A patch can touch any field, so verdicts are not shared.
 	plan := m.plan(catalog, []finding.Rule{rule}, func(t *snapshot.Type, version string, _ *fields.Set) policy.Target {

@@ -38,7 +38,8 @@ func newParamRef(given *admissionv1.ParamRef) (*paramRef, error) {
 	}
 	if ref.Selector != nil {
 		var err error
-		if ref.selector, err = metav1.LabelSelectorAsSelector(ref.Selector); err != nil {
+		ref.selector, err = metav1.LabelSelectorAsSelector(ref.Selector)
+		if err != nil {
 			return nil, &document.FieldError{Path: "spec.paramRef.selector", Err: err}
 		}
 	}
@@ -68,7 +69,8 @@ type storedParam struct {
 
 // asStored gives the parameter the defaults that a server would, where its type is known.
 func (p givenParam) asStored(in *policy.Input, t *snapshot.Type) (map[string]any, error) {
-	if in.DependOnCatalog(); t == nil || !in.Catalog().AppliesDefaults {
+	in.DependOnCatalog()
+	if t == nil || !in.Catalog().AppliesDefaults {
 		return p.content, nil
 	}
 	if !in.Catalog().HasStruct(t, p.Version) {
@@ -160,7 +162,8 @@ func (s *paramSource) gather(in *policy.Input, t *snapshot.Type, ref *paramRef, 
 	var shadowed []string
 	for _, p := range s.given {
 		if namespace == "" || cmp.Or(p.Namespace, metav1.NamespaceDefault) == namespace {
-			if shadowed = append(shadowed, p.Name); ref.picks(p.Name, fields.Texts(p.content, "metadata", "labels")) {
+			shadowed = append(shadowed, p.Name)
+			if ref.picks(p.Name, fields.Texts(p.content, "metadata", "labels")) {
 				in.NoteSecret(p.Group == "" && p.Kind == "Secret")
 				content, err := p.asStored(in, t)
 				if err != nil {

@@ -174,7 +174,8 @@ func TestMutationsAreTheServers(t *testing.T) {
 		{strings.Replace(Rules("example.com", "widgets"), "[v1]", "['*']", 1), "Object{spec: Object.spec{parts: [Object.spec.parts{name: 'b'}]}}"},
 	} {
 		name := fmt.Sprint("m", i)
-		namespaces, world = append(namespaces, name), append(world, Namespace(name, ""))
+		namespaces = append(namespaces, name)
+		world = append(world, Namespace(name, ""))
 		policies = append(policies, mutating(name, m[0], m[1:]...), Object("admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicyBinding", name,
 			"spec: {policyName: "+name+", matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: "+name+"}}}}"))
 	}

@@ -87,11 +87,13 @@ func (p *Program) CompileChecks(path, operation string, spec Spec) (*Checks, err
 func (c *Checks) CompileValidation(path string, given admissionv1.Validation) (*Validation, error) {
 	v := &Validation{Message: strings.TrimSpace(given.Message)}
 	var err error
-	if v.Expression, err = c.Compile(given.Expression, cel.BoolType); err != nil {
+	v.Expression, err = c.Compile(given.Expression, cel.BoolType)
+	if err != nil {
 		return nil, &document.FieldError{Path: path + ".expression", Err: err}
 	}
 	if given.MessageExpression != "" {
-		if v.MessageExpression, err = c.Compile(given.MessageExpression, cel.StringType); err != nil {
+		v.MessageExpression, err = c.Compile(given.MessageExpression, cel.StringType)
+		if err != nil {
 			return nil, &document.FieldError{Path: path + ".messageExpression", Err: err}
 		}
 	}
@@ -123,7 +125,8 @@ func (v *Validation) appliesTo(in *policy.Input) bool {
 
 // Describe fills in a rule for the validation, on top of what the policy says of all its rules.
 func (v *Validation) Describe(rule finding.Rule) finding.Rule {
-	rule.Name, rule.FormerName = v.Name, v.FormerName
+	rule.Name = v.Name
+	rule.FormerName = v.FormerName
 	rule.Description = cmp.Or(v.Message, rule.Description, "Must hold: "+Quote(v.Expression.Source))
 	rule.Reason = cmp.Or(rule.Reason, v.Unauditable)
 	if v.Never {

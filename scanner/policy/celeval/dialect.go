@@ -79,7 +79,8 @@ func newDialect(a Additions) (*Dialect, error) {
 		options = append(options, common.ResolverEnvOption(&mutation.DynamicTypeResolver{}), library.JSONPatch())
 	}
 	d := &Dialect{dispatcher: interpreter.NewDispatcher(), shorthands: map[string]*Expression{}, bounds: bounds(), exactTypes: a.ExactTypes, done: doneContext()}
-	if d.env, err = base.Extend(append(options, cel.CustomTypeAdapter(&adapter{rest: types.DefaultTypeAdapter}))...); err != nil {
+	d.env, err = base.Extend(append(options, cel.CustomTypeAdapter(&adapter{rest: types.DefaultTypeAdapter}))...)
+	if err != nil {
 		return nil, err
 	}
 	for name, function := range d.env.Functions() {
@@ -95,7 +96,8 @@ func newDialect(a Additions) (*Dialect, error) {
 		}
 	}
 	for _, shorthand := range a.Shorthands {
-		if d.shorthands[shorthand[0]], err = d.NewProgram().Compile(shorthand[1], nil); err != nil {
+		d.shorthands[shorthand[0]], err = d.NewProgram().Compile(shorthand[1], nil)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", shorthand[0], err)
 		}
 	}

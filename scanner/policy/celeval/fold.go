@@ -105,7 +105,8 @@ func (a *analysis) foldEquals(left, right ast.Expr) folded {
 		return folded{l.value.Equal(r.value), l.assumed || r.assumed}
 	}
 	if l.value == types.NullValue {
-		left, r = right, l
+		left = right
+		r = l
 	}
 	if name := strings.TrimPrefix(a.path(left), "request."); !a.at.Unknown && r.value == types.NullValue && (name == "object" || name == "oldObject") {
 		return folded{types.Bool(name == "oldObject"), true}

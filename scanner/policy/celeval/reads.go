@@ -157,9 +157,11 @@ func (a *analysis) define(e *Expression) *fields.Shape {
 	shape, known := a.shapes[e]
 	if !known {
 		scope := a.scope
-		a.scope, a.shapes[e] = nil, nil
+		a.scope = nil
+		a.shapes[e] = nil
 		shape = a.visit(e.root())
-		a.scope, a.shapes[e] = scope, shape
+		a.scope = scope
+		a.shapes[e] = shape
 	}
 	return shape
 }
@@ -320,7 +322,8 @@ func (a *analysis) call(call ast.CallExpr) *fields.Shape {
 func (a *analysis) describe(call ast.CallExpr, outermost bool) Call {
 	described := Call{Function: call.FunctionName()}
 	if call.IsMemberFunction() {
-		if described.Receiver = a.global(call.Target()); described.Receiver == "" {
+		described.Receiver = a.global(call.Target())
+		if described.Receiver == "" {
 			return described
 		}
 	}

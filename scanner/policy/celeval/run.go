@@ -277,7 +277,8 @@ func (r *Run) request() map[string]any {
 	sameObject := reflect.ValueOf(last.object).Pointer() == reflect.ValueOf(r.Object).Pointer()
 	if last.content == nil || !sameObject || last.operation != r.AuditOperation || last.version != r.Version {
 		*last = lastRequest{r.AuditOperation, r.Version, r.Object, r.Input.Request(r.AuditOperation, r.Version)}
-		last.content["object"], last.content["oldObject"] = r.object(), orNull(r.Input.OldObject())
+		last.content["object"] = r.object()
+		last.content["oldObject"] = orNull(r.Input.OldObject())
 	}
 	return last.content
 }

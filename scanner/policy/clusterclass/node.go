@@ -50,7 +50,8 @@ func (n node) on() bool     { return as[bool](n, "true or false") }
 func (n node) field(names ...string) node {
 	for _, name := range names {
 		n.value = as[map[string]any](n, "an object")[name]
-		n.path, n.identity = strings.TrimPrefix(n.path+"."+name, "."), strings.TrimPrefix(n.identity+"."+name, ".")
+		n.path = strings.TrimPrefix(n.path+"."+name, ".")
+		n.identity = strings.TrimPrefix(n.identity+"."+name, ".")
 	}
 	return n
 }

@@ -131,7 +131,9 @@ func boundedBuiltins() map[string]*topdown.Builtin {
 	bounded := map[string]*topdown.Builtin{}
 	for name, needs := range builtinBounds() {
 		declared, original := *ast.BuiltinMap[name], topdown.GetBuiltin(name)
-		declared.Name, declared.Infix, declared.CanSkipBctx = boundedName(name), "", false
+		declared.Name = boundedName(name)
+		declared.Infix = ""
+		declared.CanSkipBctx = false
 		arity := declared.Decl.Arity()
 		call := func(context topdown.BuiltinContext, args arguments, result func(*ast.Term) error) error {
 			if err := context.Cancel.(*watch).allow(name, needs(args[:arity])); err != nil {
@@ -158,7 +160,8 @@ func callBounded(compiler *ast.Compiler, bounded map[string]*topdown.Builtin) {
 				terms[0] = renamed(terms[0])
 			}
 			for _, with := range expr.With {
-				with.Target, with.Value = renamed(with.Target), renamed(with.Value)
+				with.Target = renamed(with.Target)
+				with.Value = renamed(with.Value)
 			}
 			return false
 		})

@@ -62,11 +62,14 @@ func compileConstraint(d *document.Document, t *template, configs []*document.Do
 	annotations := map[string]string{}
 	maps.Copy(annotations, t.annotations)
 	maps.Copy(annotations, given.Metadata.Annotations)
-	if c.rule, err = policy.Annotated(annotations); err != nil {
+	c.rule, err = policy.Annotated(annotations)
+	if err != nil {
 		return nil, err
 	}
-	c.rule.Name, c.rule.Severity = ruleName, cmp.Or(c.rule.Severity, policy.SeverityOfActions(actions...))
-	if c.matcher, err = compileMatch(given.Spec.Match, configs); err != nil {
+	c.rule.Name = ruleName
+	c.rule.Severity = cmp.Or(c.rule.Severity, policy.SeverityOfActions(actions...))
+	c.matcher, err = compileMatch(given.Spec.Match, configs)
+	if err != nil {
 		return nil, err
 	}
 	var content map[string]any
@@ -101,7 +104,8 @@ func (d *constraintDocument) auditActions() ([]string, error) {
 func (c *constraint) Plan(catalog *snapshot.Catalog) policy.Plan {
 	lookups, unauditable, never := c.template.plan(catalog)
 	rule := c.rule
-	if rule.Reason = unauditable; never {
+	rule.Reason = unauditable
+	if never {
 		rule.State = finding.NotAuditable
 	}
 	plan := policy.Plan{

@@ -22,7 +22,8 @@ func TestBothEnginesOfTheExampleAgreeAndTakeDefaults(t *testing.T) {
 	brokenRego := strings.Replace(string(text), "package forbiddentags", "not rego", 1)
 	for _, policy := range []string{brokenRego, strings.Replace(string(text), "K8sNativeValidation", "Unknown", 1)} {
 		result := Scan(t, policy, floating, Pod("shop/fixed", ""), strings.Replace(floating, "shop", "kube-system", 1))
-		if Want(t, result, "fixed-tags Pod shop/floating"); result.Findings[0].Message != "a tag that moves: app:latest" || result.Findings[0].Severity != finding.Medium {
+		Want(t, result, "fixed-tags Pod shop/floating")
+		if result.Findings[0].Message != "a tag that moves: app:latest" || result.Findings[0].Severity != finding.Medium {
 			t.Errorf("%s: %s", result.Findings[0].Severity, result.Findings[0].Message)
 		}
 	}
@@ -55,7 +56,8 @@ func TestRegoV1WithALibrary(t *testing.T) {
 		code: [{engine: Rego, source: {version: v1, libs: ["package lib.names\nshort(o) if count(o.metadata.name) < 2"],
 		rego: "package new\nimport data.lib.names\nviolation contains {\"msg\": m} if { names.short(input.review.object); some m in [\"b\", \"a\"] }"}}]}]}`)
 	result := Scan(t, Join(template, Object("constraints.gatekeeper.sh/v1beta1", "New", "c", "")), ConfigMap("x", ""), ConfigMap("long", ""))
-	if Want(t, result, "c ConfigMap default/x"); result.Findings[0].Message != "a; b" {
+	Want(t, result, "c ConfigMap default/x")
+	if result.Findings[0].Message != "a; b" {
 		t.Errorf("message = %q", result.Findings[0].Message)
 	}
 }
@@ -88,7 +90,8 @@ func TestWhatReachesOutsideOrNeedsARequestIsNotAuditable(t *testing.T) {
 		}
 	}
 	mixed := Scan(t, Rego("c", rule(`input.review.userInfo.username == "x"`)+rule(`input.review.oldObject == null`), ""), ConfigMap("a", ""))
-	if Want(t, mixed, "c ConfigMap default/a"); Policy(t, mixed, "c").Rules[1].State != finding.NotAuditable {
+	Want(t, mixed, "c ConfigMap default/a")
+	if Policy(t, mixed, "c").Rules[1].State != finding.NotAuditable {
 		t.Error("the rule that needs a user is not listed")
 	}
 }

@@ -34,7 +34,8 @@ type syncClause struct {
 // newInventory takes the kinds from the template's annotation, and from references that spell them out.
 func newInventory(annotation string, refs []ast.Ref) (*inventory, error) {
 	inv := &inventory{}
-	if annotation = strings.Trim(annotation, "\"\n\r "); annotation != "" {
+	annotation = strings.Trim(annotation, "\"\n\r ")
+	if annotation != "" {
 		var requirements [][]syncClause
 		if err := json.Unmarshal([]byte(annotation), &requirements); err != nil {
 			return nil, document.Fieldf("metadata.annotations", "metadata.gatekeeper.sh/requires-sync-data: %w", err)
@@ -58,7 +59,8 @@ func newInventory(annotation string, refs []ast.Ref) (*inventory, error) {
 		}
 		clause := syncClause{Kinds: []string{at(first + 1)}}
 		if groupVersion, err := schema.ParseGroupVersion(at(first)); err == nil && at(first) != "" {
-			clause.Groups, clause.Versions = []string{groupVersion.Group}, []string{groupVersion.Version}
+			clause.Groups = []string{groupVersion.Group}
+			clause.Versions = []string{groupVersion.Version}
 		} else if slices.ContainsFunc(inv.wanted, func(c syncClause) bool { return slices.Contains(c.Kinds, clause.Kinds[0]) }) {
 			continue
 		}
@@ -101,7 +103,8 @@ func (inv *inventory) term(in *policy.Input) (*ast.Term, error) {
 	lists := make([][]*snapshot.Object, len(lookups))
 	for i, lookup := range lookups {
 		var err error
-		if lists[i], err = in.Ask(policy.Question{Need: lookup.Type.Need(lookup.Version, "")}); err != nil {
+		lists[i], err = in.Ask(policy.Question{Need: lookup.Type.Need(lookup.Version, "")})
+		if err != nil {
 			return nil, err
 		}
 	}

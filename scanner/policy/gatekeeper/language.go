@@ -101,7 +101,8 @@ func constraintUnit(d *document.Document, t *given, configs []*document.Document
 		}
 		return unit
 	}
-	t.used, unit.Documents = true, append(unit.Documents, t.Document)
+	t.used = true
+	unit.Documents = append(unit.Documents, t.Document)
 	unit.Compile = func() (policy.Policy, error) {
 		compiled, err := t.compile()
 		if err != nil {

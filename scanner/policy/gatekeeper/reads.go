@@ -64,19 +64,23 @@ func analyse(compiler *ast.Compiler, violation ast.Ref) regoUsage {
 		}
 		switch {
 		case live && a.needsUser:
-			usage.unauditable, usage.partly = "it reads input.review.userInfo, and a stored object has no user", true
+			usage.unauditable = "it reads input.review.userInfo, and a stored object has no user"
+			usage.partly = true
 		case live:
 			judgesStored = true
 		default:
 			usage.partly = true
 		}
 	}
-	if usage.partly = usage.partly && judgesStored; judgesStored {
+	usage.partly = usage.partly && judgesStored
+	if judgesStored {
 		usage.unauditable = ""
 	}
-	usage.verdictFields, usage.messageFields = new(fields.Set).Add(a.review.Field("object")), &fields.Set{}
+	usage.verdictFields = new(fields.Set).Add(a.review.Field("object"))
+	usage.messageFields = &fields.Set{}
 	// No template names the empty key, so where that is read, all keys are.
-	if a.unsure = a.unsure || a.input.Reaches("") || a.input.Reaches("review", ""); a.unsure {
+	a.unsure = a.unsure || a.input.Reaches("") || a.input.Reaches("review", "")
+	if a.unsure {
 		usage.verdictFields.Whole()
 	}
 	usage.namespaceObject = a.unsure || a.input.Reaches("review", "namespaceObject")
@@ -115,12 +119,14 @@ func (a *analysis) body(body ast.Body, vars bindings) bool {
 	outer := a.undefined
 	defer func() { a.undefined = outer }()
 	for _, expr := range body {
-		if a.budget--; a.budget < 0 || len(expr.With) > 0 {
+		a.budget--
+		if a.budget < 0 || len(expr.With) > 0 {
 			a.unsure = true
 			return true
 		}
 		a.undefined = false
-		if a.expr(expr, vars); a.undefined && !expr.Negated {
+		a.expr(expr, vars)
+		if a.undefined && !expr.Negated {
 			return false
 		}
 	}
@@ -250,7 +256,8 @@ func (a *analysis) ref(ref ast.Ref, vars bindings) value {
 			a.unsure = true
 			return value{}
 		}
-		at, rest = a.apply(rules, nil), ref[len(rules[0].Ref().GroundPrefix()):]
+		at = a.apply(rules, nil)
+		rest = ref[len(rules[0].Ref().GroundPrefix()):]
 	default:
 		at = a.term(ref[0], vars)
 	}
@@ -258,7 +265,8 @@ func (a *analysis) ref(ref ast.Ref, vars bindings) value {
 		if vars.isFree(step) {
 			// In a set the variable is the element. In an array, elements that only a part of was
 			// read must not collapse or change places.
-			vars[step.Value.(ast.Var)], a.iterated = value{shape: at.shape.Built()}, true
+			vars[step.Value.(ast.Var)] = value{shape: at.shape.Built()}
+			a.iterated = true
 			if a.inArray > 0 {
 				at.shape.Built().Whole()
 			}
@@ -310,7 +318,8 @@ func (a *analysis) apply(rules []*ast.Rule, args []value) value {
 			}
 			a.needsUser = a.needsUser || known.needsUser
 			if known.defined {
-				defined, result.shape = defined+1, result.shape.Or(known.shape)
+				defined++
+				result.shape = result.shape.Or(known.shape)
 			}
 			if known.shape != nil && !isCollection(rule) {
 				sources++
@@ -330,8 +339,12 @@ func isCollection(rule *ast.Rule) bool {
 
 func (a *analysis) rule(rule *ast.Rule, args []value) outcome {
 	iterated, undefined := a.iterated, a.undefined
-	defer func() { a.iterated, a.undefined = iterated, undefined }()
-	a.iterated, a.undefined = false, false
+	defer func() {
+		a.iterated = iterated
+		a.undefined = undefined
+	}()
+	a.iterated = false
+	a.undefined = false
 	vars := bindings{}
 	for i, parameter := range rule.Head.Args {
 		if i < len(args) {

@@ -60,7 +60,8 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 		return e, nil
 	}
 	if len(inventoryRefs) > 0 {
-		if e.inventory, err = newInventory(syncData, inventoryRefs); err != nil {
+		e.inventory, err = newInventory(syncData, inventoryRefs)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +82,8 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 	if e.inventory != nil { // It comes with the input, as a store would copy it and serve only one scan.
 		query.With = ast.MustParseExpr("true with data.inventory as input.inventory with input as input.own").With
 	}
-	if e.query, err = e.compiler.QueryCompiler().Compile(ast.NewBody(query)); err != nil {
+	e.query, err = e.compiler.QueryCompiler().Compile(ast.NewBody(query))
+	if err != nil {
 		return nil, err
 	}
 	e.usage = analyse(e.compiler, violation)
@@ -106,7 +108,8 @@ func parseModules(path string, code source) (map[string]*ast.Module, error) {
 	for i, text := range append([]string{code.Rego}, code.Libs...) {
 		name, field := "template", path+".rego"
 		if i > 0 {
-			name, field = fmt.Sprintf("libs[%d]", i-1), fmt.Sprintf("%s.libs[%d]", path, i-1)
+			name = fmt.Sprintf("libs[%d]", i-1)
+			field = fmt.Sprintf("%s.libs[%d]", path, i-1)
 		}
 		module, err := ast.ParseModuleWithOpts(name, text, options)
 		if err != nil {
@@ -145,7 +148,8 @@ func (e *regoEngine) LeftOut(shared finding.Rule) []finding.Rule {
 	if !e.usage.partly {
 		return nil
 	}
-	shared.Name, shared.Reason = "request-violation", "some of the template's rules need a user, an operation or an old object, and run without them as in Gatekeeper's audit"
+	shared.Name = "request-violation"
+	shared.Reason = "some of the template's rules need a user, an operation or an old object, and run without them as in Gatekeeper's audit"
 	return []finding.Rule{shared}
 }
 

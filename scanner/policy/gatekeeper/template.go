@@ -101,7 +101,8 @@ func (l *Language) compileTemplate(d *document.Document) (*template, error) {
 			return t, err
 		}
 		if code.Engine == "Rego" && target.Rego == "" {
-			rego, regoPath = code.Source, path
+			rego = code.Source
+			regoPath = path
 		}
 	}
 	if rego.Rego == "" {

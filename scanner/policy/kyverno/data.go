@@ -83,7 +83,8 @@ func parseServiceAccount(user string) (any, error) {
 	rest, isAccount := strings.CutPrefix(user, "system:serviceaccount:")
 	namespace, name, found := strings.Cut(rest, ":")
 	if !isAccount || !found {
-		namespace, name = "", ""
+		namespace = ""
+		name = ""
 	}
 	return map[string]any{"Namespace": namespace, "Name": name}, nil
 }
@@ -144,13 +145,17 @@ func decodeCertificate(text string) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		key, request.PublicKey, parsed = request.PublicKey, nil, request
+		key = request.PublicKey
+		request.PublicKey = nil
+		parsed = request
 	} else {
 		certificate, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
 			return nil, err
 		}
-		key, certificate.PublicKey, parsed = certificate.PublicKey, nil, certificate
+		key = certificate.PublicKey
+		certificate.PublicKey = nil
+		parsed = certificate
 	}
 	encoded, err := json.Marshal(parsed)
 	decoded := map[string]any{}

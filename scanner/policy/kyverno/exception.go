@@ -58,7 +58,8 @@ func (l *Language) compileException(d *document.Document) (*exception, error) {
 	e := &exception{document: d, policies: spec.PolicyRefs, images: spec.Images, values: spec.AllowedValues, Exception: finding.Exception{
 		Name: policy.NameOf(d), Reason: cmp.Or(spec.Properties["reason"], "Kyverno PolicyException"), Owner: spec.Properties["owner"], Expires: spec.ExpiresAt.UTC(),
 	}}
-	if e.checks, err = dialect.NewProgram().CompileChecks("spec", "CREATE", celeval.Spec{MatchConditions: spec.MatchConditions}); err != nil {
+	e.checks, err = dialect.NewProgram().CompileChecks("spec", "CREATE", celeval.Spec{MatchConditions: spec.MatchConditions})
+	if err != nil {
 		return nil, err
 	}
 	if outside := needsOf(e.checks, "").outside; outside != "" {

@@ -25,7 +25,8 @@ type image struct{ registry, repository, tag, digest string }
 func parseImage(pattern *regexp.Regexp, text string) (image, error) {
 	parsed, rest := image{registry: defaultRegistry}, text
 	if first, path, found := strings.Cut(text, "/"); found && (first == "localhost" || strings.ContainsAny(first, ".:")) {
-		if rest = path; first != "docker.io" {
+		rest = path
+		if first != "docker.io" {
 			parsed.registry = first
 		}
 	}
@@ -33,7 +34,9 @@ func parseImage(pattern *regexp.Regexp, text string) (image, error) {
 	if parts == nil {
 		return parsed, fmt.Errorf("%q is no image reference", text)
 	}
-	if parsed.repository, parsed.digest = parts[1], parts[3]; parsed.digest == "" {
+	parsed.repository = parts[1]
+	parsed.digest = parts[3]
+	if parsed.digest == "" {
 		parsed.tag = cmp.Or(parts[2], "latest")
 	}
 	if parsed.registry == defaultRegistry && !strings.Contains(parsed.repository, "/") {

@@ -25,7 +25,8 @@ func TestAutogen(t *testing.T) {
 
 func TestTheFirstFailureIsTheOneFinding(t *testing.T) {
 	result := Scan(t, policy("", "request.userInfo.username == 'x'", "false ||> 'first'", "false ||> 'second'"), Pod("a", ""))
-	if Want(t, result, "p Pod default/a"); result.Findings[0].Message != "first" || Policy(t, result, "p").Rules[1].State != finding.NotAuditable {
+	Want(t, result, "p Pod default/a")
+	if result.Findings[0].Message != "first" || Policy(t, result, "p").Rules[1].State != finding.NotAuditable {
 		t.Errorf("message %q, rules %+v", result.Findings[0].Message, Policy(t, result, "p").Rules)
 	}
 }
@@ -71,7 +72,8 @@ func TestATenantSeesOnlyItsNamespace(t *testing.T) {
 	tenant := strings.NewReplacer("ValidatingPolicy", "NamespacedValidatingPolicy", "name: p", "namespace: a, name: p").Replace(policy("",
 		"false ||> resource.List('v1', 'configmaps').items.map(c, c.metadata.name).join() + (resource.Get('v1', 'namespaces', 'b') == null ? '' : ' and b')"))
 	result := Scan(t, tenant, Pod("a/p", ""), Pod("b/p", ""), ConfigMap("a/own", ""), ConfigMap("b/other", ""), Namespace("b", ""))
-	if Want(t, result, "a/p Pod a/p"); result.Findings[0].Message != "own" {
+	Want(t, result, "a/p Pod a/p")
+	if result.Findings[0].Message != "own" {
 		t.Errorf("it sees %q", result.Findings[0].Message)
 	}
 }

@@ -70,7 +70,8 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 			assembly.Faults = append(assembly.Faults, policy.Fault{Document: d, Err: err})
 			continue
 		}
-		if assembly.Listed = append(assembly.Listed, finding.ExceptionUse{Exception: e.Exception, Source: policy.SourceOf(d)}); !e.ExpiredAt(bundle.Now) {
+		assembly.Listed = append(assembly.Listed, finding.ExceptionUse{Exception: e.Exception, Source: policy.SourceOf(d)})
+		if !e.ExpiredAt(bundle.Now) {
 			exceptions = append(exceptions, e)
 		}
 	}

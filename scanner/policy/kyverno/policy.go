@@ -79,13 +79,15 @@ func (l *Language) compile(d *document.Document, exceptions []*exception) (polic
 	}
 	p := &validatingPolicy{kind: d.Kind, name: policy.NameOf(d), namespace: d.Namespace, exceptions: exceptions}
 	var err error
-	if p.rule, err = policy.Annotated(given.Metadata.Annotations); err != nil {
+	p.rule, err = policy.Annotated(given.Metadata.Annotations)
+	if err != nil {
 		return nil, err
 	}
 	if len(spec.ValidationActions) == 0 {
 		spec.ValidationActions = []string{"Deny"}
 	}
-	p.rule.Name, p.rule.Severity = ruleName, cmp.Or(p.rule.Severity, policy.SeverityOfActions(spec.ValidationActions...))
+	p.rule.Name = ruleName
+	p.rule.Severity = cmp.Or(p.rule.Severity, policy.SeverityOfActions(spec.ValidationActions...))
 	if category := given.Metadata.Annotations["policies.kyverno.io/category"]; category != "" {
 		p.rule.Controls = append(p.rule.Controls, "category:"+category)
 	}
@@ -109,7 +111,8 @@ func (p *validatingPolicy) addVariant(dialect func() (*celeval.Dialect, error), 
 	var v variant
 	constraints := *g.constraints
 	constraints.MatchPolicy = new(admissionv1.Exact) // Kyverno knows no equivalent versions.
-	if v.Resources, err = match.NewResources("spec.matchConstraints", &constraints); err != nil {
+	v.Resources, err = match.NewResources("spec.matchConstraints", &constraints)
+	if err != nil {
 		return err
 	}
 	if p.namespace != "" {
@@ -128,7 +131,8 @@ func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	rule.Reason = written.Unauditable()
 	leftOut := written.checks.LeftOut(rule)
 	if len(leftOut) == len(written.checks.Validations) {
-		if rule.Reason = cmp.Or(rule.Reason, "it has no validations"); len(leftOut) > 0 {
+		rule.Reason = cmp.Or(rule.Reason, "it has no validations")
+		if len(leftOut) > 0 {
 			rule.Reason = leftOut[0].Reason
 		}
 		leftOut = nil
@@ -136,9 +140,12 @@ func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	leftOut = append(leftOut, written.LeftOut(rule)...)
 	needs := needsOf(written.checks, p.namespace)
 	if needs.outside != "" {
-		rule.State, rule.Reason, leftOut = finding.NotAuditable, needs.outside, nil
+		rule.State = finding.NotAuditable
+		rule.Reason = needs.outside
+		leftOut = nil
 	}
-	plan.Rules, plan.Lookups = append([]finding.Rule{rule}, leftOut...), append(plan.Lookups, needs.lookups(catalog)...)
+	plan.Rules = append([]finding.Rule{rule}, leftOut...)
+	plan.Lookups = append(plan.Lookups, needs.lookups(catalog)...)
 	for _, e := range p.exceptions {
 		plan.Lookups = append(plan.Lookups, needsOf(e.checks, "").lookups(catalog)...)
 	}
@@ -204,7 +211,8 @@ func (p *validatingPolicy) excepting(v *variant, in *policy.Input) *finding.Exce
 		case soonest == nil || !e.Expires.IsZero() && (soonest.Expires.IsZero() || e.Expires.Before(soonest.Expires)):
 			soonest = e
 		}
-		images, values = append(images, e.images...), append(values, e.values...)
+		images = append(images, e.images...)
+		values = append(values, e.values...)
 	}
 	if soonest == nil || len(v.judge(bindingsFor(in, p.namespace, images, values)).Violations) > 0 {
 		return nil

@@ -59,12 +59,16 @@ func resourceLibrary(namespaced bool) []cel.EnvOption {
 func (r resources) question(args []ref.Val) (policy.Question, []ref.Val, error) {
 	var q policy.Question
 	if gvr, ok := args[0].Value().(schema.GroupVersionResource); ok {
-		q.GroupVersionResource, args = gvr, args[1:]
+		q.GroupVersionResource = gvr
+		args = args[1:]
 	} else {
-		q.GroupVersionResource, args = resourceOf(args[0].Value().(string), args[1].Value().(string)), args[2:]
+		q.GroupVersionResource = resourceOf(args[0].Value().(string), args[1].Value().(string))
+		args = args[2:]
 	}
-	if q.Namespace = r.tenant; r.tenant == "" {
-		q.Namespace, args = args[0].Value().(string), args[1:]
+	q.Namespace = r.tenant
+	if r.tenant == "" {
+		q.Namespace = args[0].Value().(string)
+		args = args[1:]
 	}
 	if t := r.in.Catalog().Resource(q.GroupResource()); t != nil && !t.Namespaced && r.tenant != "" {
 		return q, nil, errOutsideTenant
@@ -83,7 +87,8 @@ func (r resources) get(args []ref.Val) ref.Val {
 	if err != nil {
 		return types.NullValue
 	}
-	if q.Name = rest[0].Value().(string); q.Name == "" {
+	q.Name = rest[0].Value().(string)
+	if q.Name == "" {
 		return types.NewErr("failed to get resource: the name is empty")
 	}
 	found, err := r.in.Ask(q)
@@ -155,7 +160,8 @@ func needsOf(checks *celeval.Checks, tenant string) needs {
 			n.outside = "it calls random, so its verdicts would change by chance"
 		case call.Receiver == "resource" && name != "togvr":
 			r, known := readOf(call.Args, tenant)
-			if n.reads = append(n.reads, r); !known {
+			n.reads = append(n.reads, r)
+			if !known {
 				n.outside = "it computes which resource to look up, so the scan cannot know what to read"
 			} else if strings.Contains(r.resource.Resource, "/") {
 				n.outside = "it looks up the subresource " + r.resource.Resource + ", which only an API server can give"
@@ -168,14 +174,18 @@ func needsOf(checks *celeval.Checks, tenant string) needs {
 func readOf(args []celeval.Arg, tenant string) (r read, known bool) {
 	naming := args
 	if mapped := args[0].Call; mapped != nil && strings.EqualFold(mapped.Function, "ToGVR") && len(mapped.Args) == 2 {
-		naming, args, r.kind = mapped.Args, args[1:], mapped.Args[1].Text
+		naming = mapped.Args
+		args = args[1:]
+		r.kind = mapped.Args[1].Text
 	} else if len(args) >= 2 && args[0].Constant {
 		args = args[2:]
 	}
 	if len(naming) < 2 || !naming[0].Constant || !naming[1].Constant || tenant == "" && len(args) == 0 {
 		return r, false
 	}
-	if r.resource, r.namespace = resourceOf(naming[0].Text, naming[1].Text), (celeval.Arg{Text: tenant}); tenant == "" {
+	r.resource = resourceOf(naming[0].Text, naming[1].Text)
+	r.namespace = celeval.Arg{Text: tenant}
+	if tenant == "" {
 		r.namespace = args[0]
 	}
 	return r, true

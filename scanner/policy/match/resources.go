@@ -30,7 +30,8 @@ func NewResources(path string, spec *admissionv1.MatchResources) (*Resources, er
 	}
 	r := &Resources{rules: spec.ResourceRules, exclusions: spec.ExcludeResourceRules, equivalent: true}
 	if p := spec.MatchPolicy; p != nil {
-		if r.equivalent = *p == admissionv1.Equivalent; !r.equivalent && *p != admissionv1.Exact {
+		r.equivalent = *p == admissionv1.Equivalent
+		if !r.equivalent && *p != admissionv1.Exact {
 			return nil, document.Fieldf(path+".matchPolicy", "%q is neither Exact nor Equivalent", *p)
 		}
 	}
@@ -88,7 +89,8 @@ func (r *Resources) firstVersion(rules []resourceRule, in *policy.Input) string 
 		// The object of a subresource, such as a Scale, is of another kind than what the rules name.
 		subresource = request.SubResource
 		resource = &snapshot.Type{Namespaced: o.Namespace != "", Versions: []string{request.Resource.Version}}
-		resource.Group, resource.Resource = request.Resource.Group, request.Resource.Resource
+		resource.Group = request.Resource.Group
+		resource.Resource = request.Resource.Resource
 	}
 	matchesIn := func(version string) bool {
 		return slices.ContainsFunc(rules, func(rule resourceRule) bool {
@@ -185,7 +187,8 @@ func (r *Resources) LeftOut(shared finding.Rule) []finding.Rule {
 		return nil
 	}
 	slices.Sort(missed)
-	shared.Name, shared.Reason = "other-operations", "it matches "+strings.Join(slices.Compact(missed), ", ")+" on other operations than CREATE only"
+	shared.Name = "other-operations"
+	shared.Reason = "it matches " + strings.Join(slices.Compact(missed), ", ") + " on other operations than CREATE only"
 	return []finding.Rule{shared}
 }
 

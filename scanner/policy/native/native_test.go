@@ -96,7 +96,8 @@ func TestExceptions(t *testing.T) {
 		agents + "policies: [pod-security], expires: '2001-01-01T00:00:00Z'":          "",
 	} {
 		result := ScanWith(t, options(spec), objects...)
-		if Want(t, result, "pod-security Pod agents/a"+suffix, "pod-security Pod shop/a", "p Node n1"); (result.Exceptions[0].Matched == 0) != strings.Contains(spec, "hostPorts") {
+		Want(t, result, "pod-security Pod agents/a"+suffix, "pod-security Pod shop/a", "p Node n1")
+		if (result.Exceptions[0].Matched == 0) != strings.Contains(spec, "hostPorts") {
 			t.Errorf("%s matches %d", spec, result.Exceptions[0].Matched)
 		}
 	}
@@ -130,7 +131,8 @@ func TestAPluralInPlaceOfAKindIsNoticed(t *testing.T) {
 
 func TestAJMESPathErrorQuotesNoValue(t *testing.T) {
 	result := Scan(t, policy("", `path: "spec.containers[?starts_with(env, 'DB')]", condition: MustExist`), Pod("a", "env: [{name: A, value: hunter2}]"))
-	if Want(t, result, "p Pod default/a!"); strings.Contains(result.Findings[0].Message, "hunter2") {
+	Want(t, result, "p Pod default/a!")
+	if strings.Contains(result.Findings[0].Message, "hunter2") {
 		t.Error(result.Findings[0].Message)
 	}
 }

@@ -78,14 +78,16 @@ func (l *Language) compile(d *document.Document) (policy.Policy, error) {
 		return nil, document.Fieldf("spec", "it needs at least one of rules")
 	}
 	p := &auditPolicy{name: d.Name, requiresCluster: spec.RequiresCluster}
-	if p.matcher, err = compileMatch(spec.Match); err != nil {
+	p.matcher, err = compileMatch(spec.Match)
+	if err != nil {
 		return nil, err
 	}
 	dialect, err := l.dialect()
 	if err != nil {
 		return nil, err
 	}
-	if p.checks, err = dialect.NewProgram().CompileChecks("spec", "CREATE", celeval.Spec{Variables: spec.Variables}); err != nil {
+	p.checks, err = dialect.NewProgram().CompileChecks("spec", "CREATE", celeval.Spec{Variables: spec.Variables})
+	if err != nil {
 		return nil, err
 	}
 	shared, err := spec.over("spec", finding.Rule{Severity: finding.Medium, Reason: p.matcher.unauditable})
@@ -104,7 +106,8 @@ func (l *Language) compile(d *document.Document) (policy.Policy, error) {
 // over lays the advice over what a rule has so far.
 func (a Advice) over(path string, r finding.Rule) (finding.Rule, error) {
 	if a.Severity != "" {
-		if r.Severity = finding.Severity(a.Severity); r.Severity.Rank() == 0 {
+		r.Severity = finding.Severity(a.Severity)
+		if r.Severity.Rank() == 0 {
 			return r, document.Fieldf(path+".severity", "%q is none of critical, high, medium, low and info", a.Severity)
 		}
 	}
@@ -116,7 +119,9 @@ func (a Advice) over(path string, r finding.Rule) (finding.Rule, error) {
 	if len(a.Controls) > 0 {
 		r.Controls = a.Controls
 	}
-	r.Description, r.Remediation, r.Caution = cmp.Or(a.Description, r.Description), cmp.Or(a.Remediation, r.Remediation), cmp.Or(a.Caution, r.Caution)
+	r.Description = cmp.Or(a.Description, r.Description)
+	r.Remediation = cmp.Or(a.Remediation, r.Remediation)
+	r.Caution = cmp.Or(a.Caution, r.Caution)
 	return r, nil
 }
 
@@ -130,17 +135,21 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 		return document.Fieldf(path, "a rule needs either expression, or path and condition")
 	}
 	var r rule
-	if r.Rule, err = given.over(path, shared); err != nil {
+	r.Rule, err = given.over(path, shared)
+	if err != nil {
 		return err
 	}
 	validation := admissionv1.Validation{Expression: given.Expression, Message: given.Message, MessageExpression: given.MessageExpression}
 	if given.Expression == "" {
-		if r.condition, err = compileCondition(path, given.Condition); err != nil {
+		r.condition, err = compileCondition(path, given.Condition)
+		if err != nil {
 			return err
 		}
-		validation.Expression, validation.Message = "false", cmp.Or(given.Message, "failed condition: "+given.String())
+		validation.Expression = "false"
+		validation.Message = cmp.Or(given.Message, "failed condition: "+given.String())
 	}
-	if r.Validation, err = p.checks.CompileValidation(path, validation); err != nil {
+	r.Validation, err = p.checks.CompileValidation(path, validation)
+	if err != nil {
 		return err
 	}
 	if given.ItemsExpression != "" {
@@ -153,7 +162,8 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 		}
 	}
 	if given.PatchExpression != "" {
-		if r.patch, err = p.checks.Compile(given.PatchExpression, celeval.PatchType()); err != nil {
+		r.patch, err = p.checks.Compile(given.PatchExpression, celeval.PatchType())
+		if err != nil {
 			return &document.FieldError{Path: path + ".patchExpression", Err: err}
 		}
 	}
@@ -165,7 +175,9 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 	description := r.Description
 	r.Rule = r.Describe(r.Rule)
 	r.Description = cmp.Or(description, r.Description)
-	p.rules, p.lookups, p.checks.Validations = append(p.rules, r), append(p.lookups, calls...), append(p.checks.Validations, r.Validation)
+	p.rules = append(p.rules, r)
+	p.lookups = append(p.lookups, calls...)
+	p.checks.Validations = append(p.checks.Validations, r.Validation)
 	return nil
 }
 
@@ -175,7 +187,8 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	var items, patches []*celeval.Expression
 	for _, r := range p.rules {
 		if p.requiresCluster && !catalog.HoldsAll {
-			r.State, r.Reason = finding.NotAuditable, "it checks for something missing, which needs a live cluster"
+			r.State = finding.NotAuditable
+			r.Reason = "it checks for something missing, which needs a live cluster"
 		}
 		if r.condition != nil {
 			reads.Add(r.condition.reads)

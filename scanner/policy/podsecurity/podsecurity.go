@@ -58,7 +58,8 @@ func New(setting string, config Config) (*Policy, error) {
 		if strings.HasPrefix(version, "1.") {
 			version = "v" + version
 		}
-		if p.version, err = api.ParseVersion(version); err != nil {
+		p.version, err = api.ParseVersion(version)
+		if err != nil {
 			return nil, fmt.Errorf("%q is no Pod Security version: use latest, or one like v1.34", version)
 		}
 	}
@@ -145,7 +146,8 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 		}
 		if r.Replaces != "" { // A stricter level must not make a fault look milder.
 			if laxer := p.rule(r.Replaces); !laxer.check(metadata, spec).Allowed {
-				violation.Severity, violation.Controls = laxer.Severity, append(slices.Clip(r.Controls), laxer.ownControl())
+				violation.Severity = laxer.Severity
+				violation.Controls = append(slices.Clip(r.Controls), laxer.ownControl())
 			}
 		}
 		if r.fix != nil {
