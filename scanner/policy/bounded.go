@@ -2,6 +2,9 @@ package policy
 
 import (
 	"errors"
+	"hash/maphash"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +22,7 @@ const (
 	// over the scan, and may reach maxExcessBytes.
 	ordinaryVerdictBytes = 2 << 10
 	maxExcessBytes       = 32 << 20
+	violationBytes       = 192
 )
 
 const verdictsTooLarge = "the policy's messages, items, patches and lookups take more than 32 MiB in this scan; make them fewer or shorter"
@@ -40,6 +44,30 @@ type excess struct {
 	bytes atomic.Int64
 	// answers are those that have been counted, as verdicts share them.
 	answers sync.Map
+	// violations holds the first []Violation of each hash. Replicas get the same patch, and share it.
+	violations sync.Map
+	seed       maphash.Seed
+}
+
+// share returns equal violations whose texts are in memory already, if there are any.
+func (e *excess) share(violations []Violation) (shared []Violation, found bool) {
+	var hash maphash.Hash
+	hash.SetSeed(e.seed)
+	for _, v := range violations {
+		hash.WriteString(v.Message)
+		for _, item := range v.Items {
+			hash.WriteString(item)
+		}
+		for _, step := range v.Patch {
+			hash.Write(step.Value)
+		}
+	}
+	// The scanner may change a verdict's violations, so each verdict gets its own list.
+	earlier, found := e.violations.LoadOrStore(hash.Sum64(), slices.Clone(violations))
+	if found && reflect.DeepEqual(earlier, violations) {
+		return slices.Clone(earlier.([]Violation)), true
+	}
+	return violations, false
 }
 
 func (b *bounded) Judge(in *Input) Verdict {
@@ -56,6 +84,10 @@ func (b *bounded) Judge(in *Input) Verdict {
 		return verdict
 	}
 	taken := b.excess(in.World)
+	if shared, found := taken.share(verdict.Violations); found {
+		verdict.Violations = shared
+		size = violationBytes * len(shared)
+	}
 	for _, answer := range answers {
 		if _, counted := taken.answers.LoadOrStore(answer, nil); !counted {
 			size += sizeOfAnswers(answer)
@@ -69,7 +101,7 @@ func (b *bounded) Judge(in *Input) Verdict {
 }
 
 func (b *bounded) excess(w *World) *excess {
-	return Shared(w, b, func() *excess { return &excess{} })
+	return Shared(w, b, func() *excess { return &excess{seed: maphash.MakeSeed()} })
 }
 
 // clip cuts a violation's message, and returns the violation's size.
@@ -81,8 +113,8 @@ func clip(v *Violation) int {
 	if len(v.Message) > limit {
 		v.Message = Detach(v.Message, limit)
 	}
-	const violation, item, operation = 192, 16, 64
-	size := violation + len(v.Message)
+	const item, operation = 16, 64
+	size := violationBytes + len(v.Message)
 	for _, text := range v.Items {
 		size += item + len(text)
 	}

@@ -43,6 +43,12 @@ func TestJMESPathsPatchesAndMutationsTakeNoMoreMemory(t *testing.T) {
 			WantOutcome(t, ScanWithinMemory(t, test.policy, LargeConfigMaps(1, 100_000)...), test.want)
 		})
 	}
+	t.Run("one large patch for many objects", func(t *testing.T) {
+		large := mutating("JSONPatch", "jsonPatch", "[JSONPatch{op: 'add', path: '/data/x', value: '"+strings.Repeat("x", 90_000)+"'}]")
+		if outcome := ScanWithinMemory(t, large, LargeConfigMaps(400, 1)...); outcome != "fail: the policy would change the object: add /data/x" {
+			t.Errorf("outcome = %.600s", outcome)
+		}
+	})
 	t.Run("messages", func(t *testing.T) {
 		var expressions []string
 		for i := range 100 {

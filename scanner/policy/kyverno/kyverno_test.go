@@ -3,9 +3,11 @@ package kyverno_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy/loader"
 )
 
 func policy(spec string, expressions ...string) string {
@@ -75,6 +77,20 @@ func TestATenantSeesOnlyItsNamespace(t *testing.T) {
 	Want(t, result, "a/p Pod a/p")
 	if result.Findings[0].Message != "own" {
 		t.Errorf("it sees %q", result.Findings[0].Message)
+	}
+}
+
+func TestATenantsLookupsAreReadInItsNamespaceOnly(t *testing.T) {
+	lookups := "[resource.List('v1', 'nodes'), resource.List('v1', 'namespaces'), resource.List('v1', 'services')].size() > 0"
+	tenant := Object("policies.kyverno.io/v1", "NamespacedValidatingPolicy", "a/p", "spec: {"+Rules("", "configmaps")+", "+Validations(lookups)+"}")
+	source := Source(ConfigMap("a/m", ""))
+	snap, _ := source.Discover(t.Context())
+	set, err := Loader(t, loader.Options{Paths: []string{File(t, tenant)}}).Load(t.Context(), source, snap, time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := set.Policies[0].Plan(snap.Catalog).Lookups; len(got) != 1 || got[0].Type.Kind != "Service" || got[0].Namespace != "a" {
+		t.Errorf("lookups = %+v", got)
 	}
 }
 

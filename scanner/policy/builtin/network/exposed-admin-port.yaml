@@ -16,15 +16,8 @@ spec:
           port in [22, 23, 445, 1433, 1521, 2375, 2376, 2379, 3306, 3389, 5432, 5900, 6379, 9042, 9200, 10250, 11211,
             27017])).map(p, string(p.port))
   rules:
-    # Each cloud has an annotation of its own for an internal load balancer.
     - name: ports
-      expression: |
-        object.spec.?type.orValue('') != 'LoadBalancer' || size(variables.ports) == 0
-        || has(object.spec.loadBalancerSourceRanges)
-          && !object.spec.loadBalancerSourceRanges.exists(range, range.endsWith('/0'))
-        || object.metadata.?annotations.orValue({}).exists(key, value, key.matches('load-?balancer|/lb-')
-          && (key.endsWith('internal') && value != 'false' || value in ['internal', 'Internal', 'intranet']
-            || key.endsWith('source-ranges') && !value.contains('/0')))
+      expression: size(variables.ports) == 0 || !isPublicLoadBalancer(object)
       messageExpression: |
         'a load balancer with no source ranges serves port ' + variables.ports.join(', ')
       itemsExpression: variables.ports
