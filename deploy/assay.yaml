@@ -44,6 +44,11 @@ spec:
                   minItems: 1
                   items: {type: string}
                 rules: {type: array, description: Only these rules. The default is all., items: {type: string}}
+                items:
+                  type: array
+                  description: Covers a finding only while all its items, such as containers or subjects, are among these.
+                  minItems: 1
+                  items: {type: string}
                 match:
                   type: object
                   description: The reported objects that it covers. All criteria that are given must hold. Regular expressions match the whole string.
@@ -625,6 +630,7 @@ spec:
             - --listen=:8080
             - "--schedule=*/15 * * * *"
             - "--retention=400d"
+            - --prune
             - --pod-security=namespace
             - --builtin=all
             - --cluster-policies

@@ -42,7 +42,7 @@ func (m *merger) improve() {
 func (m *merger) applyWorst() bool {
 	for _, key := range slices.SortedFunc(maps.Keys(m.problems), func(a, b scanner.ProblemKey) int {
 		return cmp.Or(m.problems[b].Severity.Rank()-m.problems[a].Severity.Rank(),
-			cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.PolicyKind, b.PolicyKind))
+			cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Instance, b.Instance), cmp.Compare(a.PolicyKind, b.PolicyKind))
 	}) {
 		if len(m.problems[key].Patch) == 0 || !m.isChosen(key) {
 			continue

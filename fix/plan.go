@@ -46,7 +46,10 @@ type Options struct {
 }
 
 func (o Options) chooses(key scanner.ProblemKey, severity finding.Severity) bool {
-	return among(o.Policies, key.Policy) && among(o.Rules, key.Rule) && among(o.Severities, severity)
+	f := &finding.Finding{PolicyKind: key.PolicyKind, Policy: key.Policy, Rule: key.Rule, Instance: key.Instance}
+	return (len(o.Policies) == 0 || slices.ContainsFunc(o.Policies, f.HasPolicy)) &&
+		(len(o.Rules) == 0 || slices.ContainsFunc(o.Rules, f.HasRule)) &&
+		(len(o.Severities) == 0 || slices.Contains(o.Severities, severity))
 }
 
 func (o Options) choosesFinding(f *finding.Finding) bool {
@@ -57,13 +60,13 @@ func (o Options) choosesFinding(f *finding.Finding) bool {
 func (o Options) Unknown(result *finding.Result) []string {
 	var policies, rules, warnings []string
 	for _, policy := range result.Policies {
-		policies = append(policies, policy.Name)
+		policies = append(policies, policy.Name, finding.QualifiedName(policy.Kind, policy.Name))
 		for _, rule := range policy.Rules {
 			rules = append(rules, rule.Name)
 		}
 	}
 	for _, f := range result.Findings {
-		rules = append(rules, f.Rule)
+		rules = append(rules, f.Rule, f.RuleName())
 	}
 	for _, name := range o.Policies {
 		if !slices.Contains(policies, name) {
@@ -76,10 +79,6 @@ func (o Options) Unknown(result *finding.Result) []string {
 		}
 	}
 	return warnings
-}
-
-func among[T comparable](chosen []T, value T) bool {
-	return len(chosen) == 0 || slices.Contains(chosen, value)
 }
 
 // Plan scans, and works out one patch for each object that has chosen findings which are not excepted.
@@ -133,7 +132,7 @@ func planOne(t *scanner.Trial, options Options) Fix {
 }
 
 func remedy(f *finding.Finding, note string) Remedy {
-	return Remedy{Policy: f.Policy, Rule: f.Rule, Severity: f.Severity, Note: note}
+	return Remedy{Policy: f.Policy, Rule: f.RuleName(), Severity: f.Severity, Note: note}
 }
 
 // obstacle says why the object cannot be patched at all.

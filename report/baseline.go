@@ -27,10 +27,12 @@ const (
 // A nil Baseline holds none.
 type Baseline struct {
 	// Keys leave out the cluster, so that a baseline survives a renamed or rebuilt one.
-	known map[finding.Key]standing
+	known map[finding.Key]baselined
 }
 
-type standing struct {
+// baselined is how bad a finding was in the baseline.
+type baselined struct {
+	items    []string
 	severity finding.Severity
 	result   finding.Outcome
 }
@@ -46,11 +48,12 @@ func ReadBaseline(path string) (*Baseline, error) {
 	}
 	var earlier struct {
 		Findings []struct {
-			Policy, PolicyKind, Rule string
-			Result                   finding.Outcome
-			Severity                 finding.Severity
-			Resource                 finding.Resource
-			Exception                *struct{}
+			Policy, PolicyKind, Rule, Instance string
+			Items                              []string
+			Result                             finding.Outcome
+			Severity                           finding.Severity
+			Resource                           finding.Resource
+			Exception                          *struct{}
 		}
 	}
 	const hint = "a baseline is the output of 'assay scan -o json'"
@@ -61,15 +64,16 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if earlier.Findings == nil {
 		return nil, fmt.Errorf("%s: no list of findings; %s", path, hint)
 	}
-	baseline := &Baseline{known: make(map[finding.Key]standing, len(earlier.Findings))}
+	baseline := &Baseline{known: make(map[finding.Key]baselined, len(earlier.Findings))}
 	for i, f := range earlier.Findings {
 		if f.Policy == "" || f.Resource.Kind == "" || f.Severity.Rank() == 0 {
 			return nil, fmt.Errorf("%s: finding %d lacks a policy, a resource or a severity; %s", path, i+1, hint)
 		}
 		// A finding that was only excepted must count once its exception ends.
 		if f.Exception == nil {
-			identity := finding.Finding{PolicyKind: f.PolicyKind, Policy: f.Policy, Rule: f.Rule, Resource: f.Resource}
-			baseline.known[identity.Key()] = standing{f.Severity, f.Result}
+			identity := finding.Finding{PolicyKind: f.PolicyKind, Policy: f.Policy, Rule: f.Rule, Instance: f.Instance, Resource: f.Resource}
+			slices.Sort(f.Items)
+			baseline.known[joined(identity.Key())] = baselined{f.Items, f.Severity, f.Result}
 		}
 	}
 	return baseline, nil
@@ -87,13 +91,23 @@ func locate(data []byte, err error) (line int, problem string) {
 	return 1 + bytes.Count(data[:max(offset-1, 0)], []byte("\n")), problem
 }
 
-// IsNew reports whether the baseline lacks the finding, or holds it as milder than it is now.
+// joined has the instance in the rule, which is where the reports of version 0.1 have it.
+func joined(key finding.Key) finding.Key {
+	key.Rule = key.RuleName()
+	key.Instance = ""
+	return key
+}
+
+// IsNew reports whether the baseline lacks the finding, or holds it as milder than it is now or without one of its items.
 func (b *Baseline) IsNew(f *finding.Finding) bool {
 	if b == nil {
 		return true
 	}
-	was, found := b.known[f.Key()]
-	return !found || !was.severity.AtLeast(f.Severity) || was.result != f.Result
+	was, found := b.known[joined(f.Key())]
+	if !found {
+		was, found = b.known[joined(f.FormerKey())]
+	}
+	return !found || !was.severity.AtLeast(f.Severity) || was.result != f.Result || len(finding.NewItems(was.items, f.Items)) > 0
 }
 
 // Fails reports whether a new finding that is not excepted is at or above the floor.

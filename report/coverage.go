@@ -1,103 +1,30 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
-	"github.com/kubeassay/assay/store"
 )
 
 // notChecked is the rule under which the formats that only know results report a gap.
 const notChecked = "not-checked"
-
-// PruneAdvice is the way out wherever scans leave out a part of the audit that is on record.
-const PruneAdvice = "scan all of the audit, or with --prune if it has shrunk for good"
-
-// Gap is a finding.Gap that, among stored findings, names its cluster.
-type Gap struct {
-	Cluster string `json:"cluster,omitempty"`
-	finding.Gap
-}
-
-func (g Gap) subject() string {
-	if g.Cluster == "" {
-		return g.Subject
-	}
-	return g.Cluster + ": " + g.Subject
-}
-
-func (g Gap) String() string { return g.subject() + ": " + g.Reason }
-
-// Gaps lists all that should have been checked and was not. A scan that is missing, failed or
-// stale is a gap too, so that no format needs to know about these.
-func (r *Report) Gaps() []Gap {
-	gaps := []Gap{}
-	if len(r.clusters) == 0 {
-		return append(gaps, Gap{Gap: finding.Gap{Subject: "scan", Reason: "none is on record for this time and these clusters"}})
-	}
-	for _, cluster := range r.clusters {
-		name := cluster.Name
-		if r.scan != nil {
-			name = ""
-		}
-		for _, g := range cluster.Unchecked() {
-			gaps = append(gaps, Gap{name, g})
-		}
-	}
-	return gaps
-}
-
-// Unchecked lists the cluster's gaps, after one for the scan itself if that cannot be relied on.
-func (c Cluster) Unchecked() []finding.Gap {
-	if reason := c.doubt(); reason != "" {
-		return append([]finding.Gap{{Subject: "scan", Reason: reason}}, c.Gaps...)
-	}
-	return c.Gaps
-}
-
-// doubt says why the cluster's last scan cannot be relied on, beyond the gaps that it lists.
-func (c Cluster) doubt() string {
-	switch {
-	case c.Status == "":
-		return "none is on record for this time"
-	case c.Status == finding.Failed:
-		return fmt.Sprintf("the last one, at %s, failed: %s", Moment(c.ScannedAt), cmp.Or(c.Error, "see the scanner's log"))
-	case c.Stale && c.Narrowed:
-		return "the last whole one is stale, and later ones left out policies, rules or namespaces; " + PruneAdvice
-	case c.Stale:
-		return fmt.Sprintf("the last one, at %s, is stale; check that the scanner is running, or use 'assay cluster retire'", Moment(c.ScannedAt))
-	case c.Status == finding.Partial && len(c.Gaps) == 0:
-		return "the last one was partial"
-	}
-	return ""
-}
-
-// Limits has a sentence for each cluster whose recorded scans kept to some namespaces. Like a
-// scan's own -n, that is a choice and no gap.
-func (r *Report) Limits() (limits []string) {
-	for _, c := range r.clusters {
-		if len(c.Namespaces) > 0 {
-			limits = append(limits, fmt.Sprintf("%s was scanned only in %s.", c.Name, strings.Join(c.Namespaces, ", ")))
-		}
-	}
-	return limits
-}
 
 // covered says in a sentence what the report rests on.
 func (r *Report) covered() string {
 	if r.scan == nil {
 		sentence := "Open at " + Moment(r.at)
 		if r.Filter != "" {
-			sentence = "Only " + r.Filter + ". " + sentence
+			sentence = "Filtered by " + r.Filter + ". " + sentence
 		}
-		where := Count(len(r.clusters), "cluster")
-		if len(r.clusters) == 1 && r.clusters[0].Status != "" {
-			where = r.clusters[0].Name + ", last scanned " + Moment(r.clusters[0].ScannedAt)
+		clusters := r.clusters()
+		where := Count(len(clusters), "cluster")
+		if len(clusters) == 1 && !clusters[0].ScannedAt.IsZero() {
+			where = clusters[0].Cluster + ", last scanned " + Moment(clusters[0].ScannedAt)
 		}
-		return strings.Join(append([]string{sentence + " in " + where + "."}, r.Limits()...), " ")
+		return strings.Join(append([]string{sentence + " in " + where + "."}, r.coverage.Limits...), " ")
 	}
 	evaluated := 0
 	for _, policy := range r.policies {
@@ -115,12 +42,30 @@ func (r *Report) covered() string {
 	return sentence + " against " + Count(evaluated, "policy") + "."
 }
 
-// verdict says in a sentence whether the report is whole.
-func (r *Report) verdict() string {
-	if gaps := len(r.Gaps()); gaps > 0 {
-		return fmt.Sprintf("Partial: %s. What was not checked may hide findings.", Count(gaps, "gap"))
+// Verdict says whether an answer is whole, and counts what it leaves out.
+func Verdict(c coverage.Coverage) string {
+	leftOut := LeftOut(c)
+	switch {
+	case c.Partial() && leftOut != "":
+		return fmt.Sprintf("Partial: %s, and %s. What was not checked may hide findings.", Count(len(c.Gaps), "gap"), leftOut)
+	case c.Partial():
+		return fmt.Sprintf("Partial: %s. What was not checked may hide findings.", Count(len(c.Gaps), "gap"))
+	case leftOut != "":
+		return "Complete for what can be checked: no gaps, but " + leftOut + "."
 	}
 	return "Complete: no gaps."
+}
+
+// LeftOut counts what is no gap and yet was not checked. It is empty where there is nothing.
+func LeftOut(c coverage.Coverage) string {
+	var parts []string
+	if c.PoliciesNotRun > 0 {
+		parts = append(parts, Count(c.PoliciesNotRun, "policy")+" not run")
+	}
+	if len(c.Excluded) > 0 {
+		parts = append(parts, Count(len(c.Excluded), "resource")+" excluded")
+	}
+	return strings.Join(parts, " and ")
 }
 
 // remark is a list of things that a reader should know and that are no gaps.
@@ -129,22 +74,23 @@ type remark struct {
 	Items []string
 }
 
-// remarks lists what a scan left out by choice or by nature, and what needs a person's attention.
+// remarks lists what the scans left out by choice or by nature, and what needs a person's attention.
 func (r *Report) remarks() []remark {
-	if r.scan == nil {
-		return nil
-	}
 	var remarks []remark
 	add := func(title string, items ...string) {
 		if len(items) > 0 {
 			remarks = append(remarks, remark{title, items})
 		}
 	}
-	if len(r.scan.Excluded) > 0 {
-		add("Excluded", strings.Join(r.scan.Excluded, ", ")+": matched by a policy, but not read (--exclude-resource)")
+	if excluded := r.coverage.Excluded; len(excluded) > 0 {
+		add("Excluded", strings.Join(excluded, ", ")+": matched by a policy, but not read (see --include-resource)")
 	}
 	add("Not auditable", r.inState(finding.NotAuditable)...)
 	add("Unsupported", r.inState(finding.Unsupported)...)
+	add("Not evaluated", slices.Concat(r.inState(finding.NotEvaluated), r.inState(finding.Skipped))...)
+	if r.scan == nil {
+		return remarks
+	}
 	if n := r.scan.Skipped; n > 0 {
 		add("Skipped", "files or documents that are no Kubernetes objects: "+Number(n))
 	}
@@ -161,7 +107,9 @@ func (r *Report) inState(state finding.State) []string {
 		if names[reason] == nil {
 			reasons = append(reasons, reason)
 		}
-		names[reason] = append(names[reason], name)
+		if !slices.Contains(names[reason], name) { // Each cluster of a fleet lists it.
+			names[reason] = append(names[reason], name)
+		}
 	}
 	for _, policy := range r.policies {
 		if policy.State == state {
@@ -179,39 +127,19 @@ func (r *Report) inState(state finding.State) []string {
 	return reasons
 }
 
-// ExceptionStanding says whether an exception needs a look.
-type ExceptionStanding string
-
-// The standings of an exception. The first that applies is given.
-const (
-	Expired  ExceptionStanding = "expired"
-	Unused   ExceptionStanding = "unused"
-	Expiring ExceptionStanding = "expiring"
-	Active   ExceptionStanding = "active"
-)
-
-// StandingOf classes an exception at a moment.
-func StandingOf(use finding.ExceptionUse, at time.Time) ExceptionStanding {
-	switch {
-	case use.ExpiredAt(at):
-		return Expired
-	case use.Matched == 0:
-		return Unused
-	case use.ExpiredAt(at.Add(store.ExpiryWarning)):
-		return Expiring
-	}
-	return Active
-}
-
 func (r *Report) exceptionsToReview() []string {
 	var items []string
 	for _, use := range r.scan.Exceptions {
-		switch StandingOf(use, r.at) {
-		case Expired:
+		switch use.StateAt(r.at) {
+		case finding.Broken:
+			items = append(items, use.Name+" is broken, and covers nothing: "+use.Problem)
+		case finding.Outgrown:
+			items = append(items, fmt.Sprintf("%s no longer covers %s with items that it does not list", use.Name, Count(use.Outgrown, "finding")))
+		case finding.Expired:
 			items = append(items, fmt.Sprintf("%s expired on %s, and no longer covers %s", use.Name, Day(use.Expires), Count(use.Matched, "finding")))
-		case Unused:
+		case finding.Unused:
 			items = append(items, use.Name+" matches nothing in this scan")
-		case Expiring:
+		case finding.Expiring:
 			items = append(items, fmt.Sprintf("%s expires on %s, and covers %s", use.Name, Day(use.Expires), Count(use.Matched, "finding")))
 		}
 	}
@@ -221,8 +149,8 @@ func (r *Report) exceptionsToReview() []string {
 	return items
 }
 
-// excuse says in a sentence why a finding is excepted.
-func excuse(e *finding.Exception) string {
+// exceptedBy says in a sentence why a finding is excepted.
+func exceptedBy(e *finding.Exception) string {
 	return fmt.Sprintf("Excepted by %s (%s): %s", e.Name, Terms(e), e.Reason)
 }
 
@@ -238,12 +166,8 @@ func Terms(e *finding.Exception) string {
 	return terms
 }
 
-// Asides gives the remarks as plain lines, for a format that has no place for them.
-func (r *Report) Asides() []string { return r.notes()[1:] }
-
-// notes gives what the report rests on and its remarks as plain lines.
-func (r *Report) notes() []string {
-	notes := []string{Printable(r.covered())}
+// Remarks gives the remarks as plain lines, for a format that has no place for them.
+func (r *Report) Remarks() (notes []string) {
 	for _, remark := range r.remarks() {
 		for _, item := range remark.Items {
 			notes = append(notes, Printable(remark.Title+": "+item))
@@ -252,8 +176,13 @@ func (r *Report) notes() []string {
 	return notes
 }
 
-// entry dresses a gap as a finding, for the formats whose readers show nothing else.
-func (g Gap) entry() Entry {
+// notes gives what the report rests on, its verdict and its remarks as plain lines.
+func (r *Report) notes() []string {
+	return append([]string{Printable(r.covered()), Verdict(r.coverage)}, r.Remarks()...)
+}
+
+// gapEntry dresses a gap as a finding, for the formats whose readers show nothing else.
+func gapEntry(g coverage.Gap) Entry {
 	f := &finding.Finding{
 		Policy: "assay", Rule: notChecked, Result: finding.Error, Severity: finding.High, Message: g.Reason,
 		Resource:    finding.Resource{Kind: "Gap", Name: g.Subject},

@@ -13,13 +13,14 @@ import (
 )
 
 const csvColumns = "cluster,result,severity,policy,rule,message,api_version,kind,namespace,name,team,pods,field,file,line," +
-	"opened_at,baseline,exception,exception_reason,exception_owner,exception_expires,remediation,controls,policy_kind,fingerprint"
+	"opened_at,baseline,exception,exception_reason,exception_owner,exception_expires,remediation,controls,policy_kind,fingerprint," +
+	"instance,items,exposure,reaches"
 
 // writeCSV writes a row a gap and then a row a finding. The result column tells them apart.
 func writeCSV(out *bufio.Writer, r *Report, _ Options) error {
 	columns := strings.Split(csvColumns, ",")
 	sheet := NewSheet(out, columns...)
-	for _, g := range r.Gaps() {
+	for _, g := range r.coverage.Gaps {
 		if err := sheet.Row(r.clusterOf(Entry{Cluster: g.Cluster}), "gap", "", "", notChecked, g.Subject+": "+g.Reason); err != nil {
 			return err
 		}
@@ -36,7 +37,8 @@ func writeCSV(out *bufio.Writer, r *Report, _ Options) error {
 		return sheet.Row(r.clusterOf(e), string(e.Result), string(e.Severity), e.Policy, e.Rule, e.Message,
 			e.Resource.APIVersion, e.Resource.Kind, e.Resource.Namespace, e.Resource.Name, e.Team, strconv.Itoa(e.Pods), e.Field, file, line,
 			Timestamp(e.OpenedAt), string(e.Baseline), exception.Name, exception.Reason, exception.Owner, Timestamp(exception.Expires),
-			e.Remediation, strings.Join(e.Controls, " "), e.PolicyKind, e.Fingerprint)
+			e.Remediation, strings.Join(e.Controls, " "), e.PolicyKind, e.Fingerprint,
+			e.Instance, strings.Join(e.Items, ", "), string(e.Exposure), string(e.Reaches))
 	})
 	if err != nil {
 		// CSV has no closing bracket whose absence would give a short file away.

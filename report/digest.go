@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 )
 
 // digest counts a report's findings and keeps the first few of each rule and each exception, so
@@ -21,6 +22,7 @@ type digest struct {
 	Open, Errors, Excepted, Known int
 	BySeverity                    map[finding.Severity]int
 
+	ranker   priority.Ranker
 	compared bool
 	keep     int
 	groups   map[groupKey]*group
@@ -39,7 +41,7 @@ type groupKey struct {
 }
 
 func ruleKey(f *finding.Finding) groupKey {
-	return groupKey{severity: f.Severity, policyKind: f.PolicyKind, policy: f.Policy, rule: f.Rule}
+	return groupKey{severity: f.Severity, policyKind: f.PolicyKind, policy: f.Policy, rule: f.RuleName()}
 }
 
 // digest reads all findings, keeping up to keep of each group. If given, visit sees each one.
@@ -58,6 +60,7 @@ func (r *Report) digest(keep int, visit func(Entry) error) (*digest, error) {
 }
 
 func (d *digest) add(e Entry) {
+	rank(&d.ranker, e)
 	switch {
 	case e.Exception != nil:
 		d.Excepted++
@@ -74,6 +77,21 @@ func (d *digest) add(e Entry) {
 	}
 }
 
+// FixFirst is how many objects the formats for people lead with.
+const FixFirst = 5
+
+// rank leaves out what a baseline knows, which a team has chosen to live with for now.
+func rank(ranker *priority.Ranker, e Entry) {
+	if e.Baseline != Known {
+		ranker.Add(e.Cluster, e.Finding, e.FirstOpenedAt)
+	}
+}
+
+// leadOf is an object's most urgent finding, with the age of its oldest.
+func leadOf(p priority.Priority) Entry {
+	return Entry{Finding: p.Lead, Cluster: p.Cluster, FirstOpenedAt: p.OpenedAt}
+}
+
 func (d *digest) file(e Entry, key groupKey, list *[]*group) {
 	g := d.groups[key]
 	if g == nil {
@@ -81,7 +99,8 @@ func (d *digest) file(e Entry, key groupKey, list *[]*group) {
 		d.groups[key] = g
 		*list = append(*list, g)
 	}
-	if g.Count++; g.Count <= d.keep {
+	g.Count++
+	if g.Count <= d.keep {
 		g.Entries = append(g.Entries, e)
 	}
 }
@@ -100,19 +119,24 @@ func share(groups []*group, rows int) int {
 	return rows
 }
 
+// CountsBySeverity writes counts such as "2 critical, 5 low".
+func CountsBySeverity(bySeverity map[finding.Severity]int) string {
+	var counts []string
+	for _, severity := range finding.Severities() {
+		if n := bySeverity[severity]; n > 0 {
+			counts = append(counts, Number(n)+" "+string(severity))
+		}
+	}
+	return strings.Join(counts, ", ")
+}
+
 // Summary counts the findings in a sentence or two.
 func (d *digest) Summary() string {
 	noun := "finding"
 	if d.compared {
 		noun = "new finding"
 	}
-	var counts []string
-	for _, severity := range finding.Severities() {
-		if n := d.BySeverity[severity]; n > 0 {
-			counts = append(counts, Number(n)+" "+string(severity))
-		}
-	}
-	summary := Count(d.Open, noun) + ": " + strings.Join(counts, ", ") + "."
+	summary := Count(d.Open, noun) + ": " + CountsBySeverity(d.BySeverity) + "."
 	if d.Open == 0 {
 		summary = "No " + noun + "s in what was checked."
 	}
@@ -131,17 +155,20 @@ func (d *digest) Summary() string {
 // facts lists what is known of a finding beside its object and message.
 func (r *Report) facts(e Entry) []string {
 	var facts []string
-	if len(r.clusters) > 1 {
+	if r.isFleet() {
 		facts = append(facts, e.Cluster)
 	}
 	if e.Team != "" {
 		facts = append(facts, "team "+e.Team)
 	}
-	if e.Pods > 0 && e.Resource.Kind != "Pod" {
+	if e.Pods > 0 {
 		facts = append(facts, Count(e.Pods, "pod"))
 	}
-	if !e.OpenedAt.IsZero() {
-		facts = append(facts, "open "+Age(r.at.Sub(e.OpenedAt)))
+	if !e.FirstOpenedAt.IsZero() {
+		facts = append(facts, "open "+Age(r.at.Sub(e.FirstOpenedAt)))
+	}
+	if !e.IdleSince.IsZero() {
+		facts = append(facts, "waiting for a pod to show it fixed")
 	}
 	if e.Location != nil {
 		facts = append(facts, place(e.Location))

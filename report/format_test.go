@@ -17,6 +17,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -24,26 +25,26 @@ import (
 func TestNoFormatShowsAPartialScanAsClean(t *testing.T) {
 	empty := sampleResult()
 	empty.Findings = nil
-	cluster := Cluster{Name: "prod-eu", ScannedAt: noon(), Status: finding.Complete}
+	cluster := coverage.Scan{Cluster: "prod-eu", ScannedAt: noon(), Health: coverage.Complete, Policies: []finding.Policy{{State: finding.Evaluated}}}
 	gap, failed, stale := cluster, cluster, cluster
-	gap.Status, gap.Gaps = finding.Partial, empty.Gaps
-	failed.Status, failed.Error = finding.Failed, "connection refused"
-	stale.Stale = true
+	gap.Health, gap.Gaps = coverage.Partial, empty.Gaps
+	failed.Health, failed.Error = coverage.Failing, "connection refused"
+	stale.Health = coverage.Silent
 	for want, r := range map[string]*Report{
 		"list is forbidden":      FromScan(empty, nil),
 		"for this account":       stored(empty, nil, cluster, gap),
 		"connection refused":     stored(empty, nil, failed),
 		"the scanner is running": stored(empty, nil, stale),
 		"none is on record":      stored(empty, nil),
-		"on record for this":     stored(empty, nil, Cluster{Name: "new"}),
+		"on record for this":     stored(empty, nil, coverage.Scan{Cluster: "new", Health: coverage.Unscanned}),
 	} {
 		for _, name := range FormatNames() {
-			if text := render(t, name, r, Options{Width: 120}); !r.Partial() || !strings.Contains(text, want) {
+			if text := render(t, name, r, Options{Width: 120}); !r.coverage.Partial() || !strings.Contains(text, want) {
 				t.Errorf("%s lacks %q:\n%s", name, want, text)
 			}
 		}
 	}
-	if stored(empty, nil, cluster).Partial() {
+	if stored(empty, nil, cluster).coverage.Partial() {
 		t.Error("a complete scan reads as partial")
 	}
 }

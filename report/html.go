@@ -8,7 +8,9 @@ import (
 	"html/template"
 	"strings"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 )
 
 //go:embed document.html
@@ -34,7 +36,8 @@ func TemplateFuncs() template.FuncMap {
 type htmlPage struct {
 	*digest
 	Title, Covered, Verdict, Version, At string
-	Gaps                                 []Gap
+	Gaps                                 []coverage.Gap
+	FixFirst                             []priority.Priority
 	Remarks                              []remark
 }
 
@@ -49,9 +52,11 @@ func writeHTML(out *bufio.Writer, r *Report, options Options) error {
 	if err != nil {
 		return err
 	}
-	page := htmlPage{d, "Audit report", r.covered(), r.verdict(), options.Version, Moment(r.at), r.Gaps(), r.remarks()}
-	if len(r.clusters) == 1 && r.clusters[0].Name != "" {
-		page.Title += ": " + Printable(r.clusters[0].Name)
+	page := htmlPage{d, "Audit report", r.covered(), Verdict(r.coverage), options.Version, Moment(r.at), r.coverage.Gaps, d.ranker.Top(FixFirst), r.remarks()}
+	if r.scan != nil && r.scan.Cluster != "" {
+		page.Title += ": " + Printable(r.scan.Cluster)
+	} else if clusters := r.clusters(); r.scan == nil && len(clusters) == 1 {
+		page.Title += ": " + Printable(clusters[0].Cluster)
 	}
 	if err := document.ExecuteTemplate(out, "opening", page); err != nil {
 		return err
@@ -82,7 +87,7 @@ func (h *htmlRows) add(e Entry) error {
 	_, _ = h.out.WriteString("</td><td>" + escape(Problem(e.Finding)))
 	switch {
 	case e.Exception != nil:
-		h.aside("", excuse(e.Exception))
+		h.aside("", exceptedBy(e.Exception))
 	case e.Baseline == Known:
 		h.aside("", "Known from the baseline.")
 	}

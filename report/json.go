@@ -10,40 +10,76 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 )
 
 // writeJSON writes an indented head and then a finding a line, which suits both grep and diff.
 func writeJSON(out *bufio.Writer, r *Report, _ Options) error {
-	head, err := jsonMembers(r.jsonHead())
+	head, err := JSONMembers(r.jsonHead())
 	if err != nil {
 		return err
 	}
 	_, _ = out.WriteString("{" + head + ",\n  \"findings\": [")
 	list := newJSONList(out)
 	var current Entry // Encoding through one pointer saves a copy on the heap for each finding.
-	if err := r.each(func(e Entry) error { current = e; return list.add(&current) }); err != nil {
+	var ranker priority.Ranker
+	err = r.each(func(e Entry) error {
+		current = e
+		rank(&ranker, e)
+		return list.add(&current)
+	})
+	if err != nil {
 		return err
 	}
-	_, err = out.WriteString("\n  ]\n}\n")
+	tail, err := JSONMembers(map[string][]priority.Priority{"priorities": ranker.Top(priority.Most)})
+	_, _ = out.WriteString("\n  ]," + tail + "\n}\n")
 	return err
+}
+
+// jsonCluster is how the latest scan of a cluster went.
+type jsonCluster struct {
+	Name      string         `json:"name"`
+	ScannedAt time.Time      `json:"scannedAt,omitzero"`
+	Status    finding.Status `json:"status,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	Stale     bool           `json:"stale,omitempty"`
+	// Namespaces lists the only ones that were scanned.
+	Namespaces []string `json:"namespaces,omitempty"`
+}
+
+func jsonClusterOf(c coverage.Cluster) jsonCluster {
+	shown := jsonCluster{Name: c.Cluster, ScannedAt: c.ScannedAt, Error: c.Error, Stale: c.Stale, Namespaces: c.Namespaces}
+	switch {
+	case c.Health == coverage.Failing:
+		shown.ScannedAt = c.FailedAt
+		shown.Status = finding.Failed
+	case c.Health != coverage.Unscanned:
+		shown.Status = coverage.OfGaps(c.Gaps).Status
+	}
+	return shown
 }
 
 func (r *Report) jsonHead() any {
 	if r.scan != nil {
 		return struct {
 			*finding.Result
+			PoliciesNotRun int `json:"policiesNotRun"`
 			// This hides the result's own findings.
 			Findings []Entry `json:"findings,omitempty"`
-		}{Result: r.scan}
+		}{Result: r.scan, PoliciesNotRun: r.coverage.PoliciesNotRun}
+	}
+	clusters := []jsonCluster{}
+	for _, c := range r.clusters() {
+		clusters = append(clusters, jsonClusterOf(c))
 	}
 	return struct {
-		At       time.Time      `json:"at"`
-		Filter   string         `json:"filter,omitempty"`
-		Status   finding.Status `json:"status"`
-		Clusters []Cluster      `json:"clusters"`
-		Gaps     []Gap          `json:"gaps"`
-	}{r.at.UTC(), r.Filter, r.Status(), append([]Cluster{}, r.clusters...), r.Gaps()}
+		At     time.Time `json:"at"`
+		Filter string    `json:"filter,omitempty"`
+		coverage.Coverage
+		Clusters []jsonCluster `json:"clusters"`
+	}{r.at.UTC(), r.Filter, r.coverage, clusters}
 }
 
 // WriteJSON writes a value as indented JSON that is safe for a terminal, and a newline.
@@ -59,8 +95,8 @@ func WriteJSON(w io.Writer, value any) error {
 	return err
 }
 
-// jsonMembers encodes a struct without its braces, so that a streamed member can join the others.
-func jsonMembers(object any) (string, error) {
+// JSONMembers encodes a struct without its braces, so that a streamed member can join the others.
+func JSONMembers(object any) (string, error) {
 	var text strings.Builder
 	err := WriteJSON(&text, object)
 	return strings.TrimSuffix(strings.TrimPrefix(text.String(), "{"), "\n}\n"), err

@@ -47,7 +47,9 @@ func writeJUnit(out *bufio.Writer, r *Report, _ Options) error {
 	var total junitSuite
 	suite := r.junitCoverage()
 	flush := func() error {
-		total.Tests, total.Failures, total.Errors = total.Tests+suite.Tests, total.Failures+suite.Failures, total.Errors+suite.Errors
+		total.Tests += suite.Tests
+		total.Failures += suite.Failures
+		total.Errors += suite.Errors
 		return encoder.Encode(suite)
 	}
 	first := true
@@ -92,8 +94,8 @@ func (s *junitSuite) add(c junitCase) {
 // junitCoverage has an error for each gap, or else one passing case: readers reject a file with none.
 func (r *Report) junitCoverage() junitSuite {
 	suite := junitSuite{Name: "coverage", Output: strings.Join(r.notes(), "\n")}
-	for _, g := range r.Gaps() {
-		suite.add(junitCase{Name: Printable(g.subject()), Error: &junitOutcome{Message: Printable("Not checked: " + g.Reason), Type: notChecked}})
+	for _, g := range r.coverage.Gaps {
+		suite.add(junitCase{Name: Printable(g.Name()), Error: &junitOutcome{Message: Printable("Not checked: " + g.Reason), Type: notChecked}})
 	}
 	if suite.Tests == 0 {
 		suite.add(junitCase{Name: "no gaps"})
@@ -103,7 +105,7 @@ func (r *Report) junitCoverage() junitSuite {
 
 func (r *Report) junitCase(e Entry) junitCase {
 	c := junitCase{Name: e.Resource.String()}
-	if len(r.clusters) > 1 {
+	if r.isFleet() {
 		c.Name += " in " + e.Cluster
 	}
 	c.Name = Printable(c.Name)
@@ -118,7 +120,7 @@ func (r *Report) junitCase(e Entry) junitCase {
 	}
 	switch {
 	case e.Exception != nil:
-		c.Skipped = &junitOutcome{Message: Printable(excuse(e.Exception))}
+		c.Skipped = &junitOutcome{Message: Printable(exceptedBy(e.Exception))}
 	case e.Baseline == Known:
 		c.Skipped = &junitOutcome{Message: "Known from the baseline: " + outcome.Message}
 	case e.Result == finding.Error:

@@ -12,7 +12,8 @@ import (
 // A pull request comment holds 65,536 characters. Each section has its share of them, in bytes.
 const (
 	markdownGapBytes       = 12_000
-	markdownFindingBytes   = 38_000
+	markdownFixFirstBytes  = 4_000
+	markdownFindingBytes   = 35_000
 	markdownExceptionBytes = 5_000
 	markdownRemarkBytes    = 6_000
 	markdownFindings       = 100
@@ -24,9 +25,16 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 	if err != nil {
 		return err
 	}
-	var gaps, rules, exceptions, remarks []string
-	for _, g := range r.Gaps() {
-		gaps = append(gaps, "- "+codeSpan(g.subject())+": "+prose(g.Reason)+"\n")
+	var first, gaps, rules, exceptions, remarks []string
+	for i, p := range d.ranker.Top(FixFirst) {
+		line := fmt.Sprintf("%d. %s", i+1, codeSpan(p.Resource.String()))
+		if facts := r.facts(leadOf(p)); len(facts) > 0 {
+			line += " (" + prose(strings.Join(facts, ", ")) + ")"
+		}
+		first = append(first, line+": "+prose(p.Why)+"\n")
+	}
+	for _, g := range r.coverage.Gaps {
+		gaps = append(gaps, "- "+codeSpan(g.Name())+": "+prose(g.Reason)+"\n")
 	}
 	limit := share(d.Rules, markdownFindings)
 	for _, g := range d.Rules {
@@ -42,7 +50,8 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 		}
 	}
 
-	fmt.Fprintf(out, "## assay\n\n**%s**\n\n%s **%s**\n", d.Summary(), prose(r.covered()), r.verdict())
+	fmt.Fprintf(out, "## assay\n\n**%s**\n\n%s **%s**\n", d.Summary(), prose(r.covered()), Verdict(r.coverage))
+	markdownSection(out, "\n### Fix first\n\n", first, "", markdownFixFirstBytes)
 	markdownSection(out, "\n### Not checked\n\n", gaps, "", markdownGapBytes)
 	markdownSection(out, "\n### Findings\n", rules, "", markdownFindingBytes)
 	markdownSection(out, "\n<details><summary>Excepted</summary>\n\n", exceptions, "\n</details>\n", markdownExceptionBytes)
@@ -75,7 +84,8 @@ func markdownSection(out *bufio.Writer, opening string, lines []string, closing 
 	}
 	_, _ = out.WriteString(opening)
 	for _, line := range lines {
-		if budget -= len(line); budget < 0 {
+		budget -= len(line)
+		if budget < 0 {
 			_, _ = out.WriteString("\n*The rest does not fit in a comment. `-o html` and `-o json` list everything.*\n")
 			break
 		}

@@ -21,9 +21,10 @@ type openReport struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Metadata   struct {
-		Name      string            `json:"name"`
-		Namespace string            `json:"namespace,omitempty"`
-		Labels    map[string]string `json:"labels"`
+		Name        string            `json:"name"`
+		Namespace   string            `json:"namespace,omitempty"`
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations,omitempty"`
 	} `json:"metadata"`
 	Source  string         `json:"source"`
 	Summary map[string]int `json:"summary"`
@@ -73,8 +74,8 @@ func writeOpenReports(out *bufio.Writer, r *Report, _ Options) error {
 	_, _ = out.WriteString(`{"apiVersion": "v1", "kind": "List", "items": [`)
 	// There is always a ClusterReport, so that applying a clean result replaces an earlier one.
 	w := &openReportsWriter{report: r, items: newJSONList(out), queues: map[string]*openReportQueue{"": {}}}
-	for _, g := range r.Gaps() {
-		entry := g.entry()
+	for _, g := range r.coverage.Gaps {
+		entry := gapEntry(g)
 		entry.Message, entry.Resource = "Not checked: "+g.String(), finding.Resource{}
 		if err := w.add(entry); err != nil {
 			return err
@@ -100,7 +101,7 @@ func (w *openReportsWriter) add(e Entry) error {
 	queue.entries = append(queue.entries, e)
 	queue.bytes += otherFields + len(e.Policy) + len(e.Rule) + len(e.Message) + len(e.Remediation) + len(e.Resource.Name)
 	if e.Exception != nil {
-		queue.bytes += len(excuse(e.Exception))
+		queue.bytes += len(exceptedBy(e.Exception))
 	}
 	if w.held++; w.held >= openReportsHeld {
 		return w.flushAll()
@@ -131,6 +132,7 @@ func (w *openReportsWriter) flush(namespace string) error {
 	}
 	if namespace == "" {
 		item.Kind = "ClusterReport"
+		item.Metadata.Annotations = map[string]string{"kubeassay.io/coverage": Verdict(w.report.coverage)}
 	}
 	item.Metadata.Name, item.Metadata.Namespace = "assay-"+strconv.Itoa(queue.written+1), namespace
 	item.Metadata.Labels = map[string]string{"app.kubernetes.io/managed-by": "assay"}
@@ -145,7 +147,7 @@ func (w *openReportsWriter) flush(namespace string) error {
 
 func (w *openReportsWriter) result(e Entry) openResult {
 	result := openResult{
-		Source: "assay", Policy: e.Policy, Rule: e.Rule, Category: e.PolicyKind,
+		Source: "assay", Policy: e.Policy, Rule: e.RuleName(), Category: e.PolicyKind,
 		Severity: e.Severity, Result: string(e.Result), Scored: true, Message: e.Message,
 	}
 	result.Timestamp.Seconds = cmp.Or(e.OpenedAt, w.report.at).Unix()
@@ -155,7 +157,7 @@ func (w *openReportsWriter) result(e Entry) openResult {
 	p := &result.Properties
 	p.Fingerprint, p.Cluster, p.Team, p.OpenedAt, p.Remediation = e.Fingerprint, w.report.clusterOf(e), e.Team, Timestamp(e.OpenedAt), e.Remediation
 	if e.Exception != nil {
-		result.Result, p.Exception = "skip", excuse(e.Exception)
+		result.Result, p.Exception = "skip", exceptedBy(e.Exception)
 	}
 	return result
 }

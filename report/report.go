@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -20,7 +21,7 @@ type Report struct {
 	// scan is nil for stored findings.
 	scan     *finding.Result
 	baseline *Baseline
-	clusters []Cluster
+	coverage coverage.Coverage
 	policies []finding.Policy
 	entries  iter.Seq2[Entry, error]
 }
@@ -30,33 +31,17 @@ type Entry struct {
 	*finding.Finding
 	Cluster  string    `json:"cluster,omitempty"`
 	OpenedAt time.Time `json:"openedAt,omitzero"`
+	// FirstOpenedAt is when its age began.
+	FirstOpenedAt time.Time `json:"firstOpenedAt,omitzero"`
 	// Baseline is empty unless the scan was compared with an earlier one.
 	Baseline Novelty `json:"baseline,omitempty"`
-}
-
-// Cluster is how the latest scan of a cluster went.
-type Cluster struct {
-	Name string `json:"name"`
-	// ScannedAt is zero, and Status empty, where no scan is on record.
-	ScannedAt time.Time      `json:"scannedAt,omitzero"`
-	Status    finding.Status `json:"status,omitempty"`
-	// Error says why a failed scan failed.
-	Error string `json:"error,omitempty"`
-	// Stale is set when a later scan is long overdue.
-	Stale bool `json:"stale,omitempty"`
-	// Narrowed is set when the very last result left out a part of the audit.
-	Narrowed bool `json:"-"`
-	// Namespaces lists the only namespaces that stored findings speak of, unless the user chose them.
-	Namespaces []string      `json:"namespaces,omitempty"`
-	Gaps       []finding.Gap `json:"-"`
 }
 
 // History is a store's answer to "what is open?".
 type History struct {
 	// At is the moment at which the findings were open: now, unless the user named another.
-	At time.Time
-	// Clusters holds each cluster that the question covers, with its last scan at that moment.
-	Clusters []Cluster
+	At       time.Time
+	Coverage coverage.Coverage
 	// Policies is optional, and gives rules their descriptions.
 	Policies []finding.Policy
 	// Findings is read once. In the order of finding.Compare, each rule's findings stay together.
@@ -69,7 +54,7 @@ func FromScan(result *finding.Result, baseline *Baseline) *Report {
 		at:       result.FinishedAt,
 		scan:     result,
 		baseline: baseline,
-		clusters: []Cluster{{Name: result.Cluster, ScannedAt: result.FinishedAt, Status: result.Status, Gaps: result.Gaps}},
+		coverage: coverage.OfResult(result),
 		policies: result.Policies,
 		entries: func(yield func(Entry, error) bool) {
 			for _, f := range result.Findings {
@@ -83,20 +68,18 @@ func FromScan(result *finding.Result, baseline *Baseline) *Report {
 
 // FromHistory reports on stored findings.
 func FromHistory(history History) *Report {
-	return &Report{at: history.At, clusters: history.Clusters, policies: history.Policies, entries: history.Findings}
+	return &Report{at: history.At, coverage: history.Coverage, policies: history.Policies, entries: history.Findings}
 }
 
-// Partial reports whether something that should have been checked was not. For stored findings
-// that includes a last scan that failed or is stale, and there being no scan at all.
-func (r *Report) Partial() bool { return len(r.Gaps()) > 0 }
+// Coverage is what the report rests on.
+func (r *Report) Coverage() coverage.Coverage { return r.coverage }
 
-// Status is partial or complete.
-func (r *Report) Status() finding.Status {
-	if r.Partial() {
-		return finding.Partial
-	}
-	return finding.Complete
+// clusters lists those that the report speaks of. A retired one has no findings to speak of.
+func (r *Report) clusters() []coverage.Cluster {
+	return slices.DeleteFunc(slices.Clone(r.coverage.Clusters), func(c coverage.Cluster) bool { return c.Health == coverage.Retired })
 }
+
+func (r *Report) isFleet() bool { return len(r.coverage.Clusters) > 1 }
 
 // each calls visit for every finding, until it or the source fails.
 func (r *Report) each(visit func(Entry) error) error {
@@ -137,5 +120,5 @@ func ruleID(f *finding.Finding) string {
 	if f.Rule == "" || f.Rule == f.Policy {
 		return f.Policy
 	}
-	return f.Policy + "/" + f.Rule
+	return f.Policy + "/" + f.RuleName()
 }

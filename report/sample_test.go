@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -62,10 +63,10 @@ func manyFindings(n int) *finding.Result {
 }
 
 // stored turns a result into what a store would answer, ending with the given error if any.
-func stored(result *finding.Result, failure error, clusters ...Cluster) *Report {
-	return FromHistory(History{At: noon(), Clusters: clusters, Findings: func(yield func(Entry, error) bool) {
+func stored(result *finding.Result, failure error, scans ...coverage.Scan) *Report {
+	return FromHistory(History{At: noon(), Coverage: coverage.Assess(scans, coverage.Question{}), Findings: func(yield func(Entry, error) bool) {
 		for _, f := range result.Findings {
-			if !yield(Entry{Finding: f, Cluster: result.Cluster, OpenedAt: noon().AddDate(0, 0, -9)}, nil) {
+			if !yield(Entry{Finding: f, Cluster: result.Cluster, OpenedAt: noon().AddDate(0, 0, -9), FirstOpenedAt: noon().AddDate(0, 0, -9)}, nil) {
 				return
 			}
 		}

@@ -115,11 +115,11 @@ func writeSARIF(out *bufio.Writer, r *Report, options Options) error {
 	w.escaper = strings.NewReplacer("{", "{{", "}", "}}", "](", "] (")
 	_, _ = out.WriteString(`{"$schema": "` + sarifSchema + `", "version": "2.1.0", "runs": [{` + "\n  \"results\": [")
 
-	invocation := sarifInvocation{Successful: !r.Partial()}
-	for _, g := range r.Gaps() {
+	invocation := sarifInvocation{Successful: !r.coverage.Partial()}
+	for _, g := range r.coverage.Gaps {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{"error", w.message("Not checked: " + g.String())})
 		// Most viewers show no notifications, so a gap is a result too.
-		if err := w.add(g.entry()); err != nil {
+		if err := w.add(gapEntry(g)); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ func writeSARIF(out *bufio.Writer, r *Report, options Options) error {
 	run := sarifRun{Invocations: [1]sarifInvocation{invocation}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version, driver.InformationURI, driver.Rules = "assay", options.Version, "https://github.com/kubeassay/assay", w.rules
-	tail, err := jsonMembers(run)
+	tail, err := JSONMembers(run)
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (w *sarifWriter) add(e Entry) error {
 	properties := &result.Properties
 	properties.Severity, properties.Cluster, properties.Team, properties.OpenedAt = e.Severity, w.report.clusterOf(e), e.Team, Timestamp(e.OpenedAt)
 	if e.Exception != nil {
-		result.Suppressions = []sarifSuppression{{"external", "accepted", excuse(e.Exception)}}
+		result.Suppressions = []sarifSuppression{{"external", "accepted", exceptedBy(e.Exception)}}
 	}
 	switch {
 	case e.Baseline == Known:

@@ -11,11 +11,11 @@ func TestTableReadsWorstFirstAndEndsWithCoverage(t *testing.T) {
 	t.Log("\n" + text)
 	rest := text
 	for _, want := range []string{
-		"CRITICAL pod-security/privileged (1)", "Deployment shop/cart (team checkout, 3 pods, deploy/shop cart.yaml:12)", "Fix: Remove",
+		"FIX FIRST", "1. Deployment shop/cart (team checkout, 3 pods, deploy/shop cart.yaml:12)", "CRITICAL pod-security/privileged:", "Fix: Remove",
 		"MEDIUM", "LOW labels/owner", "could not be evaluated: no such key", "EXCEPTED node-agents (1) owner platform, until 2027-01-07",
 		"secrets", "no-scale-down: matches only", "pod-security/images: verifies", "no Kubernetes objects: 4",
 		"node-agents expires on 2027-01-07", "old-batch matches nothing", "2 exceptions in the cluster ignored", "unknown field",
-		"cronjobs.batch: list is forbidden", "3 findings: 1 critical, 1 medium, 1 low.", "Checked 1,276 objects in prod-eu against 1 policy.", "Partial: 1 gap.",
+		"cronjobs.batch: list is forbidden", "3 findings: 1 critical, 1 medium, 1 low.", "Checked 1,276 objects in prod-eu against 1 policy.", "Partial: 1 gap, and 1 policy not run and 1 resource excluded.",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
@@ -32,7 +32,7 @@ func TestTableReadsWorstFirstAndEndsWithCoverage(t *testing.T) {
 func TestTableStaysShortUnlessAskedForAll(t *testing.T) {
 	r := FromScan(manyFindings(20000), nil)
 	short := render(t, "table", r, Options{})
-	if lines := strings.Count(short, "\n"); lines > 400 || !strings.Contains(short, "19,900 findings not listed") || !strings.Contains(short, "rule19 (1,000)") {
+	if lines := strings.Count(short, "\n"); lines > 100 || !strings.Contains(short, "19,970 more objects, by their worst finding: 3,970 critical, 4,000 high") {
 		t.Errorf("%d lines:\n%s", lines, short)
 	}
 	if listed := strings.Count(render(t, "table", r, Options{All: true}), "Deployment shop/"); listed != 20000 {

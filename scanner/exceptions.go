@@ -1,7 +1,9 @@
 package scanner
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,6 +14,37 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
+// assignExceptions gives each policy the exceptions that name it. A name that policies of two kinds
+// have means neither: an exception that was written for one must not hide the other's findings.
+func (p *plan) assignExceptions() {
+	for _, exception := range p.set.Exceptions {
+		p.exceptionReads.Add(exception.Reads())
+		for _, name := range exception.Policies() {
+			var named []*planned
+			var qualified []string
+			for _, entry := range p.policies {
+				if finding.NamesPolicy(name, entry.Kind, entry.Name) && entry.State != finding.NotAuditable && entry.State != finding.Unsupported {
+					named = append(named, entry)
+					qualified = append(qualified, finding.QualifiedName(entry.Kind, entry.Name))
+				}
+			}
+			switch {
+			case len(named) > 1:
+				p.warnings = append(p.warnings, fmt.Sprintf("the exception %s covers nothing of %q, since several policies have that name: write %s",
+					exception.Describe().Name, name, strings.Join(qualified, " or ")))
+			case len(named) == 1 && !slices.Contains(named[0].exceptions, exception):
+				named[0].exceptions = append(named[0].exceptions, exception)
+			}
+		}
+	}
+}
+
+// exceptionMatch is an exception that matches a finding, whether or not it is in force.
+type exceptionMatch struct {
+	name     string
+	outgrown bool
+}
+
 // exceptionMatcher applies exceptions to the findings of one group.
 type exceptionMatcher struct {
 	scan     *scan
@@ -21,25 +54,27 @@ type exceptionMatcher struct {
 
 // subject is a reported object, and whether each exception that was tried covers it.
 type subject struct {
-	input  *policy.Input
+	// inputs has the object under each name that it answers to.
+	inputs []*policy.Input
 	covers map[policy.Exception]bool
 }
 
 // apply gives the finding the exception that lasts longest, among those in force.
 func (m *exceptionMatcher) apply(f *finding.Finding, e *evidence) {
-	_, _, v := e.speaker()
+	slot, _, v := e.chosen()
 	if !e.accountable {
 		f.Exception = v.Exception
-		m.group.excepting = append(m.group.excepting, v.Exception.Name)
+		m.group.matches = append(m.group.matches, exceptionMatch{name: v.Exception.Name})
 	}
-	for _, exception := range m.scan.plan.set.Exceptions {
-		if !exception.Names(f.Policy, f.Rule) && !exception.Names(f.Policy, v.Rule) ||
-			slices.ContainsFunc(e.subjects, func(object *snapshot.Object) bool { return !m.covered(exception, object) }) {
+	for _, exception := range slot.exceptions {
+		uncovered := func(object *snapshot.Object) bool { return !m.covered(exception, object) }
+		if !exception.NamesRule(f) || slices.ContainsFunc(e.subjects, uncovered) {
 			continue
 		}
 		described := exception.Describe().Exception
-		m.group.excepting = append(m.group.excepting, described.Name)
-		if !described.ExpiredAt(m.scan.world.Now) && (f.Exception == nil || outlasts(described, *f.Exception)) {
+		accepts := exception.Accepts(f)
+		m.group.matches = append(m.group.matches, exceptionMatch{described.Name, !accepts})
+		if accepts && !described.ExpiredAt(m.scan.world.Now) && (f.Exception == nil || outlasts(described, *f.Exception)) {
 			f.Exception = &described
 		}
 	}
@@ -55,32 +90,51 @@ func (m *exceptionMatcher) covered(exception policy.Exception, object *snapshot.
 	}
 	s := m.subjects[object]
 	if s == nil {
-		s = &subject{m.input(object), map[policy.Exception]bool{}}
+		s = &subject{m.inputs(object), map[policy.Exception]bool{}}
 		m.subjects[object] = s
 	}
 	covers, known := s.covers[exception]
-	if !known && s.input != nil {
-		covers = exception.Covers(s.input)
-		dependencies := s.input.TakeDependencies()
-		m.group.answers = append(m.group.answers, dependencies.Answers...)
-		if dependencies.Gap != nil {
-			covers, m.group.exceptionGap, m.group.undecided = false, dependencies.Gap, append(m.group.undecided, exception.Describe().Name)
-		}
+	if !known {
+		covers = slices.ContainsFunc(s.inputs, func(in *policy.Input) bool { return m.try(exception, in) })
 		s.covers[exception] = covers
 	}
 	return covers
 }
 
-// input presents the reported object. One that was not read has only its identity.
-func (m *exceptionMatcher) input(object *snapshot.Object) *policy.Input {
-	g, world := m.group, m.scan.world
-	if object != nil {
-		in, _ := policy.NewInput(world, object, m.scan.plan.exceptionReads) // What cannot be decoded is not excepted.
-		return in
+func (m *exceptionMatcher) try(exception policy.Exception, in *policy.Input) bool {
+	g := m.group
+	covers := exception.Covers(in)
+	dependencies := in.TakeDependencies()
+	g.answers = append(g.answers, dependencies.Answers...)
+	if dependencies.Gap != nil {
+		g.exceptionGap = dependencies.Gap
+		g.undecided = append(g.undecided, exception.Describe().Name)
+		return false
 	}
-	kind := schema.FromAPIVersionAndKind(g.apiVersion, g.key.kind)
-	t := &snapshot.Type{GroupResource: schema.GroupResource{Group: kind.Group}, Kind: kind.Kind, Namespaced: g.key.namespace != ""}
-	stub := &snapshot.Object{Type: t, Version: kind.Version, Namespace: g.key.namespace, Name: g.key.name, Unread: true}
-	in, _ := policy.NewDecodedInput(world, stub, &unstructured.Unstructured{}, fields.Everything()) // Unstructured needs no converting.
-	return in
+	return covers
+}
+
+// inputs presents the reported object. One that was not read has only its identity, and a member of
+// a series answers to the series' name too. What cannot be decoded is not excepted.
+func (m *exceptionMatcher) inputs(object *snapshot.Object) (inputs []*policy.Input) {
+	g, world := m.group, m.scan.world
+	if object == nil {
+		kind := schema.FromAPIVersionAndKind(g.apiVersion, g.key.kind)
+		t := &snapshot.Type{GroupResource: schema.GroupResource{Group: kind.Group}, Kind: kind.Kind, Namespaced: g.key.namespace != ""}
+		stub := &snapshot.Object{Type: t, Version: kind.Version, Namespace: g.key.namespace, Name: g.key.name, Unread: true}
+		in, _ := policy.NewDecodedInput(world, stub, &unstructured.Unstructured{}, fields.Everything()) // Unstructured needs no converting.
+		return []*policy.Input{in}
+	}
+	objects := []*snapshot.Object{object}
+	if object.Name != g.key.name {
+		series := *object
+		series.Name = g.key.name
+		objects = append(objects, &series)
+	}
+	for _, named := range objects {
+		if in, err := policy.NewInput(world, named, m.scan.plan.exceptionReads); err == nil {
+			inputs = append(inputs, in)
+		}
+	}
+	return inputs
 }

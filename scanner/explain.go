@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -38,7 +37,9 @@ type Account struct {
 // Explain scans, and accounts for each object of that kind and name in the scanned namespaces.
 // The kind is a kind or a resource name, in any letter case, with or without its group.
 func (s *Scanner) Explain(ctx context.Context, kind, name string) ([]Explanation, *finding.Result, error) {
-	explanations, result, err := s.ExplainEach(ctx, func(t *snapshot.Type) bool { return t.AnswersTo(kind) }, func(o *snapshot.Object) bool { return o.Name == name })
+	explanations, result, err := s.ExplainEach(ctx, func(t *snapshot.Type) bool { return t.AnswersTo(kind) }, func(o *snapshot.Object) bool {
+		return o.Name == name || o.Series() == name
+	})
 	if err == nil && len(explanations) == 0 {
 		err = fmt.Errorf("found no %s named %q; check the kind, the name and -n", kind, name)
 	}
@@ -65,7 +66,8 @@ func (s *Scanner) ExplainEach(ctx context.Context, ofType func(*snapshot.Type) b
 			objects = append(objects, objectsOf(run.snap, t, need)...)
 		}
 	}
-	if objects = slices.DeleteFunc(objects, func(o *snapshot.Object) bool { return !chosen(o) }); len(objects) == 0 {
+	objects = slices.DeleteFunc(objects, func(o *snapshot.Object) bool { return !chosen(o) })
+	if len(objects) == 0 {
 		return nil, nil, nil
 	}
 	result, err := s.complete(ctx, run)
@@ -103,8 +105,7 @@ func (s *scan) explain(object *snapshot.Object) Explanation {
 				account.Matched, account.Verdict, account.Reason = false, "not-checked", "none of its rules applies to this object"
 			}
 			for _, f := range g.findings {
-				rule, _, _ := strings.Cut(f.Rule, ":")
-				if f.Policy == entry.Name && f.PolicyKind == entry.Kind && (explanation.ReportedOn == nil || j.Breaks(rule) || j.Breaks(f.Rule)) {
+				if f.Policy == entry.Name && f.PolicyKind == entry.Kind && (explanation.ReportedOn == nil || j.Breaks(f.Rule)) {
 					account.Findings = append(account.Findings, f)
 				}
 			}
@@ -122,7 +123,7 @@ func (s *scan) judgementOn(object *snapshot.Object, entry *planned, g *group) *j
 		}
 	}
 	if entry.targets(object.Type.GroupKind()) {
-		return &judgement{Verdict: policy.Miss("it is finished or idle, and its owner stands for it")}
+		return &judgement{Verdict: policy.Miss("it has finished or wants no pods, and its owner is judged in its place")}
 	}
 	if in, err := policy.NewInput(s.world, object, fields.Everything()); err == nil {
 		if j := (&slot{planned: entry}).evaluate(in); j.Miss != "" && j.Gap == nil {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -61,7 +62,8 @@ func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) []*
 		switch s := &m.batch.slots[i]; {
 		case judgements[i] != nil:
 		case s.keyed == nil || !reusable:
-			if judgements[i] = s.evaluate(in); m.previous != nil && judgements[i].equal(m.previous[i]) {
+			judgements[i] = s.evaluate(in)
+			if m.previous != nil && judgements[i].equal(m.previous[i]) {
 				judgements[i] = m.previous[i] // It saves no time, but most of the memory.
 			}
 		case alike != nil && s.common:
@@ -90,15 +92,32 @@ func (m *worker) judge(i int, in *policy.Input, owned bool) *judgement {
 	}
 	if j != nil {
 		key = m.hash('w', s.worded, in)
-		if j = filed.get(key); j != nil {
-			return j
+		if worded := filed.get(key); worded != nil {
+			return worded
 		}
 	}
-	if j = s.evaluate(in); j.equal(m.passed) {
+	j = s.evaluate(in)
+	if j.equal(m.passed) {
 		j = m.passed
+	} else if slices.ContainsFunc(j.Violations, func(v policy.Violation) bool { return len(v.Patch) > 0 }) {
+		j.patchVerified = make([]atomic.Pointer[bool], len(j.Violations))
 	}
 	filed.put(key, j)
 	return j
+}
+
+// verifyPatch reports whether a violation's patch clears it. Objects that share a judgement from the
+// memo look alike to the policy, and stay so under one patch, so it is tried on only one of them.
+func (j *judgement) verifyPatch(violation int, try func() bool) bool {
+	if j.patchVerified == nil {
+		return try()
+	}
+	if known := j.patchVerified[violation].Load(); known != nil {
+		return *known
+	}
+	clears := try()
+	j.patchVerified[violation].Store(&clears)
+	return clears
 }
 
 func (m *worker) hash(purpose byte, reads *keyReads, in *policy.Input) xxh3.Uint128 {
@@ -110,10 +129,12 @@ func (m *worker) hash(purpose byte, reads *keyReads, in *policy.Input) xxh3.Uint
 	if object.Unnamed {
 		key = append(key, 2)
 	}
-	if key = append(key, 0); reads.namespace {
+	key = append(key, 0)
+	if reads.namespace {
 		key = append(key, object.Namespace...)
 	}
-	if key = append(key, 0); reads.name {
+	key = append(key, 0)
+	if reads.name {
 		key = append(key, object.Name...)
 	}
 	m.buffer = reads.Append(append(key, 0), in.Content())

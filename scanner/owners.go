@@ -1,154 +1,221 @@
 package scanner
 
 import (
-	"cmp"
-	"maps"
-	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// objectKey is an object's identity, whatever its version.
-type objectKey struct{ group, kind, namespace, name string }
-
-func keyOf(o *snapshot.Object) objectKey {
-	return objectKey{o.Type.Group, o.Type.Kind, o.Namespace, o.Name}
-}
-
-func (k objectKey) groupKind() schema.GroupKind {
-	return schema.GroupKind{Group: k.group, Kind: k.kind}
-}
-
-// owners finds objects by identity among all that was read, and follows controller references.
-type owners struct {
-	catalog  *snapshot.Catalog
-	tables   map[schema.GroupKind][]scopedTable
-	disabled bool
-	// earlier has the last scan's top owners by the UID of each controller below them.
-	earlier map[types.UID]owner
-}
-
-type scopedTable struct {
-	*snapshot.Table
-	namespace string
-}
-
-func newOwners(snap *snapshot.Snapshot, disabled bool, earlier map[types.UID]owner) *owners {
-	o := &owners{catalog: snap.Catalog, tables: map[schema.GroupKind][]scopedTable{}, disabled: disabled, earlier: earlier}
-	// Where a type is read in several versions, its preferred one names the owner.
-	rank := func(need snapshot.Need) int {
-		return slices.Index(snap.Catalog.Resource(need.GroupResource()).Versions, need.Version)
-	}
-	for _, need := range slices.SortedFunc(maps.Keys(snap.Tables), func(a, b snapshot.Need) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.Namespace, a.Namespace))
-	}) {
-		kind := snap.Catalog.Resource(need.GroupResource()).GroupKind()
-		o.tables[kind] = append(o.tables[kind], scopedTable{snap.Tables[need], need.Namespace})
-	}
-	return o
-}
-
-// table returns what was read of the objects around a key, or nil.
-func (o *owners) table(key objectKey) *snapshot.Table {
-	scope := key.namespace
-	if key.group == "" && key.kind == "Namespace" {
-		scope = key.name
-	}
-	for _, table := range o.tables[key.groupKind()] {
-		if table.namespace == "" || table.namespace == scope {
-			return table.Table
-		}
-	}
-	return nil
-}
-
-// find returns the object as it was last seen, or nil.
-func (o *owners) find(key objectKey) *snapshot.Object {
-	if table := o.table(key); table != nil {
-		return table.Get(key.namespace, key.name)
-	}
-	return nil
-}
-
-// owner is the object that findings are reported on.
+// owner is what findings are reported on.
 type owner struct {
-	key objectKey
-	// object is nil for an owner that was not read, which apiVersion then completes.
-	object     *snapshot.Object
+	key        objectKey
 	apiVersion string
+	// object is the owner with all its content. It is nil where that was not read, and for a series.
+	object *snapshot.Object
+	// head is the object at the top of the references, with at least its metadata. It is nil for an
+	// owner that is only a claim in a reference, which any tenant can write.
+	head *snapshot.Object
+	// series is set where the owner stands for all objects that are made afresh under one name prefix.
+	series bool
 }
 
 func (o owner) resource() finding.Resource {
-	if o.object != nil {
-		return o.object.Resource()
-	}
 	return finding.Resource{APIVersion: o.apiVersion, Kind: o.key.kind, Namespace: o.key.namespace, Name: o.key.name}
+}
+
+// controllerID identifies a controller. It holds the namespace, since a reference can quote any UID.
+type controllerID struct {
+	namespace string
+	uid       types.UID
+}
+
+func controllerOf(object *snapshot.Object) controllerID {
+	return controllerID{object.Namespace, object.Controller.UID}
+}
+
+// owners follows controller references.
+type owners struct {
+	*index
+	disabled bool
+	// earlier has the last scan's top owners, by each controller below them.
+	earlier map[controllerID]owner
 }
 
 // top follows a workload's controller references as far as they hold.
 func (o *owners) top(object *snapshot.Object) owner {
-	if o.disabled || object.Controller == nil || !object.Type.IsWorkload() || object.Request() != nil {
-		return owner{key: keyOf(object), object: object}
+	if o.disabled || !object.Type.IsWorkload() || object.Request() != nil {
+		return itself(object)
 	}
 	const longestChain = 16 // References can form a loop.
 	at := object
 	for range longestChain {
-		reference := at.Controller
-		if reference == nil {
-			return owner{key: keyOf(at), object: at}
+		if at.Controller == nil {
+			return o.headOfChain(at)
 		}
-		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
-		if dependents(kind.GroupKind()) == nil { // A Node or a Namespace runs no pods of its own.
-			return owner{key: keyOf(at), object: at}
+		key := o.referenced(at)
+		if snapshot.Dependents(key.groupKind()) == nil { // A Node or a Namespace runs no pods of its own.
+			return o.headOfChain(at)
 		}
-		key := objectKey{kind.Group, kind.Kind, at.Namespace, reference.Name}
-		if t := o.catalog.Kind(kind.Group, kind.Kind); t != nil && !t.Namespaced {
-			key.namespace = ""
+		next := o.findByUID(key, at.Controller.UID)
+		if next == nil {
+			return o.unconfirmed(at, key)
 		}
-		next := o.find(key)
-		if earlier, known := o.earlier[reference.UID]; next == nil && at.Terminating && known {
-			return earlier // It goes with its owner, and opens no finding of its own on the way.
-		}
-		if table := o.table(key); next == nil && (table == nil || table.Err != nil || !o.catalog.HoldsReferenced || at.Terminating) {
-			return owner{key: key, apiVersion: reference.APIVersion}
-		}
-		if next == nil || next.UID != reference.UID {
-			return owner{key: keyOf(at), object: at}
-		}
-		// Owners of other kinds are read only where a policy wants them, so going on from one
+		at = next
+		// Owners of other kinds are read only as far as a workload names them, so going on from one
 		// would make a finding's identity depend on the policy set.
-		if at = next; !at.Type.IsWorkload() {
-			return owner{key: keyOf(at), object: at}
+		if !at.Type.IsWorkload() {
+			return o.headOfChain(at)
 		}
 	}
-	return owner{key: keyOf(object), object: object}
+	return itself(object)
 }
 
-func isUsuallyOwned(t *snapshot.Type) bool {
-	return t.IsWorkload() && (t.Kind == "Pod" || t.Kind == "ReplicaSet" || t.Kind == "Job")
+// referenced is the identity of an object's controller, if its reference is true.
+func (o *owners) referenced(object *snapshot.Object) objectKey {
+	kind := schema.FromAPIVersionAndKind(object.Controller.APIVersion, object.Controller.Kind)
+	key := objectKey{kind.Group, kind.Kind, object.Namespace, object.Controller.Name}
+	if t := o.catalog.Kind(kind.Group, kind.Kind); t != nil && !t.Namespaced {
+		key.namespace = ""
+	}
+	return key
 }
 
-// dependents lists the kinds whose findings can roll up into an object of a kind.
-func dependents(kind schema.GroupKind) []schema.GroupKind {
-	pod, job, replicaSet := schema.GroupKind{Kind: "Pod"}, schema.GroupKind{Group: "batch", Kind: "Job"}, schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	switch kind.String() {
-	case "Deployment.apps":
-		return []schema.GroupKind{pod, replicaSet}
-	case "CronJob.batch":
-		return []schema.GroupKind{pod, job}
-	case "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch", "ReplicationController":
-		return []schema.GroupKind{pod}
+func itself(object *snapshot.Object) owner {
+	return owner{key: keyOf(object), apiVersion: object.Resource().APIVersion, object: object, head: object}
+}
+
+// headOfChain is the owner for an object that has no controller to follow.
+func (o *owners) headOfChain(head *snapshot.Object) owner {
+	top := itself(head)
+	if !o.isWhole(top.key) {
+		top.object = nil
 	}
-	if scheme.Scheme.IsGroupRegistered(kind.Group) {
-		return nil
+	// A Deployment is edited and rolled out, whatever gave it its name.
+	if head.Series() != "" && (head.Type.IsUsuallyOwned() || !head.Type.IsWorkload()) {
+		top.key.name = head.Series()
+		top.object = nil
+		top.series = true
 	}
-	return []schema.GroupKind{
-		pod, job, replicaSet, {Kind: "ReplicationController"}, {Group: "batch", Kind: "CronJob"},
-		{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"},
+	return top
+}
+
+// unconfirmed is the owner for an object whose reference leads to nothing that has its UID.
+func (o *owners) unconfirmed(object *snapshot.Object, key objectKey) owner {
+	_, groupIsDown := o.catalog.FailedGroups[key.group]
+	if o.catalog.HoldsReferenced && o.catalog.Kind(key.group, key.kind) == nil && !groupIsDown {
+		return itself(object)
 	}
+	if object.Terminating {
+		if top, known := o.departedOwner(object, key); known {
+			return top
+		}
+	}
+	table := o.table(key)
+	provedAbsent := o.catalog.HoldsReferenced && table != nil && table.Err == nil
+	if o.find(key) != nil || provedAbsent && !object.Terminating {
+		return itself(object)
+	}
+	// The claim cannot be checked, so it leads no further than the object's own namespace.
+	key.namespace = object.Namespace
+	return owner{key: key, apiVersion: object.Controller.APIVersion}
+}
+
+// departedOwner finds the top owner of an object that is going away after its controller has, so
+// that it opens no finding of its own on the way.
+func (o *owners) departedOwner(object *snapshot.Object, controller objectKey) (owner, bool) {
+	if top, known := o.earlier[controllerOf(object)]; known {
+		if current := o.find(top.key); current != nil && top.head != nil && !top.series {
+			return o.headOfChain(current), true
+		}
+		top.object = nil
+		return top, true
+	}
+	key, named := ownerByName(object, controller)
+	if !named || o.find(controller) != nil {
+		return owner{}, false
+	}
+	if current := o.find(key); current != nil {
+		return o.top(current), true
+	}
+	return owner{key: key, apiVersion: object.Controller.APIVersion}, true
+}
+
+// ownerByName gives the Deployment or CronJob that a ReplicaSet or Job is named after.
+func ownerByName(pod *snapshot.Object, controller objectKey) (objectKey, bool) {
+	dash := strings.LastIndex(controller.name, "-")
+	if dash < 1 {
+		return controller, false
+	}
+	suffix := controller.name[dash+1:]
+	key := controller
+	key.name = controller.name[:dash]
+	switch controller.groupKind().String() {
+	case "ReplicaSet.apps":
+		key.kind = "Deployment"
+		return key, suffix == pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	case "Job.batch":
+		const digitsOfAMinute = 8 // A CronJob's Jobs end in their minute since 1970.
+		key.kind = "CronJob"
+		return key, len(suffix) == digitsOfAMinute && strings.Trim(suffix, "0123456789") == ""
+	}
+	return controller, false
+}
+
+// siblings reports whether two objects have the same controller, and so usually the same top owner.
+func siblings(a, b *snapshot.Object) bool {
+	return a != nil && a.Controller != nil && b.Controller != nil && sameReference(a.Controller, b.Controller) &&
+		a.Namespace == b.Namespace && a.Terminating == b.Terminating && b.Request() == nil
+}
+
+func sameReference(a, b *metav1.OwnerReference) bool {
+	return a == b || a.UID == b.UID && a.Name == b.Name && a.Kind == b.Kind && a.APIVersion == b.APIVersion
+}
+
+// walk gives the top owners of a table's objects in turn, and looks up each run of siblings once.
+func (o *owners) walk() func(*snapshot.Object) owner {
+	var before *snapshot.Object
+	var top owner
+	return func(object *snapshot.Object) owner {
+		if !siblings(before, object) || top.head == before {
+			top = o.top(object)
+		}
+		before = object
+		return top
+	}
+}
+
+// customOwnerNeeds asks for the metadata of the custom kinds that workloads name as controllers, or
+// that findings are open on, so that references to them can be checked.
+func (o *owners) customOwnerNeeds(options *Options, openKinds []schema.GroupKind) (needs []snapshot.Need) {
+	kinds := map[schema.GroupKind]bool{}
+	for _, kind := range openKinds {
+		kinds[kind] = true
+	}
+	o.eachWorkload(func(object *snapshot.Object) {
+		if reference := object.Controller; reference != nil && reference.APIVersion != "apps/v1" && reference.APIVersion != "batch/v1" {
+			kinds[schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind()] = true
+		}
+	})
+	for _, t := range o.catalog.Types {
+		if !kinds[t.GroupKind()] || t.IsWorkload() || snapshot.Dependents(t.GroupKind()) == nil {
+			continue
+		}
+		scopes := []snapshot.Need{t.Need(t.Versions[0], "")}
+		if t.Namespaced {
+			scopes = inScope(t, t.Versions[0], options)
+		}
+		for _, need := range scopes {
+			if o.table(objectKey{group: t.Group, kind: t.Kind, namespace: need.Namespace}) == nil {
+				need.MetadataOnly = true
+				needs = append(needs, need)
+			}
+		}
+	}
+	return needs
 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"sync/atomic"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -52,7 +51,7 @@ func (p *patcher) apply(object *snapshot.Object, content map[string]any, propose
 }
 
 func (p *patcher) proved(e *evidence) []finding.Operation {
-	slot, j, v := e.speaker()
+	slot, j, v := e.chosen()
 	object := e.row.object
 	if len(v.Patch) == 0 {
 		return nil
@@ -64,16 +63,7 @@ func (p *patcher) proved(e *evidence) []finding.Operation {
 	if err != nil {
 		return nil
 	}
-	proof := new(atomic.Pointer[bool])
-	if j.cures != nil { // Objects that the policy cannot tell apart stay so under one patch.
-		proof = &j.cures[e.violation]
-	}
-	cures := proof.Load()
-	if cures == nil {
-		cures = new(p.clears(slot, v, object, patched))
-		proof.Store(cures)
-	}
-	if !*cures {
+	if !j.verifyPatch(e.violation, func() bool { return p.clears(slot, v, object, patched) }) {
 		return nil
 	}
 	return fitted

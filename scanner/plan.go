@@ -24,14 +24,18 @@ type plan struct {
 	needs    []snapshot.Need
 	// exceptionReads is what the exceptions read of a reported object.
 	exceptionReads *fields.Set
+	// rollsUp is set where findings can belong to owners.
+	rollsUp  bool
+	warnings []string
 }
 
 // planned is one policy in a plan.
 type planned struct {
 	policy.Plan
-	member policy.Member
-	index  int
-	rules  map[string]int // the index in Rules of each name
+	member     policy.Member
+	index      int
+	rules      map[string]int // the index in Rules of each name, and of each former one
+	exceptions []policy.Exception
 }
 
 // batch is one resource and the policies that judge it.
@@ -57,33 +61,46 @@ type slot struct {
 
 func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan {
 	p := &plan{set: set, catalog: catalog, byName: map[[2]string]*planned{}, exceptionReads: &fields.Set{}}
-	for _, exception := range set.Exceptions {
-		p.exceptionReads.Add(exception.Reads())
-	}
-	p.policies = parallel.Map(set.Policies, func(member policy.Member) *planned {
-		entry := &planned{Plan: planOf(member, catalog), member: member, rules: map[string]int{}}
-		entry.Source = member.Source
-		for i, rule := range entry.Rules {
-			entry.rules[rule.Name] = i
-		}
-		return entry
-	})
+	p.policies = parallel.Map(set.Policies, func(member policy.Member) *planned { return newPlanned(member, catalog, options) })
 	slices.SortStableFunc(p.policies, func(a, b *planned) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
+	p.listWarnings(options)
+	p.assignExceptions()
 	batches := map[schema.GroupVersionResource]*batch{}
 	for i, entry := range p.policies {
-		entry.index, p.byName[[2]string{entry.Kind, entry.Name}] = i, entry
+		entry.index = i
+		p.byName[[2]string{entry.Kind, entry.Name}] = entry
 		for _, target := range entry.Targets {
 			resource := target.Type.WithVersion(catalog.VersionToRead(target.Type, target.Version))
 			if batches[resource] == nil {
-				batches[resource] = &batch{typ: target.Type, resource: resource, reads: &fields.Set{}, needs: inScope(target.Type, resource.Version, options)}
+				batches[resource] = &batch{typ: target.Type, resource: resource, reads: &fields.Set{}}
 				p.batches = append(p.batches, batches[resource])
 			}
 			batches[resource].add(entry, target, options.NoReuse)
+			batches[resource].addNeeds(entry.inScope(target.Type, resource.Version, options))
 		}
 	}
 	p.listNeeds(options)
 	return p
 }
+
+func newPlanned(member policy.Member, catalog *snapshot.Catalog, options *Options) *planned {
+	entry := &planned{Plan: planOf(member, catalog), member: member, rules: map[string]int{}}
+	if slices.ContainsFunc(options.SkipPolicies, entry.answersTo) {
+		entry.Plan = policy.Plan{Policy: finding.Policy{Kind: entry.Kind, Name: entry.Name, State: finding.Skipped, Reason: "it is left out with --skip-policy"}}
+	}
+	entry.Source = member.Source
+	for i, rule := range entry.Rules {
+		if rule.FormerName != "" {
+			entry.rules[rule.FormerName] = i
+		}
+	}
+	for i, rule := range entry.Rules {
+		entry.rules[rule.Name] = i
+	}
+	return entry
+}
+
+func (p *planned) answersTo(name string) bool { return finding.NamesPolicy(name, p.Kind, p.Name) }
 
 // planOf turns a policy that panics into an invalid one.
 func planOf(member policy.Member, catalog *snapshot.Catalog) (plan policy.Plan) {
@@ -107,7 +124,8 @@ func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
 		b.reads.Whole()
 	} else if target.VerdictFields != nil {
 		s.keyed = newKeyReads(target.VerdictFields)
-		if s.common = !tellsReplicasApart(target.VerdictFields); s.common {
+		s.common = !tellsReplicasApart(target.VerdictFields)
+		if s.common {
 			b.common = newKeyReads(cmp.Or(b.common, &keyReads{Set: &fields.Set{}}).Add(target.VerdictFields))
 		}
 		if worded := new(fields.Set).Add(target.VerdictFields, target.MessageFields); worded.String() != target.VerdictFields.String() {
@@ -139,6 +157,43 @@ func inScope(t *snapshot.Type, version string, options *Options) []snapshot.Need
 	return needs
 }
 
+// inScope gives the needs that cover a type for one policy.
+func (p *planned) inScope(t *snapshot.Type, version string, options *Options) []snapshot.Need {
+	switch {
+	case p.Namespace == "":
+		return inScope(t, version, options)
+	case len(options.Namespaces) > 0 && !slices.Contains(options.Namespaces, p.Namespace):
+		return nil
+	}
+	return inScope(t, version, &Options{Namespaces: []string{p.Namespace}})
+}
+
+// addNeeds keeps the needs sorted by namespace, and without overlap.
+func (b *batch) addNeeds(needs []snapshot.Need) {
+	all := slices.Concat(b.needs, needs)
+	slices.SortFunc(all, func(a, b snapshot.Need) int { return cmp.Compare(a.Namespace, b.Namespace) })
+	b.needs = slices.Compact(all)
+	if len(b.needs) > 0 && b.needs[0].Namespace == "" {
+		b.needs = b.needs[:1]
+	}
+}
+
+// ownerScope is where owners have to be read: everywhere in the scan, unless only policies of single
+// namespaces judge what is usually owned.
+func (p *plan) ownerScope(options *Options) (scope *Options, needed bool) {
+	scope = &Options{}
+	for _, b := range p.batches {
+		for _, need := range b.needs {
+			if b.typ.IsUsuallyOwned() && need.Namespace == "" {
+				return options, true
+			} else if b.typ.IsUsuallyOwned() {
+				scope.Namespaces = append(scope.Namespaces, need.Namespace)
+			}
+		}
+	}
+	return scope, len(scope.Namespaces) > 0
+}
+
 func (p *plan) listNeeds(options *Options) {
 	var needs []snapshot.Need
 	for _, b := range p.batches {
@@ -148,24 +203,30 @@ func (p *plan) listNeeds(options *Options) {
 		for _, lookup := range entry.Lookups {
 			lookup.Version = p.catalog.VersionToRead(lookup.Type, lookup.Version)
 			if lookup.Local && (lookup.Type.Namespaced || lookup.Type.IsNamespace()) {
-				needs = append(needs, inScope(lookup.Type, lookup.Version, options)...)
+				needs = append(needs, entry.inScope(lookup.Type, lookup.Version, options)...)
 			} else {
 				needs = append(needs, lookup.Type.Need(lookup.Version, lookup.Namespace))
 			}
 		}
 	}
 	// Owners and teams are read where they can be, and are no gap where they cannot.
-	rollsUp := !options.NoRollup && slices.ContainsFunc(p.batches, func(b *batch) bool { return isUsuallyOwned(b.typ) })
+	p.rollsUp = !options.NoRollup && slices.ContainsFunc(p.batches, func(b *batch) bool { return b.typ.IsWorkload() })
+	ownerScope, hasOwned := p.ownerScope(options)
 	for _, t := range p.catalog.Types {
-		if t.IsNamespace() && len(p.batches) > 0 || rollsUp && len(dependents(t.GroupKind())) > 0 && t.IsWorkload() {
+		if t.IsNamespace() && len(p.batches) > 0 {
 			needs = append(needs, inScope(t, t.Versions[0], options)...)
+		}
+		if p.rollsUp && hasOwned && t.IsWorkload() && len(snapshot.Dependents(t.GroupKind())) > 0 {
+			needs = append(needs, inScope(t, t.Versions[0], ownerScope)...)
 		}
 	}
 	// Pods go first, as they take longest.
 	slices.SortStableFunc(needs, func(a, b snapshot.Need) int { return cmp.Compare(readOrder(a), readOrder(b)) })
 	for _, need := range needs {
+		// An account for the scanned namespaces may be unable to read the others, so those are read by themselves too.
 		everywhere := snapshot.Need{GroupVersionResource: need.GroupVersionResource}
-		if !slices.Contains(p.needs, need) && (need == everywhere || !slices.Contains(needs, everywhere)) {
+		covered := need != everywhere && !slices.Contains(options.Namespaces, need.Namespace) && slices.Contains(needs, everywhere)
+		if !covered && !slices.Contains(p.needs, need) {
 			p.needs = append(p.needs, need)
 		}
 	}
@@ -182,14 +243,21 @@ func (p *plan) gaps() []finding.Gap {
 	return gaps
 }
 
-func (p *plan) warnings() []string {
-	var warnings []string
+func (p *plan) listWarnings(options *Options) {
 	for _, entry := range p.policies {
-		for _, warning := range entry.Warnings {
-			warnings = append(warnings, entry.Source+": "+entry.Kind+" "+entry.Name+": "+warning)
+		warnings := entry.Warnings
+		if entry.Source == finding.FromCluster { // In a file, the loader has refused these.
+			warnings = slices.Concat(warnings, policy.UnknownFields(entry.Plan))
+		}
+		for _, warning := range warnings {
+			p.warnings = append(p.warnings, entry.Source+": "+entry.Kind+" "+entry.Name+": "+warning)
 		}
 	}
-	return warnings
+	for _, name := range options.SkipPolicies {
+		if !slices.ContainsFunc(p.policies, func(entry *planned) bool { return entry.answersTo(name) }) {
+			p.warnings = append(p.warnings, fmt.Sprintf("--skip-policy: there is no policy %q; 'assay policy list' shows them", name))
+		}
+	}
 }
 
 func readOrder(need snapshot.Need) int {

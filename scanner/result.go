@@ -7,64 +7,97 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
-	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 func (s *scan) result() *finding.Result {
-	set := s.plan.set
+	set, proof, counts := s.plan.set, s.proof(), s.countPolicies()
 	r := &finding.Result{
-		Cluster: s.cluster.Name, ClusterUID: s.cluster.UID, Status: finding.Complete, Objects: s.countObjects(),
-		StartedAt: s.world.Now.UTC(), Namespaces: s.options.Namespaces, Skipped: s.snap.Skipped,
-		Warnings: append(append([]string{}, set.Warnings...), s.snap.Warnings...), Findings: []*finding.Finding{},
-		ExceptionsUnread: set.ExceptionsUnread, IgnoredExceptions: set.Ignored,
-		Proof: (&proof{options: s.options, plan: s.plan, unread: len(s.snap.Gaps) > 0, owners: s.owners, groups: s.groups, idle: s.idle}).absent,
+		Cluster: s.cluster.Name, ClusterUID: s.cluster.UID, Objects: s.countObjects(), StartedAt: s.world.Now.UTC(),
+		Audit: s.audit(), Namespaces: s.options.Namespaces, Skipped: s.snap.Skipped,
+		Policies: counts.policies, PoliciesUnread: set.Unread, IgnoredExceptions: set.Ignored,
+		Excluded: slices.AppendSeq([]string{}, maps.Keys(counts.excluded)),
+		Warnings: append([]string{}, slices.Concat(set.Warnings, s.snap.Warnings, s.plan.warnings, counts.warnings())...),
+		Findings: []*finding.Finding{}, Proof: proof.of, Predecessors: proof.predecessors,
 	}
-	r.Warnings = append(r.Warnings, s.plan.warnings()...)
-	c := s.coverage()
-	r.Warnings = append(r.Warnings, c.warnings()...)
-	matched := map[string]int{}
-	var undecided []string
+	slices.Sort(r.Excluded)
 	for _, g := range s.groups {
 		r.Findings = append(r.Findings, g.findings...)
-		for _, name := range g.excepting {
-			matched[name]++
-		}
 		if g.exceptionGap != nil {
-			c.gap(*g.exceptionGap)
-			r.ExceptionsUnread, undecided = true, append(undecided, g.undecided...)
+			counts.addGap(*g.exceptionGap)
 		}
 	}
 	slices.SortFunc(r.Findings, finding.Compare)
-	// An exception that could not be matched counts as unread, so that its findings keep it.
-	r.Exceptions = slices.DeleteFunc(exceptionUses(set, matched), func(use finding.ExceptionUse) bool { return slices.Contains(undecided, use.Name) })
-	r.Policies, r.Excluded = c.policies, slices.AppendSeq([]string{}, maps.Keys(c.excluded))
-	slices.Sort(r.Excluded)
-	r.Gaps = []finding.Gap{}
-	for _, subject := range slices.Sorted(maps.Keys(c.gaps)) {
-		r.Gaps, r.Status = append(r.Gaps, finding.Gap{Subject: subject, Reason: c.gaps[subject]}), finding.Partial
+	r.Exceptions, r.UnreadExceptions = s.exceptionUses()
+	r.SeenNamespaces, r.SeenTeams = s.seenNames()
+	for _, subject := range slices.Sorted(maps.Keys(counts.gaps)) {
+		r.Gaps = append(r.Gaps, finding.Gap{Subject: subject, Reason: counts.gaps[subject]})
 	}
+	coverage.Conclude(r)
 	return r
 }
 
-func exceptionUses(set *policy.Set, matched map[string]int) []finding.ExceptionUse {
+func (s *scan) audit() finding.Audit {
+	audit := s.plan.set.Sources
+	audit.Namespaces = s.options.Namespaces
+	audit.Skipped = s.options.SkipPolicies
+	return audit
+}
+
+// exceptionUses counts what each exception matches. One that a gap kept from being matched counts
+// as unread, so that its findings keep it.
+func (s *scan) exceptionUses() ([]finding.ExceptionUse, finding.UnreadExceptions) {
+	set := s.plan.set
+	matched, outgrown, undecided := map[string]int{}, map[string]int{}, map[string]bool{}
+	for _, g := range s.groups {
+		for _, match := range g.matches {
+			matched[match.name]++
+			if match.outgrown {
+				outgrown[match.name]++
+			}
+		}
+		for _, name := range g.undecided {
+			undecided[name] = true
+		}
+	}
 	uses := append([]finding.ExceptionUse{}, set.Listed...)
 	for _, exception := range set.Exceptions {
 		uses = append(uses, exception.Describe())
 	}
+	uses = slices.DeleteFunc(uses, func(use finding.ExceptionUse) bool { return undecided[use.Name] })
 	for i := range uses {
 		uses[i].Matched = matched[uses[i].Name]
+		uses[i].Outgrown = outgrown[uses[i].Name]
 	}
 	slices.SortStableFunc(uses, func(a, b finding.ExceptionUse) int { return cmp.Compare(a.Name, b.Name) })
-	return uses
+	unread := set.UnreadExceptions
+	unread.Names = slices.Sorted(maps.Keys(undecided))
+	return uses, unread
+}
+
+// seenNames lists the namespaces and teams that the scan came across, with or without findings.
+func (s *scan) seenNames() (namespaces, teams []string) {
+	seenNamespaces, seenTeams := map[string]bool{}, map[string]bool{}
+	for _, g := range s.groups {
+		seenNamespaces[g.key.namespace] = true
+		seenTeams[s.labelledTeam(g)] = true
+	}
+	for _, table := range s.owners.tables[schema.GroupKind{Kind: "Namespace"}] {
+		for _, namespace := range table.Objects {
+			seenNamespaces[namespace.Name] = true
+			seenTeams[s.teamLabel(namespace)] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(seenNamespaces)), slices.Sorted(maps.Keys(seenTeams))
 }
 
 // countObjects counts each object once, in however many versions it was read.
 func (s *scan) countObjects() int {
 	byVersion := map[schema.GroupVersionResource]int{}
 	for need, table := range s.snap.Tables {
-		if table.Err == nil && (need.Namespace == "" || s.snap.Tables[snapshot.Need{GroupVersionResource: need.GroupVersionResource}] == nil) {
+		if table.Err == nil && !need.MetadataOnly && (need.Namespace == "" || s.snap.Tables[snapshot.Need{GroupVersionResource: need.GroupVersionResource}] == nil) {
 			byVersion[need.GroupVersionResource] += len(table.Objects)
 		}
 	}

@@ -145,8 +145,8 @@ func TestSpeedNeverChangesAnAnswer(t *testing.T) {
 			got, want := mustScan(t, incremental), mustScan(t, scanner.New(source, policies, options))
 			Same(t, got, want)
 			for _, key := range keys {
-				if got.Proof(key) != want.Proof(key) {
-					t.Fatalf("the proof of %v is %q, and afresh %q", key, got.Proof(key), want.Proof(key))
+				if got.Proof(finding.Open{Key: key}) != want.Proof(finding.Open{Key: key}) {
+					t.Fatalf("the proof of %v is %q, and afresh %q", key, got.Proof(finding.Open{Key: key}), want.Proof(finding.Open{Key: key}))
 				}
 			}
 			keys = nil

@@ -140,7 +140,7 @@ func TestAFindingClosesOnlyWithProof(t *testing.T) {
 					t.Fatal("it is still reported")
 				}
 			}
-			if got := result.Proof(key); got != test.want {
+			if got := result.Proof(finding.Open{Key: key}); got != test.want {
 				t.Errorf("reason = %q, want %q", got, test.want)
 			}
 		})
@@ -162,8 +162,8 @@ func TestALoweredLevelIsNoFix(t *testing.T) {
 	key := mustScan(t, audit).Findings[0].Key()
 	source.put(Namespace("shop", ""))
 	for _, result := range []*finding.Result{mustScan(t, audit), mustScan(t, scanner.New(source, Loader(t, baseline), scanner.Options{}))} {
-		if Want(t, result); result.Proof(key) != finding.OutOfScope {
-			t.Errorf("reason = %q", result.Proof(key))
+		if Want(t, result); result.Proof(finding.Open{Key: key}) != finding.OutOfScope {
+			t.Errorf("reason = %q", result.Proof(finding.Open{Key: key}))
 		}
 	}
 }
@@ -184,7 +184,7 @@ func TestPodsOfADeletedWorkloadOpenNoFindingsOfTheirOwn(t *testing.T) {
 	for range 2 {
 		Want(t, mustScan(t, audit), "pod-security Deployment shop/cart")
 	}
-	if clear(source.objects); mustScan(t, audit).Proof(key) != finding.Deleted {
+	if clear(source.objects); mustScan(t, audit).Proof(finding.Open{Key: key}) != finding.Deleted {
 		t.Error("it does not close as deleted once the last pod is gone")
 	}
 }
@@ -200,7 +200,7 @@ func TestAMistakeInNamingIsNoCleanResult(t *testing.T) {
 func TestABrokenDocumentProvesNothingOfWhatIsMissing(t *testing.T) {
 	key := ScanWith(t, baseline, Pod("a", Privileged), Pod("b", "")).Findings[0].Key()
 	for want, objects := range map[finding.CloseReason][]string{finding.Deleted: {Pod("b", "")}, finding.Unproved: {Pod("a", "ports: 7"), Pod("b", "")}} {
-		if got := ScanWith(t, baseline, objects...).Proof(key); got != want {
+		if got := ScanWith(t, baseline, objects...).Proof(finding.Open{Key: key}); got != want {
 			t.Errorf("reason = %q, want %q", got, want)
 		}
 	}

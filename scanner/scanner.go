@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -27,6 +26,8 @@ type Options struct {
 	NoRollup bool
 	// TeamLabels are tried in order on the object, and then on its namespace.
 	TeamLabels []string
+	// SkipPolicies names policies to leave out, each with or without its kind.
+	SkipPolicies []string
 	// NoReuse judges every object afresh and whole. It changes no answer, and tests hold it to that.
 	NoReuse bool
 	// Now defaults to time.Now.
@@ -36,7 +37,15 @@ type Options struct {
 }
 
 // Cluster names what is scanned. The UID goes into every fingerprint.
-type Cluster struct{ UID, Name string }
+type Cluster struct {
+	UID, Name string
+	// OpenKinds are the kinds that findings are open on. The scan looks for such owners even where
+	// no workload names one any more, to tell whether they are gone.
+	OpenKinds []schema.GroupKind
+	// LastScanAt is when the last recorded scan began. A pod that is gone and is older than that has
+	// been judged, perhaps by another replica.
+	LastScanAt time.Time
+}
 
 // Scanner audits one source, again and again. It keeps the last scan's verdicts, and judges anew
 // only what changed or rests on something that did. It runs one scan at a time.
@@ -44,11 +53,13 @@ type Scanner struct {
 	source   snapshot.Source
 	policies Policies
 	options  Options
-	last     *scan
-	scans    int64
+	earlier  reuse
+	// tops has the last scan's top owners, for the pods that outlive them.
+	tops  map[controllerID]owner
+	scans int64
 }
 
-// scan is one run, and what the next may take over from it.
+// scan is one run.
 type scan struct {
 	options *Options
 	cluster Cluster
@@ -58,7 +69,7 @@ type scan struct {
 	owners  *owners
 	rows    map[schema.GroupVersionResource][]*row
 	groups  map[objectKey]*group
-	tops    map[types.UID]owner
+	tops    map[controllerID]owner
 	// idle has the owners of objects that were left out as idle.
 	idle map[objectKey]bool
 }
@@ -72,7 +83,8 @@ func New(source snapshot.Source, policies Policies, options Options) *Scanner {
 		options.Progress = func(string) {}
 	}
 	options.Namespaces = slices.Compact(slices.Sorted(slices.Values(options.Namespaces)))
-	return &Scanner{source: source, policies: policies, options: options, last: &scan{}}
+	options.SkipPolicies = slices.Compact(slices.Sorted(slices.Values(options.SkipPolicies)))
+	return &Scanner{source: source, policies: policies, options: options}
 }
 
 // Scan audits the source as it is now. It fails only where there is no result at all.
@@ -97,30 +109,35 @@ func (s *Scanner) prepare(ctx context.Context, cluster Cluster) (*scan, error) {
 		return nil, err
 	}
 	s.scans++
-	run := &scan{options: &s.options, cluster: cluster, snap: snap, plan: s.last.plan}
+	run := &scan{options: &s.options, cluster: cluster, snap: snap, plan: s.earlier.planFor(set, snap.Catalog, &s.options)}
 	run.world = &policy.World{Context: ctx, Source: s.source, Snapshot: snap, Now: now, Scan: s.scans}
-	if run.plan == nil || run.plan.set != set || run.plan.catalog != snap.Catalog {
-		run.plan = newPlan(set, snap.Catalog, &s.options)
-	}
 	return run, nil
 }
 
-func (s *Scanner) complete(ctx context.Context, run *scan) (*finding.Result, error) {
+// read fills the snapshot: first with what the policies need, and then with the owners that those objects name.
+func (s *Scanner) read(ctx context.Context, run *scan) {
 	s.options.Progress("Reading objects")
 	s.source.Read(ctx, run.snap, run.plan.needs)
-	run.owners = newOwners(run.snap, s.options.NoRollup, s.last.tops)
+	run.owners = &owners{index: newIndex(run.snap), disabled: s.options.NoRollup, earlier: s.tops}
+	if run.plan.rollsUp {
+		s.source.Read(ctx, run.snap, run.owners.customOwnerNeeds(&s.options, run.cluster.OpenKinds))
+		run.owners.index = newIndex(run.snap)
+	}
 	run.world.TopOwner = func(object *snapshot.Object) finding.Resource { return run.owners.top(object).resource() }
+}
+
+func (s *Scanner) complete(ctx context.Context, run *scan) (*finding.Result, error) {
+	s.read(ctx, run)
 	s.options.Progress("Judging objects")
-	run.judge(s.last)
-	run.rollUp(s.last)
+	run.judge(&s.earlier)
+	run.rollUp(&s.earlier)
 	if err := context.Cause(ctx); err != nil {
 		return nil, err // Verdicts that were cut short must not be kept.
 	}
 	result := run.result()
 	result.FinishedAt = s.options.Now().UTC()
-	if !s.options.NoReuse {
-		s.last = &scan{cluster: run.cluster, plan: run.plan, rows: run.rows, groups: run.groups, tops: run.tops}
-	}
+	s.earlier = reuseOf(run)
+	s.tops = run.tops
 	return result, nil
 }
 
@@ -129,10 +146,9 @@ type Survey struct {
 	Policies []finding.Policy
 	Gaps     []finding.Gap
 	Warnings []string
-	// Plans is for tools that look closer; it has the order of Policies.
-	Plans []policy.Plan
 	// Needs is all that a scan would read, policies aside.
-	Needs []snapshot.Need
+	Needs   []snapshot.Need
+	Catalog *snapshot.Catalog
 }
 
 // Survey loads and plans the policies.
@@ -141,9 +157,9 @@ func (s *Scanner) Survey(ctx context.Context) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey := &Survey{Policies: []finding.Policy{}, Gaps: run.plan.gaps(), Warnings: slices.Concat(run.plan.set.Warnings, run.plan.warnings()), Needs: run.plan.needs}
+	survey := &Survey{Policies: []finding.Policy{}, Gaps: run.plan.gaps(), Warnings: slices.Concat(run.plan.set.Warnings, run.plan.warnings), Needs: run.plan.needs, Catalog: run.snap.Catalog}
 	for _, p := range run.plan.policies {
-		survey.Policies, survey.Plans = append(survey.Policies, p.Policy), append(survey.Plans, p.Plan)
+		survey.Policies = append(survey.Policies, p.Policy)
 	}
 	return survey, nil
 }

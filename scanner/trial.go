@@ -25,10 +25,12 @@ type Trial struct {
 }
 
 // ProblemKey tells the problems of one object apart.
-type ProblemKey struct{ PolicyKind, Policy, Rule string }
+type ProblemKey struct{ PolicyKind, Policy, Rule, Instance string }
 
 // KeyOf gives the key of the problem that a finding reports.
-func KeyOf(f *finding.Finding) ProblemKey { return ProblemKey{f.PolicyKind, f.Policy, f.Rule} }
+func KeyOf(f *finding.Finding) ProblemKey {
+	return ProblemKey{f.PolicyKind, f.Policy, f.Rule, f.Instance}
+}
 
 // Problem is a rule that an object breaks, or that the pod which its template describes breaks.
 type Problem struct {
@@ -123,7 +125,7 @@ func (p *patcher) addProblems(problems Problems, b *batch, chosen func(*slot) bo
 			p.group.answers = append(p.group.answers, j.Answers...)
 		}
 		for _, v := range j.Violations {
-			key := ProblemKey{slot.Kind, slot.Name, ruleName(&v)}
+			key := ProblemKey{slot.Kind, slot.Name, v.Rule, v.Instance}
 			rule := slot.rule(v.Rule)
 			problem := problems[key]
 			problem.Items = append(problem.Items, v.Items...)

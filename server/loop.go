@@ -1,3 +1,4 @@
+// Package server is what runs for ever: the loop of scans, and the endpoints beside it.
 package server
 
 import (
@@ -9,37 +10,52 @@ import (
 
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/server/metrics"
+	"github.com/kubeassay/assay/server/recorder"
 	"github.com/kubeassay/assay/server/schedule"
 	"github.com/kubeassay/assay/store"
 )
 
 // Loop scans and records on a schedule.
 type Loop struct {
-	Audit     *Audit
-	Store     *store.Store
-	Runner    schedule.Runner
-	Sinks     []store.Sink
-	Retention time.Duration
-	Metrics   *metrics.Metrics
-	Log       *slog.Logger
+	Recorder *recorder.Recorder
+	Runner   schedule.Runner
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
 
-	gaps       []finding.Gap
-	warnings   []string
-	retainedAt time.Time
+	gaps     []finding.Gap
+	warnings []string
 }
 
-// Run returns when the context ends.
-func (l *Loop) Run(ctx context.Context) { l.Runner.Run(ctx, l.scan) }
+// Run returns when the context ends, or with an error if its audit is refused from the start.
+func (l *Loop) Run(ctx context.Context) (refusal error) {
+	l.Recorder.NextScan = func() time.Time { return l.Runner.Schedule.Next(time.Now()) }
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	l.Runner.Run(running, func(ctx context.Context, tick time.Time) error {
+		err := l.scan(ctx, tick)
+		if errors.Is(err, recorder.ErrRefused) {
+			refusal = err
+			stop()
+		}
+		return err
+	})
+	if refusal == nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		_ = l.Recorder.Store.StopServing(ctx) // The claim also runs out by itself.
+	}
+	return refusal
+}
 
 func (l *Loop) scan(ctx context.Context, tick time.Time) error {
 	started := time.Now()
 	if !tick.IsZero() && tick.Before(started) {
 		started = tick
 	}
-	result, receipt, err := l.Audit.Record(ctx, l.Store, tick, func() store.CommitOptions {
-		return store.CommitOptions{Prune: true, NextScan: l.Runner.Schedule.Next(time.Now()), Sinks: l.Sinks}
-	})
+	result, receipt, err := l.Recorder.Record(ctx, tick)
 	switch {
+	case errors.Is(err, recorder.ErrRefused):
+		return err
 	case errors.Is(err, store.ErrTickRecorded):
 		l.follow(ctx)
 		return nil
@@ -71,25 +87,22 @@ func (l *Loop) logNews(result *finding.Result) {
 			l.Log.Warn(warning)
 		}
 	}
-	l.gaps, l.warnings = result.Gaps, result.Warnings
+	l.gaps = result.Gaps
+	l.warnings = result.Warnings
 }
 
 // follow brings the metrics up to the scan that another replica recorded. On failure they stay as
 // they were, which the age of the last success shows.
 func (l *Loop) follow(ctx context.Context) {
-	if cluster, counts, err := l.Store.Standing(ctx, l.Audit.known.UID); err == nil {
-		l.Metrics.Follow(cluster, counts)
+	if last, err := l.Recorder.Store.LastScan(ctx); err == nil {
+		l.Metrics.Follow(last)
 	} else if ctx.Err() == nil {
 		l.Log.Warn("the metrics could not follow another replica's scan", "error", err)
 	}
 }
 
 func (l *Loop) retain(ctx context.Context, cluster string) {
-	if time.Since(l.retainedAt) < time.Hour {
-		return
-	}
-	l.retainedAt = time.Now()
-	if removed, err := l.Store.Retain(ctx, cluster, l.Retention); err != nil && ctx.Err() == nil {
+	if removed, err := l.Recorder.Retain(ctx, cluster); err != nil && ctx.Err() == nil {
 		l.Log.Warn("old history was not removed", "error", err)
 	} else if removed > 0 {
 		l.Log.Info("removed old history", "rows", removed)

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/server/metrics"
+	"github.com/kubeassay/assay/server/recorder"
 	"github.com/kubeassay/assay/server/schedule"
 	"github.com/kubeassay/assay/store"
 )
@@ -37,7 +38,7 @@ func TestAStandbyWithALimitedLoginFollowsTheOtherReplica(t *testing.T) {
 	}
 	t.Cleanup(func() { testdb.Exec(t, url, "DROP OWNED BY "+role+"; DROP ROLE "+role) })
 	limited := testdb.As(t, url, role)
-	lease, err := testdb.Open(t, limited).Acquire(t.Context(), store.LeaseRequest{ClusterUID: "edge", Name: "edge", Tick: tick})
+	lease, err := testdb.Open(t, limited).Acquire(t.Context(), store.LeaseRequest{ClusterUID: "edge", Name: "edge", Files: true, Tick: tick})
 	if err == nil {
 		_, err = lease.Commit(t.Context(), &finding.Result{
 			Status: finding.Partial, Gaps: []finding.Gap{{Subject: "jobs"}},
@@ -47,7 +48,7 @@ func TestAStandbyWithALimitedLoginFollowsTheOtherReplica(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	standby := Loop{Audit: &Audit{Identity: Identity{Name: "edge"}}, Store: testdb.Open(t, limited), Metrics: metrics.New(), Log: slog.Default()}
+	standby := Loop{Recorder: &recorder.Recorder{Identity: &recorder.Identity{Name: "edge"}, Store: testdb.Open(t, limited)}, Metrics: metrics.New(), Log: slog.Default()}
 	scraped := metricsAfterScan(t, &standby, tick)
 	for _, want := range []string{`{policy="house",severity="high"} 1`, "gaps 1\n"} {
 		if !strings.Contains(scraped, want) {
@@ -63,8 +64,8 @@ func TestAScansDurationStartsAtItsTick(t *testing.T) {
 	}
 	files := scanner.New(scantest.Source(scantest.Pod("p", scantest.Privileged)), scantest.Loader(t, loader.Options{PodSecurity: "baseline"}), scanner.Options{})
 	late := Loop{
-		Audit: &Audit{Scanner: files, Identity: Identity{Name: "files"}}, Store: testdb.Open(t, testdb.URL(t)),
-		Runner: schedule.Runner{Schedule: every}, Retention: 24 * time.Hour, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+		Recorder: &recorder.Recorder{Scanner: files, Identity: &recorder.Identity{Name: "files"}, Store: testdb.Open(t, testdb.URL(t))},
+		Runner:   schedule.Runner{Schedule: every}, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
 	}
 	scraped := metricsAfterScan(t, &late, time.Now().Add(-1000*time.Second))
 	if !regexp.MustCompile(`assay_scan_duration_seconds_sum 1\d{3}\b`).MatchString(scraped) {

@@ -20,6 +20,7 @@ import (
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 	"github.com/kubeassay/assay/server/metrics"
+	"github.com/kubeassay/assay/server/recorder"
 	"github.com/kubeassay/assay/server/schedule"
 )
 
@@ -46,8 +47,11 @@ func TestThousandsOfScansLeaveNothingBehind(t *testing.T) {
 	defer source.Close()
 	policies := Loader(t, loader.Options{PodSecurity: "restricted", Builtin: []string{"network"}, Paths: []string{File(t, Validating("any", Rules("soak.example.com", "'*'"), "false"))}})
 	loop := &Loop{
-		Audit: &Audit{Scanner: scanner.New(source, policies, scanner.Options{}), Identity: Identity{ReadUID: source.UID}},
-		Store: testdb.Open(t, testdb.URL(t)), Runner: schedule.Runner{Schedule: every}, Retention: 24 * time.Hour, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+		Recorder: &recorder.Recorder{
+			Scanner: scanner.New(source, policies, scanner.Options{}), Identity: &recorder.Identity{ReadUID: source.UID},
+			Store: testdb.Open(t, testdb.URL(t)), Retention: 24 * time.Hour,
+		},
+		Runner: schedule.Runner{Schedule: every}, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
 	}
 	loop.Metrics.Scanning()
 	pod := func(i int) string { return Pod(fmt.Sprint("p", i), Privileged) }

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -11,16 +13,16 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Change is a finding that opened, closed or came back.
+// Change is a finding that opened, came back, gained an item or closed.
 type Change struct {
-	// Change is "opened", "reopened" or "closed".
+	// Change is "opened", "reopened", "grew" or "closed".
 	Change string    `json:"change"`
 	At     time.Time `json:"at"`
 	// Record is the finding as it was at that moment.
 	*Record
 }
 
-// Changes streams what opened, came back and closed after since and up to f.At, in that order
+// Changes streams what opened, came back, grew and closed after since and up to f.At, in that order
 // and worst first. A finding that both opened and closed in the period appears twice. If only
 // some clusters have the history of the whole period, ErrChangesMissing follows the last change.
 func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq2[Change, error] {
@@ -29,11 +31,13 @@ func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq
 			return err
 		}
 		var s statement
-		var c Change
 		sql := `SELECT ` + recordColumns + `, change, at FROM assay_v1.changes
-			WHERE at > ` + s.arg(since) + ` AND at <= ` + s.arg(orLatest(q.At)) + ` AND (until IS NULL OR until > $1) AND ` + q.conditions(&s) + ` ORDER BY change = 'closed', change, ` + strings.Join(worstFirst(), ", ") + `, at`
-		err := q.eachRecord(ctx, sql, s.args, []any{&c.Change, &c.At}, func(record *Record) bool {
-			c.Record = record
+			WHERE at > ` + s.arg(since) + ` AND at <= ` + s.arg(orLatest(q.At)) + ` AND (until IS NULL OR until > $1) AND ` + q.conditions(&s) + ` ORDER BY array_position('{opened,reopened,grew,closed}', change), ` + strings.Join(worstFirst(), ", ") + `, at`
+		err := q.eachRow(ctx, sql, s.args, func(row *recordRow) bool {
+			c := Change{row.Change, row.At.Time, q.record(row)}
+			if c.Exception != nil && c.Exception.ExpiredAt(c.At) {
+				c.Exception = nil
+			}
 			return yield(c)
 		})
 		if short := q.shortHistory(since); err == nil && short != "" {
@@ -50,7 +54,7 @@ func (q *question) period(since time.Time) error {
 	return q.kept("since", since)
 }
 
-// State is a stretch of a finding's life with one severity, result, team and exception.
+// State is a stretch of a finding's life in which nothing about it changed.
 type State struct {
 	*Record
 	Since time.Time `json:"since"`
@@ -108,13 +112,11 @@ func (q *question) life(ctx context.Context, fingerprint string) (life []State, 
 		return nil, badInput("fingerprint", "%q is not 6 to 32 hexadecimal digits", fingerprint)
 	}
 	var s statement
-	var state State
 	sql := `SELECT ` + recordColumns + `, since, until FROM assay_v1.finding_states
 		WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND fingerprint >= ` + s.arg(fingerprint) + ` AND fingerprint < ` + s.arg(fingerprint+"g") + `
 		AND ` + q.conditions(&s) + ` ORDER BY since`
-	err = q.eachRecord(ctx, sql, s.args, []any{&state.Since, nullableTime{&state.Until}}, func(record *Record) bool {
-		state.Record = record
-		life = append(life, state)
+	err = q.eachRow(ctx, sql, s.args, func(row *recordRow) bool {
+		life = append(life, splitAtExpiry(State{q.record(row), row.Since.Time, row.Until.Time}, q.moment)...)
 		return true
 	})
 	// A fingerprint hashes its cluster's UID. In any other cluster it was planted by that one's login.
@@ -124,7 +126,7 @@ func (q *question) life(ctx context.Context, fingerprint string) (life []State, 
 		})
 	}
 	if err == nil && len(life) == 0 {
-		return nil, ErrNotFound
+		return q.lifeOfRenamed(ctx, fingerprint)
 	}
 	for _, state := range life {
 		if state.Fingerprint != life[0].Fingerprint {
@@ -132,6 +134,33 @@ func (q *question) life(ctx context.Context, fingerprint string) (life []State, 
 		}
 	}
 	return life, err
+}
+
+// lifeOfRenamed finds a finding by the fingerprint that scans give it since its rule was renamed.
+func (q *question) lifeOfRenamed(ctx context.Context, fingerprint string) ([]State, error) {
+	var s statement
+	var stored string
+	sql := `SELECT fingerprint` + q.open(&s) + ` AND starts_with(detail ->> 'scanFingerprint', ` + s.arg(fingerprint) + `) LIMIT 1`
+	err := q.tx.QueryRow(ctx, sql, s.args...).Scan(&stored)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, ErrNotFound
+	} else if err != nil {
+		return nil, err
+	}
+	return q.life(ctx, stored)
+}
+
+// splitAtExpiry ends a state's exception when it expired, and not at the next scan.
+func splitAtExpiry(state State, now time.Time) []State {
+	if state.Exception == nil || !state.Exception.ExpiredAt(cmp.Or(state.Until, now).Add(-time.Microsecond)) {
+		return []State{state}
+	}
+	later := State{new(*state.Record), state.Exception.Expires, state.Until}
+	later.Finding = withException(state.Finding, nil)
+	later.NewItems = nil
+	state.Until = later.Since
+	state.Overdue = false
+	return []State{state, later}
 }
 
 // isFingerprint reports whether text is a fingerprint, or enough of its start.

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -20,8 +23,7 @@ const (
 
 // CommitOptions say what a scan stands for.
 type CommitOptions struct {
-	// Prune says that the scan speaks for the cluster's whole audit. Findings, policies and
-	// exceptions that are no longer part of it then end.
+	// Prune consents to an audit that leaves out a part of the one on record, whose findings then close.
 	Prune bool
 	// NextScan is when the schedule next fires, if there is one. A cluster that misses it by
 	// enough counts as silent.
@@ -34,18 +36,18 @@ type CommitOptions struct {
 type Receipt struct {
 	ScanID               int64
 	Open, Opened, Closed int
-	// Narrow is set if the scan left out policies, rules or namespaces that are on record.
-	Narrow bool
+	// Cluster is the cluster's name from this scan on.
+	Cluster string
 	// Fresh counts the findings that opened without an exception, by severity.
 	Fresh map[finding.Severity]int
-	// Held lists the findings that stay open although the result lacks them. They have their key,
-	// result, severity, team and exception, but not always a message.
-	Held []*finding.Finding
+	// Stock counts all that is open afterwards, also what the result lacks.
+	Stock Stock
 }
 
 // Commit records a result in one transaction, and releases the lease if it succeeds. It waits for
 // a database that is briefly out of reach, and records the scan once even if an answer is lost.
-// It returns ErrLeaseLost if another scanner has taken over.
+// It returns ErrLeaseLost if another scanner has taken over, and an *AuditError, with nothing
+// written, where the result may not replace the audit on record.
 func (l *Lease) Commit(ctx context.Context, result *finding.Result, options CommitOptions) (Receipt, error) {
 	if result.Status != finding.Complete && result.Status != finding.Partial {
 		return Receipt{}, fmt.Errorf("a result with status %q cannot be recorded", result.Status)
@@ -62,6 +64,9 @@ func (l *Lease) Commit(ctx context.Context, result *finding.Result, options Comm
 	if errors.Is(err, ErrLeaseLost) {
 		l.end()
 	}
+	if refusal, refused := errors.AsType[*AuditError](err); refused {
+		return Receipt{}, refusal
+	}
 	if err != nil {
 		l.store.keepLedger(l.clusterID, nil) // it may be the cause
 		return Receipt{}, fmt.Errorf("recording the scan: %w", err)
@@ -69,8 +74,9 @@ func (l *Lease) Commit(ctx context.Context, result *finding.Result, options Comm
 	l.end()
 	l.store.keepLedger(l.clusterID, c.next)
 	if c.next != nil {
-		c.receipt.Held = c.next.held()
+		c.receipt.Stock = c.next.stock()
 	}
+	c.receipt.Cluster = l.Cluster
 	return c.receipt, nil
 }
 
@@ -86,90 +92,127 @@ type commit struct {
 
 func (c *commit) recorded(ctx context.Context, tx pgx.Tx) (bool, error) {
 	r := &c.receipt
-	err := tx.QueryRow(ctx, `SELECT id, open, opened, closed, narrow FROM assay.scan WHERE cluster_id = $1 AND key = $2 AND status <> 'failed'`,
-		c.clusterID, c.Key).Scan(&r.ScanID, &r.Open, &r.Opened, &r.Closed, &r.Narrow)
+	err := tx.QueryRow(ctx, `SELECT id, open, opened, closed FROM assay.scan WHERE cluster_id = $1 AND key = $2 AND status <> 'failed'`,
+		c.clusterID, c.Key).Scan(&r.ScanID, &r.Open, &r.Opened, &r.Closed)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) (err error) {
-	if c.ledger == nil || !cluster.lastKey.Valid || c.ledger.key != cluster.lastKey.UUID {
-		if c.ledger, err = loadLedger(ctx, tx, c.clusterID); err != nil {
-			return err
-		}
-	}
-	changes, next, err := c.ledger.advance(c.result, c.options.Prune, c.At)
+func (c *commit) scheduled() bool { return !c.options.NextScan.IsZero() }
+
+func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) error {
+	audit, err := c.checkAudit(cluster)
 	if err != nil {
 		return err
 	}
-	c.next, next.key = next, c.Key
+	if c.newName != "" {
+		if err := tx.QueryRow(ctx, `SELECT assay.rename($1, $2, $3)`, c.clusterID, c.newName, c.At).Scan(&c.Cluster); err != nil {
+			return err
+		}
+	}
+	changes, err := c.writeFindings(ctx, tx, cluster)
+	if err != nil {
+		return err
+	}
+	policies, err := c.writePolicies(ctx, tx, c.result)
+	if err != nil {
+		return err
+	}
+	if err := c.writeSeen(ctx, tx, changes); err != nil {
+		return err
+	}
+	if err := c.writeScan(ctx, tx, policies); err != nil {
+		return err
+	}
+	if err := c.writeDigests(ctx, tx); err != nil {
+		return err
+	}
+	return c.writeCluster(ctx, tx, audit)
+}
+
+func (c *commit) writeFindings(ctx context.Context, tx pgx.Tx, cluster clusterRow) (*changes, error) {
+	unreadExceptions, err := c.writeExceptions(ctx, tx, c.result)
+	if err != nil {
+		return nil, err
+	}
+	if c.ledger == nil || !cluster.LastKey.Valid || c.ledger.key != cluster.LastKey.UUID {
+		if c.ledger, err = loadLedger(ctx, tx, c.clusterID); err != nil {
+			return nil, err
+		}
+	}
+	changes, next, err := c.ledger.advance(c.result, unreadExceptions, c.At)
+	if err != nil {
+		return nil, err
+	}
+	next.key = c.Key
+	c.next = next
 	c.receipt = Receipt{Open: next.size(), Opened: len(changes.opened), Closed: len(changes.closed), Fresh: map[finding.Severity]int{}}
 	for _, opened := range changes.opened {
 		if opened.Exception == nil {
 			c.receipt.Fresh[opened.Severity]++
 		}
 	}
-	if err := c.writeSpans(ctx, tx, changes); err != nil {
-		return err
+	return changes, c.writeSpans(ctx, tx, changes)
+}
+
+// writeSeen adds the namespaces and teams that no earlier scan came across.
+func (c *commit) writeSeen(ctx context.Context, tx pgx.Tx, changes *changes) error {
+	namespaces, teams := map[string]bool{}, map[string]bool{}
+	for _, s := range changes.opened {
+		namespaces[s.Resource.Namespace] = true
+		teams[s.Team] = true
 	}
-	if c.receipt.Narrow, err = c.writePolicies(ctx, tx, c.result, c.options.Prune); err != nil {
-		return err
+	for _, s := range changes.restated {
+		teams[s.Team] = true
 	}
-	if err := c.writeExceptions(ctx, tx, c.result, c.options.Prune); err != nil {
-		return err
-	}
-	if err := c.writeScan(ctx, tx); err != nil {
-		return err
-	}
-	if err := c.writeDigests(ctx, tx); err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `UPDATE assay.cluster SET last_key = $2, retired_at = NULL WHERE id = $1`, c.clusterID, c.Key)
+	_, err := tx.Exec(ctx, `
+		INSERT INTO assay.seen
+		SELECT @cluster::int, 'namespace', unnest(@namespaces::text[]), @at::timestamptz
+		UNION ALL
+		SELECT @cluster, 'team', unnest(@teams::text[]), @at
+		ON CONFLICT DO NOTHING`,
+		pgx.NamedArgs{
+			"cluster": c.clusterID, "at": c.At,
+			"namespaces": storableNames(slices.Concat(slices.Collect(maps.Keys(namespaces)), c.result.SeenNamespaces)),
+			"teams":      storableNames(slices.Concat(slices.Collect(maps.Keys(teams)), c.result.SeenTeams)),
+		})
 	return err
 }
 
-// writeScan records the scan and its gaps. A narrow scan does not speak for the cluster: it must
-// not hide the gaps or the silence of a wider one. Only where no schedule will soon tell of its own
-// gaps does it lead, and then it takes those of the wider scan along, and its deadline.
-// A pruning scan may come from a schedule that assay does not see, such as a CronJob's.
-func (c *commit) writeScan(ctx context.Context, tx pgx.Tx) error {
-	scheduled := !c.options.NextScan.IsZero()
+// writeScan records the scan and its gaps. One that runs beside a server leaves the time at which
+// the cluster goes silent as it is, or it would hide for a day that the server has stopped.
+func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Policy) error {
 	finishedAt := c.now()
 	staleAt := finishedAt.Add(unscheduledSilence)
-	if scheduled {
+	if c.scheduled() {
 		wait := max(0, time.Until(c.options.NextScan))
 		staleAt = finishedAt.Add(wait + min(max(2*wait, 5*time.Minute), time.Hour) + 2*finishedAt.Sub(c.At))
 	}
-	r := &c.receipt
-	var inheritFrom *int64
+	r, result := &c.receipt, c.result
 	err := tx.QueryRow(ctx, `
-		WITH last AS (SELECT id, scheduled, pruning, stale_at FROM assay.scan WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1),
-		beside AS (SELECT stale_at FROM last WHERE scheduled AND NOT $6 AND (stale_at > $3 OR $7)),
-		whole AS (
-			SELECT pruning FROM last
-			UNION ALL
-			SELECT pruning FROM assay.scan WHERE cluster_id = $1 AND started_at > $3::timestamptz - $16::interval AND stale_at > $3)
-		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, scheduled, narrow, leading_scan,
-			status, objects, open, opened, closed, namespaces, excluded, pruning)
-		SELECT $1, $2, $3, $4, coalesce(beside.stale_at, (SELECT stale_at FROM last WHERE $7), $5), $6 OR beside.stale_at IS NOT NULL, $7,
-			NOT $7 OR $8 = 'partial' AND beside.stale_at IS NULL AND NOT EXISTS (SELECT FROM whole WHERE pruning),
-			$8, $9, $10, $11, $12, $13, $14, $15
-		FROM (SELECT) one LEFT JOIN beside ON true RETURNING id, (SELECT id FROM last WHERE narrow AND leading_scan)`,
-		c.clusterID, c.Key, c.At, finishedAt, staleAt, scheduled, r.Narrow, c.result.Status, c.result.Objects, r.Open, r.Opened, r.Closed,
-		storableNames(c.result.Namespaces), storableNames(c.result.Excluded), c.options.Prune, unscheduledSilence).Scan(&r.ScanID, &inheritFrom)
-	if err != nil || len(c.result.Gaps) == 0 && inheritFrom == nil {
+		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, leading_scan, status, objects, open, opened, closed,
+			namespaces, excluded, policies_unread, policies_not_run)
+		VALUES (@cluster, @key, @at, @finished_at, coalesce((
+				SELECT last.stale_at FROM assay.cluster c, LATERAL (
+					SELECT stale_at FROM assay.scan WHERE cluster_id = c.id AND leading_scan ORDER BY started_at DESC LIMIT 1) last
+				WHERE c.id = @cluster AND c.served_until > @at AND last.stale_at > @at AND NOT @scheduled), @stale_at),
+			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run)
+		RETURNING id`,
+		pgx.NamedArgs{
+			"cluster": c.clusterID, "key": c.Key, "at": c.At, "finished_at": finishedAt, "stale_at": staleAt, "scheduled": c.scheduled(),
+			"status": result.Status, "objects": result.Objects, "open": r.Open, "opened": r.Opened, "closed": r.Closed,
+			"namespaces": storableNames(result.Namespaces), "excluded": storableNames(result.Excluded), "policies_unread": result.PoliciesUnread,
+			"policies_not_run": coverage.Assess([]coverage.Scan{{Policies: policies}}, coverage.Question{}).PoliciesNotRun,
+		}).Scan(&r.ScanID)
+	if err != nil || len(result.Gaps) == 0 {
 		return err
 	}
-	_, err = tx.Exec(ctx, `
-		INSERT INTO assay.gap SELECT $1::int, $2::bigint, * FROM (
-			SELECT * FROM unnest($4::text[], $5::text[])
-			UNION ALL
-			SELECT subject, reason FROM assay.gap WHERE cluster_id = $1 AND scan_id = $3 AND subject <> ALL ($4)) gaps`,
-		c.clusterID, r.ScanID, inheritFrom,
-		mapped(c.result.Gaps, func(g finding.Gap) string { return storableText(g.Subject) }),
-		mapped(c.result.Gaps, func(g finding.Gap) string { return storableText(g.Reason) }))
+	_, err = tx.Exec(ctx, `INSERT INTO assay.gap SELECT $1::int, $2::bigint, * FROM unnest($3::text[], $4::text[])`,
+		c.clusterID, r.ScanID,
+		mapped(result.Gaps, func(g finding.Gap) string { return storableText(g.Subject) }),
+		mapped(result.Gaps, func(g finding.Gap) string { return storableText(g.Reason) }))
 	return err
 }
 
@@ -177,6 +220,7 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx) error {
 func (s *Store) own(clusterID int32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.lastLeased = clusterID
 	if _, known := s.ledgers[clusterID]; !known {
 		s.ledgers[clusterID] = nil
 	}

@@ -67,8 +67,8 @@ func TestOddTextIsStoredOnceAndProvedByItsTrueName(t *testing.T) {
 				t.Errorf("filters by the odd text find %d findings, want 1", n)
 			}
 			absent := resultOf()
-			absent.Proof = func(key finding.Key) finding.CloseReason {
-				if key == f.Key() {
+			absent.Proof = func(key finding.Open) finding.CloseReason {
+				if key.Key == f.Key() {
 					return finding.Unproved
 				}
 				return finding.Deleted // as a scanner says of any name that it does not know
@@ -87,10 +87,10 @@ func TestExceptionExpiresUnderAnUnchangedFindingAndInAGap(t *testing.T) {
 	excepted := func(f *finding.Finding) { f.Exception = &finding.Exception{Name: "e", Expires: start.Add(2 * day)} }
 	seen, hidden := found("c", "seen", excepted), found("c", "hidden", excepted)
 	inGap := resultOf(seen)
-	inGap.Proof = func(finding.Key) finding.CloseReason { return finding.Unproved }
+	inGap.Proof = func(finding.Open) finding.CloseReason { return finding.Unproved }
 	for days, result := range []*finding.Result{resultOf(seen, hidden), inGap, inGap} {
 		record(t, db, "c", start.Add(time.Duration(days)*day), result, store.CommitOptions{Prune: true})
-		count := must(db.Everything().Counts(t.Context(), store.Filter{}, store.Overall))[0]
+		count := must(db.Everything().Counts(t.Context(), store.Filter{At: start.Add(time.Duration(days) * day)}, store.Overall))[0]
 		if want := []int{2, 2, 0}[days]; count.Open != 2 || count.Excepted != want {
 			t.Fatalf("on day %d: %+v, want 2 open and %d excepted", days, count, want)
 		}
@@ -110,23 +110,22 @@ func TestRecordOfPoliciesInForce(t *testing.T) {
 	start := time.Now().Truncate(day).Add(-20 * day)
 	steps := []struct {
 		what       string
-		prune      bool
+		unread     bool
 		namespaces []string
 		policies   []finding.Policy
 		// want gives each policy's rules and counts, the day of its definition and the day it was judged.
 		want string
 	}{
-		{"first", true, nil, []finding.Policy{policy("a", 1, "x", "y"), policy("b", 1, "z")}, "a[] x:1 y:1 0/0, b[] z:1 0/0"},
-		{"new counts alone", true, nil, []finding.Policy{policy("a", 2, "x", "y"), policy("b", 2, "z")}, "a[] x:2 y:2 0/1, b[] z:2 0/1"},
-		{"one-off with fewer rules", false, nil, []finding.Policy{policy("a", 3, "x")}, "a[] x:3 y:2(left out) 2/1, b[] z:2 0/1"},
-		{"one-off in a namespace", false, []string{"shop"}, []finding.Policy{policy("b", 4, "z"), policy("c", 4, "w")}, "a[] x:3 y:2(left out) 2/1, b[] z:2 0/1, c[shop] w:4 3/3"},
-		{"pruning", true, nil, []finding.Policy{policy("a", 5, "y")}, "a[] y:5 4/4"},
-		{"none", true, nil, nil, ""},
+		{"first", false, nil, []finding.Policy{policy("a", 1, "x", "y"), policy("b", 1, "z")}, "a[] x:1 y:1 0/0, b[] z:1 0/0"},
+		{"new counts alone", false, nil, []finding.Policy{policy("a", 2, "x", "y"), policy("b", 2, "z")}, "a[] x:2 y:2 0/1, b[] z:2 0/1"},
+		{"a source unread", true, nil, []finding.Policy{policy("a", 3, "x")}, "a[] x:3 2/2, b[] z:0(not-evaluated) 2/2"},
+		{"in a namespace", false, []string{"shop"}, []finding.Policy{policy("b", 4, "z")}, "b[shop] z:4 3/3"},
+		{"none", false, nil, nil, ""},
 	}
 	for i, step := range steps {
 		result := resultOf()
-		result.Policies, result.Namespaces = step.policies, step.namespaces
-		record(t, db, "c", start.Add(time.Duration(i)*day), result, store.CommitOptions{Prune: step.prune})
+		result.Policies, result.Namespaces, result.PoliciesUnread = step.policies, step.namespaces, step.unread
+		record(t, db, "c", start.Add(time.Duration(i)*day), result, store.CommitOptions{})
 	}
 	for i, step := range steps {
 		var got []string
@@ -135,8 +134,8 @@ func TestRecordOfPoliciesInForce(t *testing.T) {
 			text = strings.Replace(text, " ", "", 1)
 			for _, rule := range p.Rules {
 				text += fmt.Sprintf(" %s:%d", rule.Name, rule.Judged)
-				if slices.Contains(p.LeftOut, rule.Name) {
-					text += "(left out)"
+				if rule.State == finding.NotEvaluated {
+					text += "(not-evaluated)"
 				}
 			}
 			got = append(got, fmt.Sprintf("%s %d/%d", text, p.Since.Sub(start)/day, p.JudgedAt.Sub(start)/day))
@@ -151,41 +150,24 @@ func TestRecordOfExceptions(t *testing.T) {
 	t.Parallel()
 	db, _ := openStore(t)
 	use := func(name string, matched int) finding.ExceptionUse {
-		return finding.ExceptionUse{Exception: finding.Exception{Name: name}, Matched: matched}
+		return finding.ExceptionUse{Exception: finding.Exception{Name: name}, Source: name + ".yaml:1", Matched: matched}
 	}
 	for _, step := range []struct {
-		prune, unread bool
-		loaded, want  []finding.ExceptionUse
+		unread       finding.UnreadExceptions
+		loaded, want []finding.ExceptionUse
 	}{
-		{true, false, []finding.ExceptionUse{use("a", 2), use("b", 0)}, []finding.ExceptionUse{use("a", 2), use("b", 0)}},
-		{false, false, []finding.ExceptionUse{use("a", 0)}, []finding.ExceptionUse{use("a", 2), use("b", 0)}},
-		{true, true, []finding.ExceptionUse{use("a", 1)}, []finding.ExceptionUse{use("a", 1), use("b", 0)}},
-		{true, false, []finding.ExceptionUse{use("a", 0)}, []finding.ExceptionUse{use("a", 0)}},
+		{finding.UnreadExceptions{}, []finding.ExceptionUse{use("a", 2), use("b", 0)}, []finding.ExceptionUse{use("a", 2), use("b", 0)}},
+		{finding.UnreadExceptions{Files: []string{"b.yaml"}}, []finding.ExceptionUse{use("a", 1)}, []finding.ExceptionUse{use("a", 1), use("b", 0)}},
+		{finding.UnreadExceptions{Files: []string{"a.yaml"}, Cluster: true}, nil, []finding.ExceptionUse{use("a", 1)}},
+		{finding.UnreadExceptions{}, []finding.ExceptionUse{use("a", 0)}, []finding.ExceptionUse{use("a", 0)}},
 	} {
 		result := resultOf()
-		result.Exceptions, result.ExceptionsUnread = step.loaded, step.unread
-		record(t, db, "c", time.Time{}, result, store.CommitOptions{Prune: step.prune})
+		result.Exceptions, result.UnreadExceptions = step.loaded, step.unread
+		record(t, db, "c", time.Time{}, result, store.CommitOptions{})
 		got := must(db.Everything().Exceptions(t.Context(), store.Filter{}))
 		if !slices.EqualFunc(got, step.want, func(a store.Exception, b finding.ExceptionUse) bool { return a.ExceptionUse == b }) {
 			t.Fatalf("after %+v: %+v", step, got)
 		}
-	}
-}
-
-func TestOneOffScanHidesNeitherTheGapsNorTheSilenceOfASchedule(t *testing.T) {
-	t.Parallel()
-	db, _ := openStore(t)
-	cluster := func() store.Cluster { return must(db.Everything().Clusters(t.Context(), store.Filter{}))[0] }
-	record(t, db, "c", time.Now().Add(-2*time.Hour), busyScan("c"), store.CommitOptions{Prune: true, NextScan: time.Now().Add(15 * time.Minute)})
-	narrow := resultOf()
-	narrow.Namespaces = []string{"shop"}
-	record(t, db, "c", time.Time{}, narrow, store.CommitOptions{})
-	if c := cluster(); !c.Stale || c.Status != finding.Partial || len(c.Gaps) != 1 || !c.LastCompleteAt.IsZero() {
-		t.Fatalf("after a narrow scan: %+v", c)
-	}
-	record(t, db, "c", time.Time{}, resultOf(), store.CommitOptions{})
-	if c := cluster(); c.Stale || c.Status != finding.Complete || c.LastCompleteAt.IsZero() {
-		t.Fatalf("after a scan that covers as much: %+v", c)
 	}
 }
 
@@ -241,48 +223,5 @@ func TestRetentionWorksInBatchesAndKeepsWhatIsOpen(t *testing.T) {
 	}
 	if _, err := db.Everything().Counts(t.Context(), store.Filter{At: time.Now().Add(-45 * day)}, store.Overall); fieldOf(err) != "at" {
 		t.Fatalf("asking about a time that is no longer kept: %v", err)
-	}
-}
-
-func TestNarrowScanHidesNeitherTheGapsNorTheSilenceOfAWiderOne(t *testing.T) {
-	t.Parallel()
-	db, _ := openStore(t)
-	inShop, fewerPolicies, fewerRules := resultOf(), resultOf(), resultOf()
-	inShop.Namespaces, fewerPolicies.Policies, fewerRules.Policies[0].Rules = []string{"shop"}, nil, nil
-	for what, narrow := range map[string]*finding.Result{"namespaces": inShop, "policies": fewerPolicies, "rules": fewerRules} {
-		for _, prune := range []bool{false, true} {
-			name := fmt.Sprint(what, prune)
-			cluster := func() store.Cluster {
-				return must(db.Everything().Clusters(t.Context(), store.Filter{Clusters: []string{name}}))[0]
-			}
-			wide := record(t, db, name, time.Now().Add(-2*day), busyScan(name), store.CommitOptions{Prune: prune})
-			for range 2 {
-				receipt := record(t, db, name, time.Time{}, narrow, store.CommitOptions{})
-				if c := cluster(); !receipt.Narrow || !c.Stale || c.GapCount != 1 || c.ScanID != wide.ScanID || !c.NarrowedAt.After(c.ScannedAt) {
-					t.Fatalf("after a narrow scan: %+v", c)
-				}
-			}
-			receipt := record(t, db, name, time.Time{}, narrow, store.CommitOptions{Prune: true})
-			if c := cluster(); receipt.Narrow || c.Stale || c.Status != finding.Complete || !c.NarrowedAt.IsZero() {
-				t.Fatalf("after pruning: %+v", c)
-			}
-		}
-	}
-}
-
-// A scan that cannot read the cluster's policies is narrow for that very reason.
-func TestGapsOfANarrowScanJoinThoseOfTheWiderOne(t *testing.T) {
-	t.Parallel()
-	db, _ := openStore(t)
-	record(t, db, "c", time.Now().Add(-2*day), busyScan("c"), store.CommitOptions{})
-	clean, blind := resultOf(), resultOf()
-	clean.Policies, blind.Policies = nil, nil
-	blind.Status, blind.Gaps = finding.Partial, []finding.Gap{{Subject: "policies", Reason: "forbidden"}}
-	for _, narrow := range []*finding.Result{blind, blind, clean} {
-		record(t, db, "c", time.Time{}, narrow, store.CommitOptions{})
-		c := must(db.Everything().Clusters(t.Context(), store.Filter{}))[0]
-		if !c.Stale || c.Status != finding.Partial || !slices.Equal(c.Gaps, slices.Concat(busyScan("c").Gaps, blind.Gaps)) {
-			t.Fatalf("after a narrow scan: %+v", c)
-		}
 	}
 }

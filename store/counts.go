@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,7 +14,10 @@ import (
 
 // Count is the number of open findings in one group.
 type Count struct {
+	// Key names a policy with its kind where policies of two kinds have findings under one name.
 	Key string `json:"key"`
+	// PolicyKind and Policy are set in counts by policy.
+	PolicyKind, Policy string `json:"-"`
 	// Open includes Excepted and Overdue.
 	Open     int `json:"open"`
 	Excepted int `json:"excepted"`
@@ -43,6 +47,8 @@ func (q *question) counts(ctx context.Context, by Dimension) ([]Count, error) {
 		group, label = "severity_order", "'all'"
 	case BySeverity:
 		group, label = "severity_order", "(assay_v1.severities())[severity_order]"
+	case ByPolicy:
+		group, label = "policy_kind, policy", "policy_kind || '/' || policy"
 	case ByCluster:
 		group = "cluster_id"
 		label = "(" + s.arg(mapped(q.clusters, func(c Cluster) string { return c.Name })) + "::text[])[array_position(" + s.arg(q.clusterIDs()) + "::int[], cluster_id)]"
@@ -56,20 +62,26 @@ func (q *question) counts(ctx context.Context, by Dimension) ([]Count, error) {
 	)
 	place := func(key string) *Count {
 		if _, seen := places[key]; !seen {
-			places[key], counts = len(counts), append(counts, Count{Key: key, BySeverity: map[finding.Severity]int{}})
+			places[key] = len(counts)
+			counts = append(counts, Count{Key: key, BySeverity: map[finding.Severity]int{}})
 		}
 		return &counts[places[key]]
 	}
 	if by == Overall {
 		place("all")
 	}
-	sql := `SELECT ` + label + `, severity_order, count(*), count(*) FILTER (WHERE excepted), count(*) FILTER (WHERE ` + q.overdue(&s) + `)` +
+	sql := `SELECT ` + label + `, severity_order, count(*), count(*) FILTER (WHERE excepted), count(*) FILTER (WHERE overdue)` +
 		q.open(&s) + ` GROUP BY severity_order, ` + group
 	err := forEach(ctx, q.tx, sql, s.args, []any{&key, &severity, &open, &excepted, &overdue}, func() {
 		c := place(key)
-		c.Open, c.Excepted, c.Overdue = c.Open+open, c.Excepted+excepted, c.Overdue+overdue
+		c.Open += open
+		c.Excepted += excepted
+		c.Overdue += overdue
 		c.BySeverity[severityOf(severity)] += open - excepted
 	})
+	if by == ByPolicy {
+		dropNeedlessKinds(counts)
+	}
 	slices.SortFunc(counts, func(a, b Count) int {
 		order := by.compareKeys(a.Key, b.Key)
 		for _, severity := range finding.Severities() {
@@ -78,6 +90,21 @@ func (q *question) counts(ctx context.Context, by Dimension) ([]Count, error) {
 		return cmp.Or(order, b.Open-a.Open, cmp.Compare(a.Key, b.Key))
 	})
 	return counts, err
+}
+
+// dropNeedlessKinds turns qualified names into plain ones, where those are not shared.
+func dropNeedlessKinds(counts []Count) {
+	kinds := map[string]int{}
+	for i := range counts {
+		c := &counts[i]
+		c.PolicyKind, c.Policy, _ = strings.Cut(c.Key, "/")
+		kinds[c.Policy]++
+	}
+	for i := range counts {
+		if c := &counts[i]; kinds[c.Policy] == 1 {
+			c.Key = c.Policy
+		}
+	}
 }
 
 // compareKeys puts severities worst first. The keys of other dimensions have no order of their own.

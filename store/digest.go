@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,11 +10,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 )
 
 const (
-	// ExpiryWarning is how long before its end an exception counts as about to expire.
-	ExpiryWarning = 14 * 24 * time.Hour
 	// digestItems is how many of each kind of news a digest names. It counts them all.
 	digestItems = 50
 )
@@ -40,10 +40,14 @@ type Event string
 const (
 	EventOpened     Event = "opened"
 	EventReopened   Event = "reopened"
+	EventGrew       Event = "grew"       // it gained an item
 	EventEscalated  Event = "escalated"  // its severity rose
 	EventUnexcepted Event = "unexcepted" // its exception expired or was withdrawn
 	EventOverdue    Event = "overdue"
 	EventFixed      Event = "fixed"
+	// These two closed without a fix.
+	EventPolicyRemoved Event = "policy_removed"
+	EventOutOfScope    Event = "out_of_scope"
 	// EventOpen stands alone, in the summary that is a sink's first digest of a cluster.
 	EventOpen Event = "open"
 )
@@ -55,8 +59,10 @@ type Digest struct {
 	Cluster string    `json:"cluster"`
 	At      time.Time `json:"at"`
 	// Status is the scan's, and empty for news of a silent cluster.
-	Status   finding.Status `json:"status,omitempty"`
-	Findings []News         `json:"findings,omitempty"`
+	Status finding.Status `json:"status,omitempty"`
+	// Priorities is what to fix first, in a sink's first digest of a cluster.
+	Priorities []priority.Priority `json:"priorities,omitempty"`
+	Findings   []News              `json:"findings,omitempty"`
 	// Expiring lists exceptions that are about to expire, and NewGaps what is no longer checked.
 	// The counts include those that a long list leaves out.
 	Expiring      []finding.Exception `json:"expiringExceptions,omitempty"`
@@ -73,7 +79,7 @@ type News struct {
 	Event      Event                    `json:"event"`
 	Count      int                      `json:"count"`
 	BySeverity map[finding.Severity]int `json:"bySeverity"`
-	// Worst names the worst of them.
+	// Worst names the worst of them. For EventGrew, their items are only the new ones.
 	Worst []*finding.Finding `json:"worst"`
 }
 
@@ -150,6 +156,9 @@ func (c *commit) writeDigestsSince(ctx context.Context, tx pgx.Tx, since time.Ti
 			Key: uuid.NewSHA1(c.Key, []byte(sink.Name)).String(), Cluster: c.Cluster, At: c.At, Status: c.result.Status,
 			Findings: newsFor(sink, items),
 		}
+		if since.IsZero() {
+			digest.Priorities = c.priorities(sink)
+		}
 		digest.Expiring, digest.ExpiringCount = firstItems(expiriesFor(sink, expiries))
 		if sink.Coverage {
 			digest.NewGaps, digest.NewGapCount = firstItems(gaps)
@@ -163,62 +172,20 @@ func (c *commit) writeDigestsSince(ctx context.Context, tx pgx.Tx, since time.Ti
 	return nil
 }
 
-func (c *commit) findingNews(ctx context.Context, tx pgx.Tx, since time.Time) ([]newsItem, error) {
-	const columns = `s.fingerprint, s.policy_kind, s.policy, s.rule, s.result, s.severity, s.message, s.kind, s.namespace, s.name, s.team,
-		s.detail ->> 'apiVersion' AS api_version`
-	news, args := `SELECT 'open' AS event, `+columns+` FROM assay.open_span s WHERE cluster_id = $1 AND NOT excepted`, []any{c.clusterID, digestItems}
-	if !since.IsZero() {
-		args = append(args, since, c.At)
-		news = `
-			SELECT CASE WHEN reopened THEN 'reopened' ELSE 'opened' END AS event, ` + columns + `
-			FROM assay.open_span s WHERE cluster_id = $1 AND opened_at > $3 AND NOT excepted
-			UNION ALL
-			SELECT 'fixed', ` + columns + ` FROM assay.past_state s
-			WHERE cluster_id = $1 AND until > $3 AND opened_at <= $3 AND close_reason = 'fixed' AND NOT excepted
-			UNION ALL
-			SELECT 'overdue', s.* FROM assay.deadline d, LATERAL (
-				SELECT ` + columns + ` FROM assay.open_span s WHERE cluster_id = $1 AND severity = d.severity AND NOT excepted
-					AND opened_at >= $3::timestamptz - d.within AND opened_at < $4::timestamptz - d.within OFFSET 0) s
-			UNION ALL
-			SELECT event, ` + columns + `
-			FROM assay.past_state was, LATERAL (SELECT * FROM assay.open_span WHERE cluster_id = $1 AND fingerprint = was.fingerprint OFFSET 0) s,
-				unnest(ARRAY[CASE WHEN was.excepted THEN 'unexcepted' ELSE 'escalated' END, 'overdue']) event
-			WHERE was.cluster_id = $1 AND was.until > $3 AND was.since <= $3 AND was.close_reason IS NULL
-				AND s.opened_at = was.opened_at AND NOT s.excepted AND (was.excepted OR s.severity < was.severity)
-				-- Its new state's deadline had passed before the last digest, when it was not yet overdue.
-				AND (event <> 'overdue' OR (
-					SELECT bool_or(d.severity = s.severity) AND (was.excepted OR NOT bool_or(d.severity = was.severity))
-					FROM assay.deadline d WHERE s.opened_at < $3::timestamptz - d.within))`
-	}
-	var (
-		items          []newsItem
-		event          Event
-		f              finding.Finding
-		severity       int16
-		place, inGroup int
-	)
-	err := forEach(ctx, tx, `
-		SELECT * FROM (
-			SELECT *, row_number() OVER (alike ORDER BY policy, rule, namespace, kind, name) AS place, count(*) OVER alike
-			FROM (`+news+`) news WINDOW alike AS (PARTITION BY event, team, severity)) ranked
-		WHERE place <= $2`, args,
-		[]any{
-			&event, &f.Fingerprint, &f.PolicyKind, &f.Policy, &f.Rule, &f.Result, &severity, &f.Message,
-			&f.Resource.Kind, &f.Resource.Namespace, &f.Resource.Name, &f.Team, &f.Resource.APIVersion, &place, &inGroup,
-		},
-		func() {
-			if f.Severity = severityOf(severity); place > 1 {
-				inGroup = 0
-			}
-			items = append(items, newsItem{event, new(f), inGroup})
-		})
-	slices.SortFunc(items, func(a, b newsItem) int { return finding.Compare(a.Finding, b.Finding) })
-	return items, err
+func (c *commit) priorities(sink Sink) []priority.Priority {
+	var ranker priority.Ranker
+	c.next.each(func(s span) {
+		if s.Message != "" && sink.wants(s.Team, s.Severity) {
+			ranker.Add("", s.Finding, cmp.Or(s.firstOpenedAt, s.openedAt))
+		}
+	})
+	return ranker.Top(priority.Most)
 }
 
 func newsFor(sink Sink, items []newsItem) []News {
 	var all []News
-	for _, event := range []Event{EventOpen, EventOpened, EventReopened, EventEscalated, EventUnexcepted, EventOverdue, EventFixed} {
+	for _, event := range []Event{EventOpen, EventOpened, EventReopened, EventGrew, EventEscalated, EventUnexcepted, EventOverdue,
+		EventFixed, EventPolicyRemoved, EventOutOfScope} {
 		news := News{Event: event, BySeverity: map[finding.Severity]int{}}
 		for _, item := range items {
 			if item.event == event && sink.wants(item.Team, item.Severity) {
@@ -227,7 +194,8 @@ func newsFor(sink Sink, items []newsItem) []News {
 				news.Worst = append(news.Worst, item.Finding)
 			}
 		}
-		if news.Worst, _ = firstItems(news.Worst); news.Count > 0 {
+		news.Worst, _ = firstItems(news.Worst)
+		if news.Count > 0 {
 			all = append(all, news)
 		}
 	}
@@ -247,7 +215,7 @@ func (c *commit) claimExpiries(ctx context.Context, tx pgx.Tx, sink string) (exp
 				SELECT team, min(severity) AS worst FROM assay.open_span
 				WHERE cluster_id = $1 AND excepted AND exception_name = due.name GROUP BY team) teams)
 		FROM due JOIN claimed USING (key) ORDER BY expires_at, name`,
-		[]any{c.clusterID, c.At, c.At.Add(ExpiryWarning), sink}, []any{&e.Name, &e.Reason, &e.Owner, &e.Expires, &e.worst},
+		[]any{c.clusterID, c.At, c.At.Add(finding.ExpiryWarning), sink}, []any{&e.Name, &e.Reason, &e.Owner, &e.Expires, &e.worst},
 		func() { expiries, e = append(expiries, e), expiry{} })
 	return expiries, err
 }

@@ -3,11 +3,11 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"iter"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -17,6 +17,12 @@ type Record struct {
 	*finding.Finding
 	Cluster  string    `json:"cluster"`
 	OpenedAt time.Time `json:"openedAt"`
+	// FirstOpenedAt is when its age began. That is before OpenedAt where it had left the audit unfixed.
+	FirstOpenedAt time.Time `json:"firstOpenedAt"`
+	// NewItems are those that this state has, and the one before lacked.
+	NewItems []string `json:"newItems,omitempty"`
+	// Overdue is set if it was past its deadline, with no exception, at the moment asked about.
+	Overdue bool `json:"overdue,omitempty"`
 	// Reopened is set if the finding had been open before.
 	Reopened bool `json:"reopened,omitempty"`
 	// DueAt is zero if the severity has no deadline.
@@ -28,51 +34,53 @@ type Record struct {
 	clusterID int32
 }
 
-// OverdueAt reports whether the finding was past its deadline, with no exception, at a moment when it was open.
-func (r *Record) OverdueAt(t time.Time) bool {
-	return r.Exception == nil && !r.DueAt.IsZero() && r.DueAt.Before(t)
+const recordColumns = stateColumns + `, severity_order, cluster_id, message, detail, reopened, due_at, overdue, new_items, closed_at, close_reason`
+
+type recordRow struct {
+	stateRow
+	ClusterID         int32
+	Message           string
+	Reopened, Overdue bool
+	NewItems          []string
+	DueAt, ClosedAt   pgtype.Timestamptz
+	CloseReason       pgtype.Text
+	// The rest is in some queries only.
+	Change           string
+	At, Since, Until pgtype.Timestamptz
+	Sampled          int
 }
 
-const recordColumns = `fingerprint, cluster_id, policy_kind, policy, rule, result, severity_order, message, kind, namespace, name, team,
-	exception_name, exception_reason, exception_owner, exception_expires, detail, opened_at, reopened, due_at, closed_at, coalesce(close_reason, '')`
+func (q *question) record(row *recordRow) *Record {
+	f := row.finding()
+	f.Message = row.Message
+	var d detail
+	_ = json.Unmarshal(row.Detail, &d) // a field that one cluster wrote wrongly must not fail the fleet's list
+	d.fill(f)
+	if q.limited {
+		f.Path = f.Path.Within([]string{f.Resource.Namespace}, f.Resource)
+	}
+	return &Record{
+		Finding: f, Cluster: q.nameOf(row.ClusterID), clusterID: row.ClusterID,
+		OpenedAt: row.OpenedAt.Time, FirstOpenedAt: row.FirstOpenedAt.Time, Reopened: row.Reopened, NewItems: row.NewItems,
+		DueAt: row.DueAt.Time, Overdue: row.Overdue, ClosedAt: row.ClosedAt.Time, CloseReason: finding.CloseReason(row.CloseReason.String),
+	}
+}
 
-// eachRecord runs a query for recordColumns and then the extra targets, until visit returns false.
-func (q *question) eachRecord(ctx context.Context, sql string, args, extra []any, visit func(*Record) bool) error {
-	names := map[int32]string{}
-	for _, c := range q.clusters {
-		names[c.id] = c.Name
-	}
-	var (
-		f              finding.Finding
-		r              Record
-		severity       int16
-		exception      nullableException
-		encoded        []byte
-		result, reason string
-	)
+// eachRow runs a query for recordColumns, until visit returns false.
+func (q *question) eachRow(ctx context.Context, sql string, args []any, visit func(*recordRow) bool) error {
 	rows, _ := q.tx.Query(ctx, sql, args...) // the rows carry the error
-	stop := errors.New("enough")
-	_, err := pgx.ForEachRow(rows, append([]any{
-		&f.Fingerprint, &r.clusterID, &f.PolicyKind, &f.Policy, &f.Rule, &result, &severity, &f.Message,
-		&f.Resource.Kind, &f.Resource.Namespace, &f.Resource.Name, &f.Team,
-		&exception.name, &exception.reason, &exception.owner, &exception.expires, &encoded,
-		&r.OpenedAt, &r.Reopened, nullableTime{&r.DueAt}, nullableTime{&r.ClosedAt}, &reason,
-	}, extra...), func() error {
-		var d detail
-		_ = json.Unmarshal(encoded, &d) // a field that one cluster wrote wrongly must not fail the fleet's list
-		f.Result, f.Severity, f.Exception = finding.Outcome(result), severityOf(severity), exception.value()
-		f.Resource.APIVersion, f.Pods, f.Field, f.Patch = d.APIVersion, d.Pods, d.Field, d.Patch
-		f.Guards, f.Remediation, f.Controls, f.Location = d.Guards, d.Remediation, d.Controls, d.Location
-		r.Finding, r.Cluster, r.CloseReason = new(f), names[r.clusterID], finding.CloseReason(reason)
-		if !visit(new(r)) {
-			return stop
+	defer rows.Close()
+	for rows.Next() {
+		row, err := pgx.RowToAddrOfStructByNameLax[recordRow](rows)
+		if err != nil || !visit(row) {
+			return err
 		}
-		return nil
-	})
-	if errors.Is(err, stop) {
-		return nil
 	}
-	return err
+	return rows.Err()
+}
+
+func (q *question) eachRecord(ctx context.Context, sql string, args []any, visit func(*Record) bool) error {
+	return q.eachRow(ctx, sql, args, func(row *recordRow) bool { return visit(q.record(row)) })
 }
 
 // FindingPage is one page of findings.
@@ -125,12 +133,14 @@ func (r Reader) page(ctx context.Context, f Filter, sort Sort, page Page, countT
 		}
 		var s statement
 		sql := `SELECT ` + recordColumns + q.open(&s) + order.after(&s, after) + order.clause() + ` LIMIT ` + s.arg(max(limit, countTo)+1)
-		return q.eachRecord(ctx, sql, s.args, nil, func(record *Record) bool {
+		return q.eachRecord(ctx, sql, s.args, func(record *Record) bool {
 			records = append(records, record)
 			return true
 		})
 	})
-	found.Findings, found.Count, found.More = records[:min(len(records), limit)], min(len(records), countTo), len(records) > countTo
+	found.Findings = records[:min(len(records), limit)]
+	found.Count = min(len(records), countTo)
+	found.More = len(records) > countTo
 	if len(records) > limit {
 		found.Next = cursorOf(order.positionOf(records[limit-1]))
 	}
@@ -147,7 +157,7 @@ func (r Reader) AllFindings(ctx context.Context, f Filter, sort Sort) iter.Seq2[
 		}
 		var s statement
 		sql := `SELECT ` + recordColumns + q.open(&s) + order.clause()
-		return q.eachRecord(ctx, sql, s.args, nil, yield)
+		return q.eachRecord(ctx, sql, s.args, yield)
 	})
 }
 

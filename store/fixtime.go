@@ -39,7 +39,10 @@ func (r Reader) TimeToFix(ctx context.Context, f Filter, since time.Time, by Dim
 			SELECT key, fixed, coalesce(median, '0'), coalesce(p90, '0'), open, overdue, coalesce(open_median, '0'), coalesce(open_p90, '0')
 			FROM assay_v1.time_to_fix($1, $2, $3, $4, $5, $6, $7, $8)`, append([]any{since, q.moment}, slice...),
 			[]any{&t.Key, &t.Fixed, &t.Median, &t.P90, &t.Open, &t.Overdue, &t.OpenMedian, &t.OpenP90},
-			func() { times = append(times, t) })
+			func() {
+				t.Key = q.keyThen(by, t.Key)
+				times = append(times, t)
+			})
 	})
 	slices.SortFunc(times, func(a, b FixTime) int {
 		return cmp.Or(by.compareKeys(a.Key, b.Key), b.Overdue-a.Overdue, b.Open-a.Open, cmp.Compare(a.Key, b.Key))

@@ -44,7 +44,7 @@ func found(cluster, name string, changes ...func(*finding.Finding)) *finding.Fin
 func resultOf(findings ...*finding.Finding) *finding.Result {
 	result := &finding.Result{
 		Status: finding.Complete, Objects: len(findings), Findings: slices.SortedFunc(slices.Values(findings), finding.Compare),
-		Proof: func(finding.Key) finding.CloseReason { return finding.Fixed },
+		Proof: func(finding.Open) finding.CloseReason { return finding.Fixed },
 		Policies: []finding.Policy{{
 			Name: "pod-security", Kind: "PodSecurity", State: finding.Evaluated, Matched: 9, Failed: len(findings),
 			Rules: []finding.Rule{{Name: "privileged", Severity: finding.High, State: finding.Evaluated, Judged: 9}},

@@ -8,17 +8,23 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/kubeassay/assay/scanner/finding"
 )
 
 const leaseDuration = 15 * time.Second
 
 // LeaseRequest names the cluster that is about to be scanned.
 type LeaseRequest struct {
+	// ClusterUID is empty for files, and where it may not be read. The name then identifies the cluster.
 	ClusterUID string
 	// Name is the display name that is wanted. A cluster that is already known keeps its own,
-	// unless Rename is set: set it where the user gave the name.
-	Name   string
-	Rename bool
+	// unless Named says that the user gave this one.
+	Name  string
+	Named bool
+	// Files is set for a scan of files, which never share a history with a live cluster.
+	Files bool
 	// Tick is the scheduled time that this scan stands for, if any. Each is recorded once.
 	Tick time.Time
 	// Wait makes Acquire wait for another holder, and not return ErrHeld.
@@ -33,16 +39,24 @@ type LeaseRequest struct {
 type Lease struct {
 	// Cluster is the cluster's display name, which is unique in the database.
 	Cluster string
+	// ClusterUID is the identity on record, which goes into every fingerprint.
+	ClusterUID string
 	// Key identifies the scan.
 	Key uuid.UUID
 	// At is the scan's time by the database's clock, and always after the previous scan's.
 	At time.Time
+	// LastAt is that of the cluster's last result, or zero.
+	LastAt time.Time
 
 	store     *Store
 	clusterID int32
-	epoch     int64
-	tick      time.Time
-	began     time.Time // by this process's clock
+	// newName is the name that the commit gives the cluster, if any.
+	newName string
+	// lastKey is that of the cluster's last commit.
+	lastKey uuid.UUID
+	epoch   int64
+	tick    time.Time
+	began   time.Time // by this process's clock
 
 	stopRenewing context.CancelFunc
 	renewed      chan struct{}
@@ -52,13 +66,19 @@ type Lease struct {
 // Acquire takes a cluster's lease, and adds the cluster if it is new. Besides the errors of the
 // database it returns ErrHeld and ErrTickRecorded.
 func (s *Store) Acquire(ctx context.Context, request LeaseRequest) (*Lease, error) {
-	if request.ClusterUID == "" || request.Name == "" {
-		return nil, errors.New("a cluster needs a UID and a name to be recorded")
+	if request.Name == "" || request.ClusterUID == "" && !request.Named {
+		return nil, errors.New("a cluster needs a UID or a name of the user's choosing to be recorded")
 	}
 	l := &Lease{store: s, Key: uuid.New(), tick: request.Tick}
 	return l.acquire(ctx, request, func(ctx context.Context, tx pgx.Tx) error {
-		return tx.QueryRow(ctx, `SELECT * FROM assay.register($1, $2, $3)`,
-			storableName(request.ClusterUID), storableName(request.Name), request.Rename).Scan(&l.clusterID, &l.Cluster)
+		name := storableName(request.Name)
+		var mayRename bool
+		err := tx.QueryRow(ctx, `SELECT * FROM assay.identify(nullif($1, ''), $2, $3, $4)`,
+			storableName(request.ClusterUID), name, request.Named, !request.Files).Scan(&l.clusterID, &l.Cluster, &l.ClusterUID, &mayRename)
+		if mayRename && request.Named && name != l.Cluster {
+			l.newName = name
+		}
+		return err
 	})
 }
 
@@ -78,7 +98,9 @@ func (l *Lease) acquire(ctx context.Context, request LeaseRequest, identify func
 		switch {
 		case err == nil:
 			renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-			l.began, l.stopRenewing, l.renewed = time.Now(), stop, make(chan struct{})
+			l.began = time.Now()
+			l.stopRenewing = stop
+			l.renewed = make(chan struct{})
 			go l.renew(renewing)
 			return l, nil
 		case !errors.Is(err, ErrHeld) || !request.Wait:
@@ -121,8 +143,9 @@ func (l *Lease) take(ctx context.Context, tx pgx.Tx, backdate time.Time) error {
 	}
 	return tx.QueryRow(ctx, `
 		UPDATE assay.lease SET holder = $2, epoch = epoch + 1, until = clock_timestamp() + $3 WHERE cluster_id = $1
-		RETURNING epoch, greatest(coalesce($4, clock_timestamp()), last_at + interval '1 microsecond')`,
-		l.clusterID, l.store.holder, l.store.leaseDuration, orNull(backdate)).Scan(&l.epoch, &l.At)
+		RETURNING epoch, greatest(coalesce($4, clock_timestamp()), last_at + interval '1 microsecond'),
+			nullif(last_at, '-infinity'), (SELECT coalesce(last_key, $2) FROM assay.cluster WHERE id = $1)`,
+		l.clusterID, l.store.holder, l.store.leaseDuration, orNull(backdate)).Scan(&l.epoch, &l.At, nullableTime{&l.LastAt}, &l.lastKey)
 }
 
 // commitLabel is the application name under which a commit for this cluster runs.
@@ -182,11 +205,11 @@ func (l *Lease) now() time.Time { return l.At.Add(time.Since(l.began)) }
 // It can be repeated: recorded is asked first whether an earlier try has succeeded after all.
 func (l *Lease) fenced(ctx context.Context, recorded func(pgx.Tx) (bool, error), work func(pgx.Tx, clusterRow) error) error {
 	return l.store.write(ctx, func(tx pgx.Tx) error {
-		var cluster clusterRow
-		err := tx.QueryRow(ctx, `
-			SELECT last_key FROM assay.cluster, set_config('application_name', $2, true)
+		rows, _ := tx.Query(ctx, `
+			SELECT last_key, audit, served_until FROM assay.cluster, set_config('application_name', $2, true)
 			WHERE id = $1 FOR NO KEY UPDATE OF cluster`,
-			l.clusterID, l.commitLabel()).Scan(&cluster.lastKey)
+			l.clusterID, l.commitLabel())
+		cluster, err := pgx.CollectExactlyOneRow(rows, pgx.RowToStructByName[clusterRow])
 		if err != nil {
 			return err
 		}
@@ -208,7 +231,9 @@ func (l *Lease) fenced(ctx context.Context, recorded func(pgx.Tx) (bool, error),
 
 // clusterRow is what a writer learns as it locks the cluster.
 type clusterRow struct {
-	lastKey uuid.NullUUID
+	LastKey     uuid.NullUUID
+	Audit       *finding.Audit
+	ServedUntil pgtype.Timestamptz
 }
 
 // whileHeld runs a statement that finds the lease's row only if the lease is still this one.

@@ -106,9 +106,9 @@ func TestClusterNamesAreUniqueAndSteady(t *testing.T) {
 		{"11111111-a", "admin@prod", false, "prod"},
 		{"11111111-a", "prod-eu", true, "prod-eu"},
 	} {
-		lease := must(db.Acquire(t.Context(), store.LeaseRequest{ClusterUID: step.uid, Name: step.wanted, Rename: step.rename}))
-		if lease.Release(); lease.Cluster != step.want {
-			t.Errorf("%+v gave the name %s", step, lease.Cluster)
+		lease := must(db.Acquire(t.Context(), store.LeaseRequest{ClusterUID: step.uid, Name: step.wanted, Named: step.rename}))
+		if got := must(lease.Commit(t.Context(), resultOf(), store.CommitOptions{})).Cluster; got != step.want {
+			t.Errorf("%+v gave the name %s", step, got)
 		}
 	}
 }

@@ -14,9 +14,11 @@ type model struct{ spans []*modelSpan }
 type modelSpan struct {
 	cluster        string
 	opened, closed time.Time
-	reason         finding.CloseReason
-	reopened       bool
-	states         []modelState
+	// aged is when its age began.
+	aged     time.Time
+	reason   finding.CloseReason
+	reopened bool
+	states   []modelState
 }
 
 type modelState struct {
@@ -30,13 +32,21 @@ func (s *modelSpan) last() *modelState { return &s.states[len(s.states)-1] }
 func (s *modelSpan) stateAt(t time.Time) (state *modelState) {
 	for i := range s.states {
 		if !s.states[i].since.After(t) && (s.closed.IsZero() || s.closed.After(t)) {
-			state = &s.states[i]
+			state = s.states[i].at(t)
 		}
 	}
 	return state
 }
 
-func (m *model) commit(cluster string, at time.Time, result *finding.Result, prune bool) {
+// at is the state without an exception that has expired by then.
+func (s modelState) at(t time.Time) *modelState {
+	if s.Exception != nil && s.Exception.ExpiredAt(t) {
+		s.Exception = nil
+	}
+	return &s
+}
+
+func (m *model) commit(cluster string, at time.Time, result *finding.Result) {
 	listed := func(e *finding.Exception) *finding.Exception {
 		for _, use := range result.Exceptions {
 			if use.Name == e.Name {
@@ -46,7 +56,7 @@ func (m *model) commit(cluster string, at time.Time, result *finding.Result, pru
 		return nil
 	}
 	survives := func(e *finding.Exception) bool {
-		return e != nil && listed(e) == nil && (!prune || result.ExceptionsUnread)
+		return e != nil && listed(e) == nil && result.UnreadExceptions.AllFiles
 	}
 	live := func(e *finding.Exception) *finding.Exception {
 		if e != nil && e.ExpiredAt(at) {
@@ -54,10 +64,11 @@ func (m *model) commit(cluster string, at time.Time, result *finding.Result, pru
 		}
 		return e
 	}
-	open, seen := map[string]bool{}, map[string]bool{}
+	open, last := map[string]bool{}, map[string]*modelSpan{}
 	for _, span := range m.spans {
 		before := span.last().Finding
-		if seen[before.Fingerprint] = true; span.cluster != cluster || !span.closed.IsZero() {
+		last[before.Fingerprint] = span
+		if span.cluster != cluster || !span.closed.IsZero() {
 			continue
 		}
 		open[before.Fingerprint] = true
@@ -66,15 +77,13 @@ func (m *model) commit(cluster string, at time.Time, result *finding.Result, pru
 			if now = *result.Findings[i]; live(now.Exception) == nil && survives(before.Exception) {
 				now.Exception = before.Exception
 			}
-		} else if reason := result.Proof(before.Key()); reason == finding.Fixed || reason == finding.Deleted || prune && reason != finding.Unproved {
+		} else if reason := result.Proof(finding.Open{Key: before.Key()}); reason != finding.Unproved {
 			span.closed, span.reason = at, reason
 			continue
 		} else if now.Exception != nil && !survives(now.Exception) {
 			now.Exception = listed(now.Exception)
 		}
-		if now.Exception = live(now.Exception); standingOf(&now) == standingOf(&before) {
-			span.last().Finding = now
-		} else {
+		if now.Exception = live(now.Exception); standingOf(&now) != standingOf(&before) {
 			span.states = append(span.states, modelState{at, now})
 		}
 	}
@@ -82,21 +91,27 @@ func (m *model) commit(cluster string, at time.Time, result *finding.Result, pru
 		if !open[f.Fingerprint] {
 			state := modelState{at, *f}
 			state.Exception = live(f.Exception)
-			m.spans = append(m.spans, &modelSpan{cluster: cluster, opened: at, reopened: seen[f.Fingerprint], states: []modelState{state}})
+			earlier := last[f.Fingerprint]
+			span := &modelSpan{cluster: cluster, opened: at, aged: at, reopened: earlier != nil, states: []modelState{state}}
+			if earlier != nil && (earlier.reason == finding.PolicyRemoved || earlier.reason == finding.OutOfScope) && at.Sub(earlier.closed) <= 30*day {
+				span.aged = earlier.aged
+			}
+			m.spans = append(m.spans, span)
 		}
 	}
 }
 
 // standing is what makes a state.
 type standing struct {
-	severity  finding.Severity
-	result    finding.Outcome
-	team      string
-	exception finding.Exception
+	severity      finding.Severity
+	result        finding.Outcome
+	team, message string
+	pods          int
+	exception     finding.Exception
 }
 
 func standingOf(f *finding.Finding) standing {
-	s := standing{severity: f.Severity, result: f.Result, team: f.Team}
+	s := standing{severity: f.Severity, result: f.Result, team: f.Team, message: f.Message, pods: f.Pods}
 	if f.Exception != nil {
 		s.exception = *f.Exception
 	}
@@ -134,7 +149,7 @@ func (v view) changes(from, to time.Time, visit func(change string, at time.Time
 			visit(map[bool]string{false: "opened", true: "reopened"}[span.reopened], span.opened, span, &span.states[0])
 		}
 		if span.closed.After(from) && !span.closed.After(to) && v.shows(span.cluster, span.last()) {
-			visit("closed", span.closed, span, span.last())
+			visit("closed", span.closed, span, span.last().at(span.closed))
 		}
 	}
 }

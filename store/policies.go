@@ -3,8 +3,9 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -15,83 +16,91 @@ type Policy struct {
 	Cluster string `json:"cluster"`
 	// Namespaces lists the only namespaces in which it was applied, and is empty for all.
 	Namespaces []string `json:"namespaces,omitempty"`
-	// LeftOut names the rules that the last scan to apply it lacked. JudgedAt is then theirs.
-	LeftOut []string `json:"leftOut,omitempty"`
 	// Since is when it took this form, and JudgedAt the time of the scan that its counts rest on.
 	Since    time.Time `json:"since"`
 	JudgedAt time.Time `json:"judgedAt"`
+
+	clusterID      int32
+	countsWithheld bool
+}
+
+// MarshalJSON leaves out the counts that the reader may not see, since a zero would be false.
+func (p Policy) MarshalJSON() ([]byte, error) {
+	type plain Policy
+	if !p.countsWithheld {
+		return json.Marshal(plain(p))
+	}
+	// A field hides the embedded one of the same name.
+	type uncountedRule struct {
+		finding.Rule
+		Judged *int `json:"judged,omitempty"`
+	}
+	return json.Marshal(struct {
+		plain
+		Matched *int            `json:"matched,omitempty"`
+		Failed  *int            `json:"failed,omitempty"`
+		Rules   []uncountedRule `json:"rules,omitempty"`
+	}{plain: plain(p), Rules: mapped(p.Rules, func(rule finding.Rule) uncountedRule { return uncountedRule{Rule: rule} })})
+}
+
+type policyAtRow struct {
+	ClusterID                                   int32
+	Cluster, PolicyKind, Policy, Reason, Source string
+	State                                       finding.State
+	Partial                                     bool
+	Namespaces, PassedOver                      []string
+	Matched, Failed                             int
+	Rules                                       []byte
+	Since, JudgedAt                             time.Time
 }
 
 // Policies lists the policies in force in f.Clusters at f.At, by name and cluster, narrowed to
 // f.Policies. A reader with a team limit sees those under which its teams have open findings,
 // without their counts, source or namespaces.
 func (r Reader) Policies(ctx context.Context, f Filter) (policies []Policy, err error) {
-	policies = []Policy{}
 	err = r.ask(ctx, Filter{Clusters: f.Clusters, Policies: f.Policies, At: f.At}, func(q *question) error {
 		var s statement
-		sql := `
-			SELECT cluster, policy_kind, policy, state, reason, source, partial, namespaces, matched, failed, rules, since, judged_at, passed_over
-			FROM assay_v1.policies_at(` + s.arg(orLatest(q.At)) + `) WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `)`
+		condition := "true"
 		if q.Policies != nil {
-			sql += ` AND policy = ANY (` + s.arg(q.Policies) + `)`
+			names := s.arg(q.Policies)
+			condition = `(policy = ANY (` + names + `) OR policy_kind || '/' || policy = ANY (` + names + `))`
 		}
 		if q.limited {
-			sql += ` AND (cluster_id, policy COLLATE "C") IN (SELECT cluster_id, policy` + q.open(&s) + ` GROUP BY 1, 2)`
+			condition += ` AND (cluster_id, policy_kind COLLATE "C", policy COLLATE "C") IN (SELECT cluster_id, policy_kind, policy` + q.open(&s) + ` GROUP BY 1, 2, 3)`
 		}
-		var p Policy
-		var rules []byte
-		return forEach(ctx, q.tx, sql+` ORDER BY policy COLLATE "C", policy_kind, cluster COLLATE "C"`, s.args,
-			[]any{&p.Cluster, &p.Kind, &p.Name, &p.State, &p.Reason, &p.Source, &p.Partial, &p.Namespaces, &p.Matched, &p.Failed, &rules, &p.Since, &p.JudgedAt, &p.PassedOver},
-			func() {
-				var stored []storedRule
-				_ = json.Unmarshal(rules, &stored) // a field that one cluster wrote wrongly must not fail the fleet's list
-				for _, rule := range stored {
-					if p.Rules = append(p.Rules, rule.Rule); rule.LeftOut {
-						p.LeftOut = append(p.LeftOut, rule.Name)
-					}
-				}
-				if q.limited {
-					p.Matched, p.Failed, p.Source, p.Namespaces, p.PassedOver = 0, 0, "", nil, nil
-					for i := range p.Rules {
-						p.Rules[i].Judged = 0
-					}
-				}
-				policies, p = append(policies, p), Policy{}
-			})
+		policies, err = q.policies(ctx, condition, &s)
+		for i := 0; q.limited && i < len(policies); i++ {
+			policies[i].withholdCounts()
+		}
+		return err
 	})
 	return policies, err
 }
 
-// Exception is an exception as it was loaded in one cluster.
-type Exception struct {
-	finding.ExceptionUse
-	Cluster string `json:"cluster"`
+func (p *Policy) withholdCounts() {
+	p.Policy = finding.Policy{Name: p.Name, Kind: p.Kind, State: p.State, Reason: p.Reason, Partial: p.Partial, Rules: p.Rules}
+	p.Namespaces = nil
+	p.countsWithheld = true
+	for i := range p.Rules {
+		p.Rules[i].Judged = 0
+	}
 }
 
-// Exceptions lists the exceptions loaded in f.Clusters at f.At, expired ones too, the first to
-// expire first. If the filter names namespaces, policies, severities or teams, or the reader has
-// a team limit, it lists those that cover such findings, and Matched counts only these. A
-// reader with a team limit is not told their source.
-func (r Reader) Exceptions(ctx context.Context, f Filter) (exceptions []Exception, err error) {
-	exceptions = []Exception{}
-	f = Filter{Clusters: f.Clusters, Namespaces: f.Namespaces, Policies: f.Policies, Severities: f.Severities, Teams: f.Teams, At: f.At}
-	err = r.ask(ctx, f, func(q *question) error {
-		var s statement
-		matched, from := "matched", `assay_v1.exceptions_at(`+s.arg(orLatest(q.At))+`) e`
-		if q.limited || len(q.Severities)+len(slices.Concat(q.Namespaces, q.Policies, q.Teams)) > 0 {
-			matched = "covered"
-			from += ` JOIN (SELECT cluster_id, exception_name AS name, count(*) AS covered` + q.open(&s) + ` AND excepted GROUP BY 1, 2) c USING (cluster_id, name)`
+func (q *question) policies(ctx context.Context, condition string, s *statement) ([]Policy, error) {
+	sql := `
+		SELECT * FROM assay_v1.policies_at(` + s.arg(orLatest(q.At)) + `) WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND ` + condition + `
+		ORDER BY policy COLLATE "C", policy_kind, cluster COLLATE "C"`
+	rows, _ := q.tx.Query(ctx, sql, s.args...)
+	found, err := pgx.CollectRows(rows, pgx.RowToStructByName[policyAtRow])
+	return mapped(found, func(r policyAtRow) Policy {
+		p := Policy{
+			Policy: finding.Policy{
+				Name: r.Policy, Kind: r.PolicyKind, State: r.State, Reason: r.Reason, Source: r.Source,
+				Matched: r.Matched, Failed: r.Failed, Partial: r.Partial, PassedOver: r.PassedOver,
+			},
+			Cluster: r.Cluster, Namespaces: r.Namespaces, Since: r.Since, JudgedAt: r.JudgedAt, clusterID: r.ClusterID,
 		}
-		sql := `SELECT cluster, name, reason, owner, expires_at, source, ` + matched + ` FROM ` + from + `
-			WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) ORDER BY expires_at, name COLLATE "C", cluster COLLATE "C"`
-		var e Exception
-		return forEach(ctx, q.tx, sql, s.args, []any{&e.Cluster, &e.Name, &e.Reason, &e.Owner, nullableTime{&e.Expires}, &e.Source, &e.Matched},
-			func() {
-				if q.limited {
-					e.Source = ""
-				}
-				exceptions = append(exceptions, e)
-			})
-	})
-	return exceptions, err
+		_ = json.Unmarshal(r.Rules, &p.Rules) // a field that one cluster wrote wrongly must not fail the fleet's list
+		return p
+	}), err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -74,14 +75,14 @@ func (g *game) playScans(usual, other *store.Store) {
 	exceptions = append(exceptions, &finding.Exception{Name: "permanent"})
 	// Some scans fall on the very midnights that trends have their points at.
 	for at := g.start; at.Before(g.start.Add(59 * day)); at = at.Add(pick(g, time.Hour, 5*time.Hour, 18*time.Hour, at.Truncate(day).Add(day).Sub(at))) {
-		cluster, prune := pick(g, clusters()...), g.IntN(4) > 0
+		cluster := pick(g, clusters()...)
 		result := g.nextResult(cluster, exceptions)
-		g.commit(cluster, at, result, prune)
-		receipt := record(g, pick(g, usual, usual, usual, usual, other), cluster, at, result, store.CommitOptions{Prune: prune})
+		g.commit(cluster, at, result)
+		receipt := record(g, pick(g, usual, usual, usual, usual, other), cluster, at, result, store.CommitOptions{})
 		open := 0
 		view{model: g.model, filter: store.Filter{Clusters: []string{cluster}}}.openAt(at, func(*modelSpan, *modelState) { open++ })
-		if receipt.Open != open || len(receipt.Held) != open-len(result.Findings) {
-			g.Fatalf("the scan at %s leaves %d open and %d held, want %d open of which %d reported", at, receipt.Open, len(receipt.Held), open, len(result.Findings))
+		if receipt.Open != open {
+			g.Fatalf("the scan at %s leaves %d open, want %d", at, receipt.Open, open)
 		}
 		g.scans = append(g.scans, at)
 	}
@@ -112,10 +113,10 @@ func (g *game) nextResult(cluster string, exceptions []*finding.Exception) *find
 		proofs[fresh.Key()] = pick(g, finding.Unproved, finding.Unproved, finding.Fixed, finding.Fixed, finding.Deleted, finding.PolicyRemoved, finding.OutOfScope)
 	}
 	result := resultOf(findings...)
-	result.Proof = func(key finding.Key) finding.CloseReason { return proofs[key] }
+	result.Proof = func(key finding.Open) finding.CloseReason { return proofs[key.Key] }
 	slices.SortStableFunc(result.Exceptions, func(a, b finding.ExceptionUse) int { return cmp.Compare(a.Name, b.Name) })
 	result.Exceptions = slices.CompactFunc(result.Exceptions, func(a, b finding.ExceptionUse) bool { return a.Name == b.Name })
-	result.ExceptionsUnread = g.IntN(5) == 0
+	result.UnreadExceptions.AllFiles = g.IntN(5) == 0
 	return result
 }
 
@@ -137,6 +138,11 @@ func (g *game) ask(db *store.Store, earliest time.Time) {
 	if v.allowed != nil {
 		reader = db.ForTeams(v.allowed...)
 	}
+	if v.allowed != nil && slices.ContainsFunc(v.filter.Teams, func(team string) bool { return !slices.Contains(v.allowed, team) }) {
+		_, err := reader.Counts(g.Context(), v.filter, store.Overall)
+		g.same("the error for another team", v, err, store.ErrOtherTeam)
+		v.filter.Teams = nil
+	}
 	since, end := g.moment(earliest), time.Now()
 	if g.IntN(3) > 0 {
 		end = g.moment(since.Add(-2 * time.Microsecond))
@@ -145,6 +151,7 @@ func (g *game) ask(db *store.Store, earliest time.Time) {
 	by := pick(g, append(store.Dimensions(), store.Overall)...)
 	g.checkFindings(reader, v, end)
 	g.checkCounts(reader, v, end, by)
+	g.checkPriorities(reader, v, end)
 	g.checkChanges(reader, v, since, end)
 	g.checkTrend(reader, v, earliest, by)
 	g.checkTimeToFix(reader, v, since, end, by)
@@ -206,9 +213,21 @@ func (g *game) checkFindings(reader store.Reader, v view, at time.Time) {
 	g.same("stream by "+string(sort), v, streamed, want)
 }
 
+func (g *game) checkPriorities(reader store.Reader, v view, at time.Time) {
+	var ranker priority.Ranker
+	v.openAt(at, func(span *modelSpan, state *modelState) { ranker.Add(span.cluster, &state.Finding, span.aged) })
+	lines := func(priorities []priority.Priority) (lines []string) {
+		for _, p := range priorities {
+			lines = append(lines, fmt.Sprint(p.Cluster, p.Resource, p.Why, p.Fingerprints, p.OpenedAt))
+		}
+		return lines
+	}
+	g.same("priorities", v, lines(must(reader.Priorities(g.Context(), v.filter))), lines(ranker.Top(priority.Most)))
+}
+
 func overdue(span *modelSpan, state *modelState, at time.Time) bool {
 	deadline := map[finding.Severity]time.Duration{finding.Critical: 7 * day, finding.High: 30 * day, finding.Medium: 90 * day, finding.Low: 180 * day}[state.Severity]
-	return state.Exception == nil && deadline > 0 && at.Sub(span.opened) > deadline
+	return state.Exception == nil && deadline > 0 && at.Sub(span.aged) > deadline
 }
 
 func (g *game) checkCounts(reader store.Reader, v view, at time.Time, by store.Dimension) {
@@ -289,12 +308,12 @@ func (g *game) checkTimeToFix(reader store.Reader, v view, since, end time.Time,
 	fixed, ages, late := map[string][]time.Duration{}, map[string][]time.Duration{}, map[string]int{}
 	v.changes(since, end, func(change string, at time.Time, span *modelSpan, state *modelState) {
 		if key := keyOf(by, span, state); change == "closed" && span.reason == finding.Fixed {
-			fixed[key] = append(fixed[key], at.Sub(span.opened))
+			fixed[key] = append(fixed[key], at.Sub(span.aged))
 		}
 	})
 	v.openAt(end, func(span *modelSpan, state *modelState) {
 		if key := keyOf(by, span, state); state.Exception == nil {
-			if ages[key] = append(ages[key], end.Sub(span.opened)); overdue(span, state, end) {
+			if ages[key] = append(ages[key], end.Sub(span.aged)); overdue(span, state, end) {
 				late[key]++
 			}
 		}
@@ -329,9 +348,17 @@ func (g *game) checkLife(reader store.Reader, v view) {
 	fingerprint := pick(g, g.spans...).last().Fingerprint
 	var got, want []string
 	for _, span := range g.spans {
-		for _, state := range span.states {
-			if state.Fingerprint == fingerprint && v.shows(span.cluster, &state) {
-				want = append(want, fmt.Sprint(state.since, modelLine(span, &state)))
+		for i, state := range span.states {
+			if state.Fingerprint != fingerprint || !v.shows(span.cluster, &state) {
+				continue
+			}
+			want = append(want, fmt.Sprint(state.since, modelLine(span, &state)))
+			end := cmp.Or(span.closed, time.Now())
+			if i+1 < len(span.states) {
+				end = span.states[i+1].since
+			}
+			if e := state.Exception; e != nil && !e.Expires.IsZero() && e.Expires.Before(end) {
+				want = append(want, fmt.Sprint(e.Expires, modelLine(span, state.at(end))))
 			}
 		}
 	}

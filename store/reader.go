@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 )
 
 // Reader answers questions on behalf of someone, and never shows more than they may see.
@@ -34,6 +35,9 @@ func (s *Store) ForTeams(teams ...string) Reader {
 	return Reader{store: s, teams: storableNames(teams)}
 }
 
+// ErrOtherTeam says that a filter names a team that the reader may not see.
+var ErrOtherTeam = errors.New("you may see only your own teams")
+
 // Filter chooses findings. A list matches any of its values, and an empty list everything. The
 // empty string is the namespace of cluster-scoped objects, and the team of findings without one.
 type Filter struct {
@@ -44,7 +48,11 @@ type Filter struct {
 
 	// The rest applies to lists and counts of findings, but not to trends and times to fix.
 
-	Rules []string
+	Rules     []string
+	Exposures []finding.Exposure
+	Reaches   []finding.Goal
+	// PathsOnly keeps only the findings that are paths.
+	PathsOnly bool
 	// Search is words that must all occur in the object, policy, rule, message or fingerprint.
 	Search string
 	// Excepted keeps only findings with an exception, or only those without.
@@ -86,10 +94,13 @@ func (d Dimension) check() error {
 type question struct {
 	Filter
 	tx pgx.Tx
+	// askedTeams are those that the filter itself names.
+	askedTeams []string
 	// limited is set for a reader with a team limit. Teams is then never nil, and matches nothing if empty.
 	limited bool
 	// clusters are those that the filter names, or all, as they stood at At.
 	clusters []Cluster
+	names    map[int32]string
 	// moment is At, or else the present by the database's clock.
 	moment time.Time
 }
@@ -126,44 +137,33 @@ func (r Reader) limit(f Filter) (*question, error) {
 			return nil, badInput("severity", "%q is not one of critical, high, medium, low and info", severity)
 		}
 	}
+	for _, exposure := range f.Exposures {
+		if exposure.Rank() == 0 {
+			return nil, badInput("exposure", "%q is neither internet nor network", exposure)
+		}
+	}
+	for _, goal := range f.Reaches {
+		if goal.Rank() == 0 {
+			return nil, badInput("reaches", "%q is not one of cluster-admin, node and secrets", goal)
+		}
+	}
 	for _, list := range []*[]string{&f.Clusters, &f.Namespaces, &f.Policies, &f.Teams, &f.Rules} {
-		if *list = storableNames(*list); len(*list) == 0 {
+		*list = storableNames(*list)
+		if len(*list) == 0 {
 			*list = nil
 		}
 	}
-	if !r.everything {
-		asked := f.Teams
-		f.Teams = slices.DeleteFunc(append([]string{}, r.teams...), func(team string) bool { return asked != nil && !slices.Contains(asked, team) })
+	q := &question{Filter: f, askedTeams: f.Teams, limited: !r.everything}
+	if r.everything {
+		return q, nil
 	}
-	return &question{Filter: f, limited: !r.everything}, nil
-}
-
-// findClusters refuses a name or a time that the database knows nothing of: an empty answer
-// would read as a clean one.
-func (q *question) findClusters(ctx context.Context, visible bool) error {
-	if err := q.tx.QueryRow(ctx, `SELECT coalesce($1, clock_timestamp())`, orNull(q.At)).Scan(&q.moment); err != nil {
-		return err
+	if slices.ContainsFunc(f.Teams, func(team string) bool { return !slices.Contains(r.teams, team) }) {
+		return nil, ErrOtherTeam // An empty answer would read as a clean one.
 	}
-	var c Cluster
-	err := forEach(ctx, q.tx, `
-		SELECT cluster_id, cluster, coalesce(uid, ''), coalesce(status, ''), stale, coalesce(scan_id, 0), scanned_at, last_complete_at,
-			gaps, failed_at, coalesce(error, ''), first_scanned_at, kept_from, retired_at
-		FROM assay_v1.clusters_at($1) WHERE $3 AND ($2::text[] IS NULL OR cluster = ANY ($2)) ORDER BY cluster COLLATE "C"`,
-		[]any{orLatest(q.At), q.Clusters, visible},
-		[]any{
-			&c.id, &c.Name, &c.UID, &c.Status, &c.Stale, &c.ScanID, nullableTime{&c.ScannedAt}, nullableTime{&c.LastCompleteAt},
-			&c.GapCount, nullableTime{&c.FailedAt}, &c.Error, nullableTime{&c.firstScannedAt}, nullableTime{&c.KeptFrom}, nullableTime{&c.RetiredAt},
-		},
-		func() { q.clusters = append(q.clusters, c) })
-	if err != nil {
-		return err
+	if q.Teams == nil {
+		q.Teams = append([]string{}, r.teams...)
 	}
-	for _, name := range q.Clusters {
-		if !slices.ContainsFunc(q.clusters, func(c Cluster) bool { return c.Name == name }) {
-			return unknownCluster(name)
-		}
-	}
-	return q.kept("at", q.moment)
+	return q, nil
 }
 
 // kept refuses a time whose history retention has removed: from a cluster that the filter names,
@@ -191,7 +191,7 @@ func (q *question) clusterIDs() []int32 {
 
 // sliceArguments are the last parameters of the SQL functions that group and filter.
 func (q *question) sliceArguments(by Dimension) ([]any, error) {
-	if q.Rules != nil || q.Search != "" || q.Excepted != nil || q.Exception != "" || q.Overdue || !q.OpenedSince.IsZero() {
+	if q.Rules != nil || len(q.Exposures)+len(q.Reaches) > 0 || q.PathsOnly || q.Search != "" || q.Excepted != nil || q.Exception != "" || q.Overdue || !q.OpenedSince.IsZero() {
 		return nil, badInput("filter", "this can be filtered only by cluster, namespace, policy, severity and team")
 	}
 	var group *string
@@ -202,7 +202,11 @@ func (q *question) sliceArguments(by Dimension) ([]any, error) {
 	for _, severity := range q.Severities {
 		severities = append(severities, string(severity))
 	}
-	return []any{group, q.Clusters, q.Namespaces, q.Policies, severities, q.Teams}, by.check()
+	var clusters []string
+	if q.Clusters != nil {
+		clusters = mapped(q.clusters, func(c Cluster) string { return c.presentName })
+	}
+	return []any{group, clusters, q.Namespaces, q.Policies, severities, q.Teams}, by.check()
 }
 
 // statement collects the arguments of a query as its text is put together.
@@ -234,9 +238,27 @@ func (q *question) conditions(s *statement) string {
 		}
 	}
 	anyOf("namespace", q.Namespaces)
-	anyOf("policy", q.Policies)
 	anyOf("team", q.Teams)
-	anyOf("rule", q.Rules)
+	// Joining two columns keeps a query off the indexes, so it is done only for a name that needs it.
+	eitherOf := func(column, joined, separator string, values []string) {
+		if !slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, separator) }) {
+			anyOf(column, values)
+			return
+		}
+		list := s.arg(values)
+		all = append(all, "("+column+" = ANY ("+list+") OR "+joined+" = ANY ("+list+"))")
+	}
+	eitherOf("policy", "policy_kind || '/' || policy", "/", q.Policies)
+	eitherOf("rule", "rule || ':' || instance", ":", q.Rules)
+	if len(q.Exposures) > 0 {
+		all = append(all, "exposure = ANY ("+s.arg(q.Exposures)+")")
+	}
+	if len(q.Reaches) > 0 {
+		all = append(all, "reaches = ANY ("+s.arg(q.Reaches)+")")
+	}
+	if q.PathsOnly {
+		all = append(all, "urgency >= "+s.arg(priority.LeastOfAPath))
+	}
 	if q.Clusters != nil {
 		all = append(all, "cluster_id = ANY ("+s.arg(q.clusterIDs())+")")
 	}
@@ -250,7 +272,7 @@ func (q *question) conditions(s *statement) string {
 		all = append(all, "excepted AND exception_name = "+s.arg(storableName(q.Exception)))
 	}
 	if q.Overdue {
-		all = append(all, q.overdue(s))
+		all = append(all, "overdue")
 	}
 	if !q.OpenedSince.IsZero() {
 		all = append(all, "opened_at > "+s.arg(q.OpenedSince))
@@ -265,8 +287,4 @@ func (q *question) conditions(s *statement) string {
 		all = append(all, `lower(`+text+`) LIKE lower(`+pattern+` COLLATE "C")`)
 	}
 	return strings.Join(all, " AND ")
-}
-
-func (q *question) overdue(s *statement) string {
-	return "NOT excepted AND due_at < " + s.arg(q.moment)
 }

@@ -85,7 +85,7 @@ func TestFurtherFilters(t *testing.T) {
 			t.Errorf("%+v finds %q, want %q", test.filter, got, test.want)
 		}
 	}
-	must(0, db.SetDeadlines(t.Context(), store.Deadlines{finding.High: 48 * time.Hour, finding.Low: 0}))
+	must(0, db.SetDeadlines(t.Context(), store.Deadlines{finding.High: 42 * day, finding.Low: 0}))
 	want := store.Deadlines{finding.Critical: 7 * day, finding.High: 42 * day, finding.Medium: 90 * day}
 	if got := must(db.Everything().Deadlines(t.Context())); !reflect.DeepEqual(got, want) || len(allFindings(t, db.Everything(), store.Filter{Overdue: true})) != 0 {
 		t.Errorf("deadlines are %v, want %v and nothing overdue", got, want)

@@ -75,8 +75,7 @@ type Retirement struct {
 }
 
 // Retire closes the findings of a cluster that is gone as out of scope, takes its login's access
-// away and frees its name. The history stays. A later scan of the same UID brings it back, with
-// findings that have lost their age, so a cluster with a recent scan is refused unless force is set.
+// away and frees its name. The history stays. A cluster with a recent scan is refused unless force is set.
 func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retirement, err error) {
 	l := &Lease{store: s, Key: uuid.New()}
 	_, err = l.acquire(ctx, LeaseRequest{Wait: true}, func(ctx context.Context, tx pgx.Tx) error {
@@ -97,13 +96,13 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 		return r, needsOwner(err)
 	}
 	defer l.Release()
-	nothing := &finding.Result{Proof: func(finding.Key) finding.CloseReason { return finding.OutOfScope }}
+	nothing := &finding.Result{Proof: func(finding.Open) finding.CloseReason { return finding.OutOfScope }}
 	err = l.fenced(ctx, func(pgx.Tx) (bool, error) { return false, nil }, func(tx pgx.Tx, _ clusterRow) error {
 		open, err := loadLedger(ctx, tx, l.clusterID)
 		if err != nil {
 			return err
 		}
-		changes, _, err := open.advance(nothing, true, l.At)
+		changes, _, err := open.advance(nothing, nil, l.At)
 		if err != nil {
 			return err
 		}
@@ -111,16 +110,20 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 		if err := l.writeSpans(ctx, tx, changes); err != nil {
 			return err
 		}
-		if _, err := l.writePolicies(ctx, tx, nothing, true); err != nil {
+		if _, err := l.writePolicies(ctx, tx, nothing); err != nil {
 			return err
 		}
-		if err := l.writeExceptions(ctx, tx, nothing, true); err != nil {
+		if _, err := l.writeExceptions(ctx, tx, nothing); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `
+		_, err = tx.Exec(ctx, `
 			WITH forgotten AS (DELETE FROM assay.sink WHERE cluster_id = $1)
-			UPDATE assay.cluster SET retired_at = $2, last_key = $3, login = NULL, name = name || '-retired-' || id
-			WHERE id = $1 RETURNING name`, l.clusterID, l.At, l.Key).Scan(&r.Name)
+			UPDATE assay.cluster SET retired_at = $2, last_key = $3, login = NULL, audit = NULL, served_until = NULL WHERE id = $1`,
+			l.clusterID, l.At, l.Key)
+		if err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, `SELECT assay.rename(id, name || '-retired-' || id, $2) FROM assay.cluster WHERE id = $1`, l.clusterID, l.At).Scan(&r.Name)
 	})
 	return r, needsOwner(err)
 }

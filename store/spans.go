@@ -1,120 +1,58 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
-	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/zeebo/xxh3"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 )
 
-// rowsPerStatement bounds the memory that one statement takes, here and on the server. Rows go
-// as arrays and not by COPY, which Postgres refuses under row security.
-const rowsPerStatement = 5000
-
-// detail is the part of a finding that no query looks into.
-type detail struct {
-	APIVersion  string              `json:"apiVersion"`
-	Pods        int                 `json:"pods,omitempty"`
-	Field       string              `json:"field,omitempty"`
-	Patch       []finding.Operation `json:"patch,omitempty"`
-	Guards      []finding.Operation `json:"guards,omitempty"`
-	Remediation string              `json:"remediation,omitempty"`
-	Controls    []string            `json:"controls,omitempty"`
-	Location    *finding.Location   `json:"location,omitempty"`
-}
-
-// described is a span with its detail encoded.
-type described struct {
-	span
-	detail []byte
-}
-
-func describe(f *finding.Finding) (described, error) {
-	encoded, err := storableJSON(&detail{
-		f.Resource.APIVersion, f.Pods, storableText(f.Field), f.Patch, f.Guards, storableText(f.Remediation), f.Controls, f.Location,
-	})
-	if err != nil {
-		return described{}, fmt.Errorf("the finding of %s on %s: %w", f.Policy, f.Resource, err)
-	}
-	return described{span{f, int64(xxh3.HashStringSeed(f.Message, xxh3.Hash(encoded)))}, encoded}, nil
-}
-
-// exactKey encodes a key that the columns cannot hold unchanged. A scan can prove nothing about
-// a name that was mended or cut short.
-func exactKey(k finding.Key) []byte {
-	parts := [...]string{k.PolicyKind, k.Policy, k.Rule, k.Group, k.Kind, k.Namespace, k.Name}
-	if !slices.ContainsFunc(parts[:], func(part string) bool { return storableName(part) != part }) {
-		return nil
-	}
-	var encoded bytes.Buffer
-	_ = gob.NewEncoder(&encoded).Encode(k) // strings into memory cannot fail
-	return encoded.Bytes()
-}
-
-func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32) (*ledger, error) {
-	var (
-		l           ledger
-		key         finding.Key
-		exact       []byte
-		exception   nullableException
-		severity    int16
-		digest      int64
-		fingerprint string
-		result      string
-		team        string
-		controls    []string
-	)
-	rows, _ := tx.Query(ctx, `
-		SELECT fingerprint, policy_kind, policy, rule, api_group, kind, namespace, name, exact_key, severity, result, team,
-			exception_name, exception_reason, exception_owner, exception_expires, digest, detail -> 'controls'
-		FROM assay.open_span WHERE cluster_id = $1`, clusterID)
-	_, err := pgx.ForEachRow(rows, []any{
-		&fingerprint, &key.PolicyKind, &key.Policy, &key.Rule, &key.Group, &key.Kind, &key.Namespace, &key.Name, &exact,
-		&severity, &result, &team, &exception.name, &exception.reason, &exception.owner, &exception.expires, &digest, &controls,
-	}, func() error {
-		if exact != nil {
-			if err := gob.NewDecoder(bytes.NewReader(exact)).Decode(&key); err != nil {
-				return fmt.Errorf("the key of finding %s: %w", fingerprint, err)
-			}
-		}
-		l.others = append(l.others, span{&finding.Finding{
-			Fingerprint: fingerprint, PolicyKind: key.PolicyKind, Policy: key.Policy, Rule: key.Rule,
-			Resource: finding.Resource{APIVersion: key.Group + "/", Kind: key.Kind, Namespace: key.Namespace, Name: key.Name},
-			Severity: severityOf(severity), Result: finding.Outcome(result), Team: team, Controls: controls, Exception: exception.value(),
-		}, digest})
-		return nil
-	})
-	return &l, err
-}
+const (
+	// rowsPerStatement bounds the memory that one statement takes, here and on the server. Rows go
+	// as arrays and not by COPY, which Postgres refuses under row security.
+	rowsPerStatement = 5000
+	// ageMemory is how long a finding that left the audit unfixed keeps its age, should it return.
+	ageMemory = 30 * day
+)
 
 // pastColumns are the columns that a state takes along when it ends.
 const pastColumns = `opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace, team, rule, kind, name,
-	fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason, exception_owner, exception_expires, detail`
+	fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason, exception_owner, exception_expires, detail,
+	instance, first_opened_at, new_items, exposure, reaches, urgency`
 
 // oneByOne ends a statement on "assay.open_span s" with a list "new" of fingerprints. It leaves the
 // planner no choice but a look-up for each. A plain join would take minutes in a cluster that is
 // newer than the table's statistics, which the planner takes for empty.
-const oneByOne = `, LATERAL (SELECT ctid FROM assay.open_span WHERE cluster_id = $1 AND fingerprint = new.fingerprint OFFSET 0) found
+const oneByOne = `, LATERAL (SELECT ctid FROM assay.open_span WHERE cluster_id = @cluster AND fingerprint = new.fingerprint OFFSET 0) found
 	WHERE s.ctid = found.ctid`
 
+// stateArrays are the parameters that stateArguments fills, and stateNames the columns that they give.
+const (
+	stateArrays = `@fingerprint::text[], @rule::text[], @severity::smallint[], @result::text[], @team::text[],
+		@exception_name::text[], @exception_reason::text[], @exception_owner::text[], @exception_expires::timestamptz[],
+		@message::text[], @detail::jsonb[], @digest::bigint[], @urgency::int[]`
+	stateNames = `fingerprint, rule, severity, result, team, exception_name, exception_reason, exception_owner, exception_expires,
+		message, detail, digest, urgency`
+)
+
 func (l *Lease) writeSpans(ctx context.Context, tx pgx.Tx, c *changes) error {
-	if err := inChunks(ctx, tx, c.opened, l.openSpans); err != nil {
+	for chunk := range slices.Chunk(c.opened, rowsPerStatement) {
+		if err := l.recallClosings(ctx, tx, chunk); err != nil {
+			return err
+		}
+	}
+	if err := inChunks(ctx, tx, l, c.opened, openSpans); err != nil {
 		return err
 	}
-	if err := inChunks(ctx, tx, c.closed, l.closeSpans); err != nil {
+	if err := inChunks(ctx, tx, l, c.closed, closeSpans); err != nil {
 		return err
 	}
-	if err := inChunks(ctx, tx, c.restated, l.restateSpans); err != nil {
-		return err
-	}
-	if err := inChunks(ctx, tx, c.reworded, l.rewordSpans); err != nil {
+	if err := inChunks(ctx, tx, l, c.restated, restateSpans); err != nil {
 		return err
 	}
 	return l.writeTally(ctx, tx, c)
@@ -122,10 +60,12 @@ func (l *Lease) writeSpans(ctx context.Context, tx pgx.Tx, c *changes) error {
 
 // inChunks runs a statement for each chunk of rows, and insists that it touches them all: the
 // totals would drift if the ledger and the table ever disagreed.
-func inChunks[Row any](ctx context.Context, tx pgx.Tx, rows []Row, statement func([]Row) (string, []any)) error {
+func inChunks[Row any](ctx context.Context, tx pgx.Tx, l *Lease, rows []Row, statement func([]Row) (string, pgx.NamedArgs)) error {
 	for chunk := range slices.Chunk(rows, rowsPerStatement) {
 		sql, args := statement(chunk)
-		tag, err := tx.Exec(ctx, sql, args...)
+		args["cluster"] = l.clusterID
+		args["at"] = l.At
+		tag, err := tx.Exec(ctx, sql, args)
 		if err != nil {
 			return err
 		}
@@ -136,96 +76,121 @@ func inChunks[Row any](ctx context.Context, tx pgx.Tx, rows []Row, statement fun
 	return nil
 }
 
-func (l *Lease) openSpans(spans []described) (string, []any) {
+// recallClosings marks the new spans that were open before. One that was never fixed keeps its age.
+func (l *Lease) recallClosings(ctx context.Context, tx pgx.Tx, spans []described) error {
+	type lastClosing struct {
+		Fingerprint   string
+		CloseReason   finding.CloseReason
+		Until, AgedAt time.Time
+	}
+	rows, _ := tx.Query(ctx, `
+		SELECT DISTINCT ON (fingerprint) fingerprint, close_reason, until, coalesce(first_opened_at, opened_at) AS aged_at
+		FROM assay.past_state WHERE cluster_id = $1 AND fingerprint = ANY ($2) AND close_reason IS NOT NULL ORDER BY fingerprint, until DESC`,
+		l.clusterID, mapped(spans, func(s described) string { return s.storedAs }))
+	closings, err := pgx.CollectRows(rows, pgx.RowToStructByName[lastClosing])
+	byFingerprint := map[string]lastClosing{}
+	for _, closing := range closings {
+		byFingerprint[closing.Fingerprint] = closing
+	}
+	for _, s := range spans {
+		last, found := byFingerprint[s.storedAs]
+		s.reopened = found
+		if (last.CloseReason == finding.PolicyRemoved || last.CloseReason == finding.OutOfScope) && l.At.Sub(last.Until) <= ageMemory {
+			s.ageFrom(last.AgedAt)
+		}
+	}
+	return err
+}
+
+func openSpans(spans []described) (string, pgx.NamedArgs) {
 	name := func(of func(described) string) []string {
 		return mapped(spans, func(s described) string { return storableName(of(s)) })
 	}
+	args := stateArguments(spans)
+	args["policy_kind"] = name(func(s described) string { return s.PolicyKind })
+	args["policy"] = name(func(s described) string { return s.Policy })
+	args["instance"] = name(func(s described) string { return s.Instance })
+	args["api_group"] = name(func(s described) string { return s.Resource.Group() })
+	args["kind"] = name(func(s described) string { return s.Resource.Kind })
+	args["namespace"] = name(func(s described) string { return s.Resource.Namespace })
+	args["name"] = name(func(s described) string { return s.Resource.Name })
+	args["reopened"] = mapped(spans, func(s described) bool { return s.reopened })
+	args["first_opened_at"] = mapped(spans, func(s described) pgtype.Timestamptz { return orNull(s.firstOpenedAt) })
+	const identityNames = `policy_kind, policy, instance, api_group, kind, namespace, name, exact_key, reopened, first_opened_at`
 	return `
-		INSERT INTO assay.open_span (cluster_id, opened_at, since, excepted, reopened,
-			fingerprint, severity, result, team, exception_name, exception_reason, exception_owner, exception_expires,
-			message, detail, digest, policy_kind, policy, rule, api_group, kind, namespace, name, exact_key)
-		SELECT $1, $2, $2, exception_name IS NOT NULL, fingerprint IN (
-			SELECT fingerprint FROM assay.past_state WHERE cluster_id = $1 AND fingerprint = ANY ($3)), *
-		FROM unnest(` + stateArrays + `, $11::text[], $12::jsonb[], $13::bigint[],
-			$14::text[], $15::text[], $16::text[], $17::text[], $18::text[], $19::text[], $20::text[], $21::bytea[])
-			AS new (fingerprint, severity, result, team, exception_name)`,
-		slices.Concat(
-			[]any{l.clusterID, l.At},
-			stateArguments(mapped(spans, func(s described) *finding.Finding { return s.Finding })),
-			wordingArguments(spans),
-			[]any{
-				name(func(s described) string { return s.PolicyKind }),
-				name(func(s described) string { return s.Policy }),
-				name(func(s described) string { return s.Rule }),
-				name(func(s described) string { return s.Resource.Group() }),
-				name(func(s described) string { return s.Resource.Kind }),
-				name(func(s described) string { return s.Resource.Namespace }),
-				name(func(s described) string { return s.Resource.Name }),
-				mapped(spans, func(s described) []byte { return exactKey(s.Key()) }),
-			})
+		INSERT INTO assay.open_span (cluster_id, opened_at, since, excepted, exposure, reaches, ` + stateNames + `, ` + identityNames + `)
+		SELECT @cluster, @at, @at, exception_name IS NOT NULL, detail ->> 'exposure', detail ->> 'reaches', *
+		FROM unnest(` + stateArrays + `, @policy_kind::text[], @policy::text[], @instance::text[], @api_group::text[], @kind::text[],
+			@namespace::text[], @name::text[], @exact_key::bytea[], @reopened::boolean[], @first_opened_at::timestamptz[])
+			AS new (` + stateNames + `, ` + identityNames + `)`, args
 }
 
-func (l *Lease) closeSpans(spans []closing) (string, []any) {
+func closeSpans(spans []closing) (string, pgx.NamedArgs) {
 	return `
 		WITH closed AS (
-			DELETE FROM assay.open_span s USING unnest($3::text[], $4::text[]) AS new (fingerprint, reason)` + oneByOne + `
+			DELETE FROM assay.open_span s USING unnest(@fingerprint::text[], @reason::text[]) AS new (fingerprint, reason)` + oneByOne + `
 			RETURNING s.*, new.reason)
-		INSERT INTO assay.past_state (until, close_reason, ` + pastColumns + `) SELECT $2, reason, ` + pastColumns + ` FROM closed`,
-		[]any{
-			l.clusterID, l.At,
-			mapped(spans, func(c closing) string { return c.Fingerprint }),
-			mapped(spans, func(c closing) string { return string(c.reason) }),
+		INSERT INTO assay.past_state (until, close_reason, ` + pastColumns + `) SELECT @at, reason, ` + pastColumns + ` FROM closed`,
+		pgx.NamedArgs{
+			"fingerprint": mapped(spans, func(c closing) string { return c.storedAs }),
+			"reason":      mapped(spans, func(c closing) string { return string(c.reason) }),
 		}
 }
 
-func (l *Lease) restateSpans(spans []restatement) (string, []any) {
+// restateSpans ends each span's state, and starts the next. A finding that the result lacks comes
+// without a detail, and keeps what it has.
+func restateSpans(spans []restatement) (string, pgx.NamedArgs) {
+	args := stateArguments(mapped(spans, func(r restatement) described { return r.described }))
+	args["idle_since"] = mapped(spans, func(r restatement) pgtype.Timestamptz { return orNull(r.IdleSince) })
+	args["new_items"] = mapped(spans, func(r restatement) []byte {
+		if r.newItems == nil {
+			return nil
+		}
+		encoded, _ := storableJSON(r.newItems) // Strings always encode.
+		return encoded
+	})
 	return `
 		WITH ended AS (
 			INSERT INTO assay.past_state (until, ` + pastColumns + `)
-			SELECT $2, ` + pastColumns + ` FROM assay.open_span WHERE cluster_id = $1 AND fingerprint = ANY ($3))
-		UPDATE assay.open_span s SET since = $2, severity = new.severity, result = new.result, team = new.team,
-			excepted = new.name IS NOT NULL, exception_name = new.name, exception_reason = new.reason,
-			exception_owner = new.owner, exception_expires = new.expires
-		FROM unnest(` + stateArrays + `) AS new (fingerprint, severity, result, team, name, reason, owner, expires)` + oneByOne,
-		append([]any{l.clusterID, l.At}, stateArguments(mapped(spans, func(r restatement) *finding.Finding { return r.after }))...)
+			SELECT @at, ` + pastColumns + ` FROM assay.open_span WHERE cluster_id = @cluster AND fingerprint = ANY (@fingerprint))
+		UPDATE assay.open_span s SET since = @at, severity = new.severity, result = new.result, team = new.team, digest = new.digest,
+			rule = new.rule, exact_key = new.exact_key,
+			excepted = new.exception_name IS NOT NULL, exception_name = new.exception_name, exception_reason = new.exception_reason,
+			exception_owner = new.exception_owner, exception_expires = new.exception_expires,
+			new_items = CASE WHEN new.new_items IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(new.new_items)) END,
+			message = CASE WHEN new.detail IS NULL THEN s.message ELSE new.message END,
+			urgency = CASE WHEN new.detail IS NULL THEN s.urgency ELSE new.urgency END,
+			exposure = coalesce(new.detail, s.detail) ->> 'exposure', reaches = coalesce(new.detail, s.detail) ->> 'reaches',
+			detail = coalesce(new.detail, CASE WHEN new.idle_since IS NULL THEN s.detail
+				ELSE s.detail - 'pods' || jsonb_build_object('idleSince', new.idle_since) END)
+		FROM unnest(` + stateArrays + `, @exact_key::bytea[], @idle_since::timestamptz[], @new_items::jsonb[])
+			AS new (` + stateNames + `, exact_key, idle_since, new_items)` + oneByOne, args
 }
 
-func (l *Lease) rewordSpans(spans []described) (string, []any) {
-	return `
-		UPDATE assay.open_span s SET message = new.message, detail = new.detail, digest = new.digest
-		FROM unnest($2::text[], $3::text[], $4::jsonb[], $5::bigint[]) AS new (fingerprint, message, detail, digest)` + oneByOne,
-		append([]any{l.clusterID, mapped(spans, func(s described) string { return s.Fingerprint })}, wordingArguments(spans)...)
-}
-
-// stateArrays are the parameters that stateArguments fills.
-const stateArrays = `$3::text[], $4::smallint[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::timestamptz[]`
-
-func stateArguments(findings []*finding.Finding) []any {
-	n := len(findings)
+func stateArguments(spans []described) pgx.NamedArgs {
+	n := len(spans)
 	names, reasons, owners, expiries := make([]pgtype.Text, n), make([]pgtype.Text, n), make([]pgtype.Text, n), make([]pgtype.Timestamptz, n)
-	for i, f := range findings {
-		if f.Exception != nil {
-			e := storableException(*f.Exception)
+	for i, s := range spans {
+		if s.Exception != nil {
+			e := storableException(*s.Exception)
 			names[i] = pgtype.Text{String: e.Name, Valid: true}
 			reasons[i] = pgtype.Text{String: e.Reason, Valid: true}
 			owners[i] = pgtype.Text{String: e.Owner, Valid: true}
 			expiries[i] = orNull(e.Expires)
 		}
 	}
-	return []any{
-		mapped(findings, func(f *finding.Finding) string { return f.Fingerprint }),
-		mapped(findings, func(f *finding.Finding) int16 { return severityOrder(f.Severity) }),
-		mapped(findings, func(f *finding.Finding) string { return string(f.Result) }),
-		mapped(findings, func(f *finding.Finding) string { return storableName(f.Team) }),
-		names, reasons, owners, expiries,
-	}
-}
-
-func wordingArguments(spans []described) []any {
-	return []any{
-		mapped(spans, func(s described) string { return storableText(s.Message) }),
-		mapped(spans, func(s described) []byte { return s.detail }),
-		mapped(spans, func(s described) int64 { return s.digest }),
+	return pgx.NamedArgs{
+		"exception_name": names, "exception_reason": reasons, "exception_owner": owners, "exception_expires": expiries,
+		"fingerprint": mapped(spans, func(s described) string { return s.storedAs }),
+		"rule":        mapped(spans, func(s described) string { return storableName(s.Rule) }),
+		"exact_key":   mapped(spans, func(s described) []byte { return exactKey(s.Key()) }),
+		"severity":    mapped(spans, func(s described) int16 { return severityOrder(s.Severity) }),
+		"result":      mapped(spans, func(s described) string { return string(s.Result) }),
+		"team":        mapped(spans, func(s described) string { return storableName(s.Team) }),
+		"message":     mapped(spans, func(s described) string { return storableText(s.Message) }),
+		"detail":      mapped(spans, func(s described) []byte { return s.detail }),
+		"digest":      mapped(spans, func(s described) int64 { return s.digest }),
+		"urgency":     mapped(spans, func(s described) int32 { return priority.Urgency(s.Finding) }),
 	}
 }
 
@@ -251,7 +216,7 @@ func (l *Lease) writeTally(ctx context.Context, tx pgx.Tx, c *changes) error {
 	}
 	for _, s := range c.restated {
 		count(s.before, -1)
-		count(s.after, +1)
+		count(s.Finding, +1)
 	}
 	_, err := tx.Exec(ctx, `
 		INSERT INTO assay.tally

@@ -37,7 +37,8 @@ type Store struct {
 	mu sync.Mutex
 	// ledgers has a key for every cluster that this process has leased. The value is what its last
 	// commit left open, or nil.
-	ledgers map[int32]*ledger
+	ledgers    map[int32]*ledger
+	lastLeased int32
 	// routes are those for which this process has looked for silent clusters.
 	routes []string
 }

@@ -89,6 +89,7 @@ func (r Reader) Trend(ctx context.Context, f Filter, options TrendOptions) (*Tre
 			WHERE (open, opened, closed) <> (0, 0, 0)`, append([]any{t.Times[0], q.moment, t.Step}, slice...),
 			[]any{&at, &key, &p.Open, &p.Excepted, &p.Opened, &p.Closed},
 			func() {
+				key = q.keyThen(options.By, key)
 				if series[key] == nil {
 					series[key] = make([]Point, len(t.Times))
 				}

@@ -64,7 +64,12 @@ func TestDatabaseOfTheFirstReleaseCarriesOn(t *testing.T) {
 	if got := drain(t, db, "security"); got != "4 open changes | 1 opened opens, 1 fixed closes, gap jobs.batch" {
 		t.Errorf("its outbox held %s", got)
 	}
-	if held := record(t, db, "odd", time.Time{}, &finding.Result{Status: finding.Partial}, store.CommitOptions{}).Held; len(held) != 1 || held[0].Resource.Name != "a\x00b" {
+	var held []string
+	record(t, db, "odd", time.Time{}, &finding.Result{Status: finding.Partial, Proof: func(open finding.Open) finding.CloseReason {
+		held = append(held, open.Name)
+		return finding.Unproved
+	}}, store.CommitOptions{Prune: true})
+	if !slices.Equal(held, []string{"a\x00b"}) {
 		t.Errorf("the odd name came back as %+v", held)
 	}
 }

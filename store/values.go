@@ -92,19 +92,6 @@ func (n nullableTime) ScanTimestamptz(value pgtype.Timestamptz) error {
 	return nil
 }
 
-// nullableException reads the four columns of an exception.
-type nullableException struct {
-	name, reason, owner pgtype.Text
-	expires             pgtype.Timestamptz
-}
-
-func (n *nullableException) value() *finding.Exception {
-	if !n.name.Valid {
-		return nil
-	}
-	return &finding.Exception{Name: n.name.String, Reason: n.reason.String, Owner: n.owner.String, Expires: n.expires.Time}
-}
-
 func readTimesAsUTC(_ context.Context, conn *pgx.Conn) error {
 	conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
 	return nil

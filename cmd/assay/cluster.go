@@ -28,11 +28,11 @@ func newClusterListCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
-				basis, counts, err := basisWithCounts(cmd, reader, f)
+				covered, counts, err := coverageWithCounts(cmd, reader, f)
 				if err != nil {
 					return err
 				}
-				return history.Clusters(basis.Clusters, counts, time.Now()).Write(cmd.OutOrStdout(), format)
+				return history.Clusters(covered.Recorded, counts, time.Now()).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
 			})
 		},
 	}

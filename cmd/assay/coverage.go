@@ -24,18 +24,15 @@ func newCoverageCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
-				basis, counts, err := basisWithCounts(cmd, reader, f)
+				covered, counts, err := coverageWithCounts(cmd, reader, f)
 				if err == nil {
-					err = history.Coverage(basis, counts, cmp.Or(f.At, time.Now())).Write(cmd.OutOrStdout(), format)
+					err = history.Coverage(covered, counts, cmp.Or(f.At, time.Now())).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
 				}
 				if err != nil {
 					return err
 				}
-				covered := basis.Report()
-				if printLimits(cmd, covered); covered.Partial() {
-					return exitGaps
-				}
-				return nil
+				printLimits(cmd, covered.Coverage)
+				return exitFor(covered.Coverage)
 			})
 		},
 	}
@@ -45,11 +42,11 @@ func newCoverageCommand() *cobra.Command {
 	return cmd
 }
 
-func basisWithCounts(cmd *cobra.Command, reader store.Reader, f store.Filter) (history.Basis, []store.Count, error) {
-	basis, err := history.BasisOf(cmd.Context(), reader, f)
+func coverageWithCounts(cmd *cobra.Command, reader store.Reader, f store.Filter) (store.Coverage, []store.Count, error) {
+	covered, err := reader.Coverage(cmd.Context(), f)
 	if err != nil {
-		return basis, nil, err
+		return covered, nil, err
 	}
 	counts, err := reader.Counts(cmd.Context(), f, store.ByCluster)
-	return basis, counts, err
+	return covered, counts, err
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/kubeassay/assay/report/evidence"
 )
 
-// recorder runs commands on one database. Its scans are of a privileged pod in shop and a plain one in default.
-type recorder struct {
+// fileRecorder runs commands on one database. Its scans are of a privileged pod in shop and a plain one in default.
+type fileRecorder struct {
 	*testing.T
 	url, file string
 }
 
-func newRecorder(t *testing.T) recorder {
-	r := recorder{t, testdb.URL(t), filepath.Join(t.TempDir(), "pods.yaml")}
+func newFileRecorder(t *testing.T) fileRecorder {
+	r := fileRecorder{t, testdb.URL(t), filepath.Join(t.TempDir(), "pods.yaml")}
 	const pods = `{apiVersion: v1, kind: Pod, metadata: {name: cart, namespace: shop}, spec: {containers: [{name: a, image: "a:1", securityContext: {privileged: true}}]}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: a, image: "a:1"}]}}`
@@ -30,21 +30,18 @@ func newRecorder(t *testing.T) recorder {
 	return r
 }
 
-func (r recorder) ask(args string, code int, has ...string) string {
+func (r fileRecorder) ask(args string, code int, has ...string) string {
 	r.Helper()
 	return historyCase{args: args, code: code, has: has}.check(r.T, "--database-url", r.url)
 }
 
-func (r recorder) scan(cluster, args string, narrow bool) {
+func (r fileRecorder) scan(cluster, args string, code int, texts ...string) {
 	r.Helper()
-	o := assay(r.T, append(strings.Fields("scan "+args), "-f", r.file, "--fail-on", "never", "--cluster-name", cluster, "--database-url", r.url)...)
-	if o.want(r.T, 0); strings.Contains(o.stderr, "--prune") != narrow {
-		r.Errorf("scan %s says: %s", args, o.stderr)
-	}
+	assay(r.T, append(strings.Fields("scan "+args), "-f", r.file, "--fail-on", "never", "--cluster-name", cluster, "--database-url", r.url)...).want(r.T, code, texts...)
 }
 
 // wantControls compares Pod Security controls with their status and reasons.
-func (r recorder) wantControls(cluster string, want map[string]string) {
+func (r fileRecorder) wantControls(cluster string, want map[string]string) {
 	r.Helper()
 	var got evidence.Report
 	if err := json.Unmarshal([]byte(r.ask("report --framework pod-security -o json --cluster "+cluster, 0)), &got); err != nil {
@@ -62,26 +59,26 @@ func (r recorder) wantControls(cluster string, want map[string]string) {
 }
 
 func TestEvidenceFollowsThePodSecurityLevel(t *testing.T) {
-	r := newRecorder(t)
+	r := newFileRecorder(t)
 	for cluster, first := range map[string]string{"everything": "", "baseline": "--pod-security baseline"} {
-		r.scan(cluster, first, false)
-		r.scan(cluster, "--pod-security restricted", cluster == "everything")
+		r.scan(cluster, first, 0)
+		r.scan(cluster, "--pod-security restricted "+map[string]string{"everything": "--prune"}[cluster], 0)
 		r.wantControls(cluster, map[string]string{
 			"baseline/hostPorts": "passed", "baseline/hostPathVolumes": "passed", "restricted/runAsUser": "passed", "restricted/runAsNonRoot": "failed",
 		})
 	}
-	r.scan("baseline", "--pod-security baseline", true)
+	r.scan("baseline", "--pod-security baseline --prune", 0)
 	r.wantControls("baseline", map[string]string{
 		"baseline/hostPorts": "passed", "baseline/hostPathVolumes": "passed",
-		"restricted/runAsUser": "not-covered The last scan left out pod-security/runAsUser: scan all of the audit, or with --prune if it has shrunk for good.",
+		"restricted/runAsUser": "not-covered No rule in force checks it.",
 	})
 }
 
 func TestNoAnswerCallsCleanWhatWasNeverChecked(t *testing.T) {
-	r := newRecorder(t)
-	r.scan("part", "-n default --pod-security baseline", false)
-	r.scan("idle", "--cluster-policies", false)
-	r.scan("labels", "--pod-security namespace", false)
+	r := newFileRecorder(t)
+	r.scan("part", "-n default --pod-security baseline", 0)
+	r.scan("idle", "--cluster-policies", 3, "nothing was checked")
+	r.scan("labels", "--pod-security namespace", 0)
 	for _, command := range []string{"findings", "trend", "diff --since 1d", "time-to-fix", "exceptions"} {
 		r.ask(command+" --cluster part -n shop", 0, `namespace "shop": the scans were limited to other namespaces`)
 		r.ask(command+" --cluster part --policy nosuch", 0, `policy "nosuch": no policy of this name`)
@@ -99,24 +96,13 @@ func TestNoAnswerCallsCleanWhatWasNeverChecked(t *testing.T) {
 	}
 }
 
-func TestAClusterThatNarrowScansLeftSilentIsToldTheWayOut(t *testing.T) {
-	r := newRecorder(t)
-	r.scan("c", "", false)
-	testdb.Exec(t, r.url, `UPDATE assay.scan SET stale_at = finished_at`)
-	r.scan("c", "-n default --pod-security baseline", true)
-	r.ask("coverage", 3, "c silent", "--prune")
-	r.ask("report --framework pod-security -o csv", 0, "--prune")
-	r.scan("c", "-n default --pod-security baseline --prune", false)
-	r.ask("coverage", 0, "c complete")
-}
-
-func TestANamespaceThatOptedOutIsNotShownAsClean(t *testing.T) {
-	r := newRecorder(t)
+func TestALabelDoesNotSwitchPodSecurityOff(t *testing.T) {
+	r := newFileRecorder(t)
 	shop := filepath.Join(t.TempDir(), "shop.yaml")
 	if err := os.WriteFile(shop, []byte("{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: privileged}}}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	r.scan("prod", "--pod-security namespace -f "+shop, false)
-	r.ask("findings -n shop", 0, "no rule applied to its objects")
+	r.scan("prod", "--pod-security namespace -f "+shop, 0)
+	r.ask("findings -n shop", 0, "pod-security/privileged", "Complete")
 	r.ask("findings -n default", 0, "Complete")
 }

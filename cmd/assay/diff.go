@@ -19,7 +19,7 @@ func newDiffCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "diff --since TIME",
-		Short: "List what opened, closed and came back",
+		Short: "List what opened, came back, gained items and closed",
 		Example: `  assay diff --since 7d
   assay diff --since 2026-06-01 --at 2026-06-30 --team checkout -o csv`,
 		Args: cobra.NoArgs,
@@ -29,8 +29,10 @@ func newDiffCommand() *cobra.Command {
 			} else if diff.Since.IsZero() {
 				return errors.New("say since when, as in --since 7d")
 			}
-			return query.askWithDoubts(cmd, func(reader store.Reader, f store.Filter, clusters []store.Cluster) error {
-				diff.Changes, diff.Fleet = reader.Changes(cmd.Context(), f, diff.Since), len(clusters) > 1
+			return query.askCovered(cmd, func(reader store.Reader, f store.Filter, covered store.Coverage) error {
+				diff.Changes = reader.Changes(cmd.Context(), f, diff.Since)
+				diff.Fleet = len(covered.Clusters) > 1
+				diff.Coverage = covered.Coverage
 				return diff.Write(cmd.OutOrStdout(), format)
 			})
 		},

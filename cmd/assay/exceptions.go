@@ -22,18 +22,18 @@ func newExceptionsCommand() *cobra.Command {
 		Short: "List the exceptions that scans have loaded, the first to expire first",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return query.askWithDoubts(cmd, func(reader store.Reader, f store.Filter, _ []store.Cluster) error {
+			return query.askCovered(cmd, func(reader store.Reader, f store.Filter, covered store.Coverage) error {
 				exceptions, err := reader.Exceptions(cmd.Context(), f)
 				if err != nil {
 					return err
 				}
-				return history.Exceptions(exceptions, cmp.Or(f.At, time.Now()), toReview).Write(cmd.OutOrStdout(), format)
+				return history.Exceptions(exceptions, cmp.Or(f.At, time.Now()), toReview).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
 			})
 		},
 	}
 	query.register(cmd)
 	query.registerAt(cmd)
 	registerAnswerFormat(cmd, &format)
-	cmd.Flags().BoolVar(&toReview, "review", false, "only those that have expired, expire within 14 days, or match nothing")
+	cmd.Flags().BoolVar(&toReview, "review", false, "only those that are broken or outgrown, have expired, expire within 14 days, or match nothing")
 	return cmd
 }

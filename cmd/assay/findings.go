@@ -7,15 +7,16 @@ import (
 
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
 
 func newFindingsCommand() *cobra.Command {
 	var (
-		query                  queryFlags
-		output, search         string
-		rules                  []string
-		all, overdue, excepted bool
+		query                   queryFlags
+		output, search          string
+		rules, exposures, goals []string
+		all, overdue, excepted  bool
 	)
 	cmd := &cobra.Command{
 		Use:   "findings",
@@ -30,7 +31,11 @@ func newFindingsCommand() *cobra.Command {
 				return err
 			}
 			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
-				f.Rules, f.Search, f.Overdue = splitCommas(rules), search, overdue
+				f.Rules = splitCommas(rules)
+				f.Exposures = finding.Typed[finding.Exposure](splitCommas(exposures))
+				f.Reaches = finding.Typed[finding.Goal](splitCommas(goals))
+				f.Search = search
+				f.Overdue = overdue
 				if cmd.Flags().Changed("excepted") {
 					f.Excepted = &excepted
 				}
@@ -40,7 +45,7 @@ func newFindingsCommand() *cobra.Command {
 				}
 				found.Filter = describeFilter(cmd)
 				if format.Name != "table" { // Some formats have no place for them.
-					printLimits(cmd, found)
+					printLimits(cmd, found.Coverage())
 				}
 				options := report.OptionsFor(cmd.OutOrStdout())
 				options.All, options.Version = all, cmd.Root().Version
@@ -53,10 +58,14 @@ func newFindingsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "table", "`format`: "+strings.Join(report.FormatNames(), ", "))
 	flags.StringArrayVar(&rules, "rule", nil, "only this `rule` (repeatable)")
+	flags.StringArrayVar(&exposures, "exposure", nil, "only workloads with this `exposure`: internet or network (repeatable)")
+	flags.StringArrayVar(&goals, "reaches", nil, "only objects whose worst path leads to this `goal`: cluster-admin, node or secrets (repeatable)")
 	flags.StringVar(&search, "search", "", "only findings with all these `words` in their object, policy, rule or message")
 	flags.BoolVar(&overdue, "overdue", false, "only findings that are past their deadline and have no exception")
 	flags.BoolVar(&excepted, "excepted", false, "only findings with an exception; --excepted=false is only those without")
 	flags.BoolVar(&all, "all", false, "list every finding in the table, however many")
+	completeWith(cmd, "exposure", []finding.Exposure{finding.Internet, finding.Network})
+	completeWith(cmd, "reaches", []finding.Goal{finding.ClusterAdmin, finding.Node, finding.Secrets})
 	completeWith(cmd, "output", report.FormatNames())
 	return cmd
 }
@@ -64,9 +73,9 @@ func newFindingsCommand() *cobra.Command {
 // describeFilter names the filters in use, so that a report on one team never reads as the whole.
 func describeFilter(cmd *cobra.Command) string {
 	var parts []string
-	for name := range strings.FieldsSeq("namespace policy rule severity team search overdue excepted") {
+	for name := range strings.FieldsSeq("namespace policy rule severity team exposure reaches search overdue excepted") {
 		if flag := cmd.Flags().Lookup(name); flag.Changed {
-			parts = append(parts, name+" "+strings.Trim(flag.Value.String(), "[]"))
+			parts = append(parts, name+": "+strings.Trim(flag.Value.String(), "[]"))
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -68,7 +68,7 @@ func recordJune(t *testing.T, url string) string {
 				Status: finding.Complete, Findings: scan.findings, Namespaces: []string{"shop"},
 				Policies:   []finding.Policy{{Name: "pss", State: finding.Evaluated}},
 				Exceptions: []finding.ExceptionUse{{Exception: *accepted.Exception, Matched: 1}},
-				Proof:      func(finding.Key) finding.CloseReason { return finding.Fixed },
+				Proof:      func(finding.Open) finding.CloseReason { return finding.Fixed },
 			}, store.CommitOptions{Prune: true})
 		}
 		if err != nil {
@@ -100,7 +100,7 @@ func TestHistoryCommands(t *testing.T) {
 		{"diff --since 2020-06-01 --at 2020-06-01", 0, texts{"2 opened, 0 came back, 0 closed", "(closed since)"}, nil},
 		{"timeline " + cart[:8], 0, texts{
 			"06-03 09:00 UTC closed fixed, after 2d", "06-10 09:00 UTC reopened critical, team checkout",
-			"changed severity from critical to high, excepted by vendor", "06-30 09:00 UTC changed exception vendor expired", "overdue since 2020-07-10",
+			"changed severity from critical to high, excepted by vendor", "06-25 00:00 UTC changed exception vendor expired", "overdue since 2020-07-10",
 		}, nil},
 		{"timeline deployment/web -n shop", 0, texts{"opened low"}, texts{"cart"}},
 		{"time-to-fix --at 2020-06-30", 0, texts{"critical 1 2d 2d 0 - - 0", "low 0 - - 1 29d 29d 0"}, nil},
@@ -152,7 +152,7 @@ func TestHistoryInADataFolder(t *testing.T) {
 	type texts = []string
 	for _, c := range []historyCase{
 		{"findings", 2, texts{"no history has been recorded", "assay serve"}, nil},
-		{"migrate", 0, texts{"version 1"}, nil},
+		{"migrate", 0, texts{"version 2"}, nil},
 		{"coverage", 3, texts{"No scan is on record"}, nil},
 		{"login scanner edge", 2, texts{"name of its cluster"}, nil},
 		{"login scanner edge --cluster edge", 0, texts{"is ready"}, nil},

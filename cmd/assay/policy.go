@@ -10,6 +10,7 @@ import (
 	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/report/audit"
 	"github.com/kubeassay/assay/scanner"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/policytest"
@@ -32,7 +33,7 @@ func newPolicyListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := audit.Policies(survey.Policies).Write(cmd.OutOrStdout(), format); err != nil {
+			if err := audit.Policies(survey.Policies).Covered(coverage.OfGaps(survey.Gaps)).Write(cmd.OutOrStdout(), format); err != nil {
 				return err
 			}
 			return warn(cmd, survey.Warnings, survey.Gaps)
@@ -50,7 +51,8 @@ func newPolicyLintCommand() *cobra.Command {
 		Short: "Find the faults in policy and exception files, without a cluster",
 		Long:  "Find the faults in policy and exception files, without a cluster. It exits with 1 if there are any.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if paths = append(paths, args...); len(paths) == 0 {
+			paths = append(paths, args...)
+			if len(paths) == 0 {
 				return fmt.Errorf("name the files or folders to check; see '%s --help'", cmd.CommandPath())
 			}
 			policies, broken, err := loader.Check(loader.Options{Paths: paths, Stdin: cmd.InOrStdin(), OnlyPaths: true})
@@ -65,7 +67,7 @@ func newPolicyLintCommand() *cobra.Command {
 			for _, fault := range broken {
 				faults = append(faults, fault.Error())
 			}
-			for _, fault := range slices.Concat(faults, survey.Faults()) {
+			for _, fault := range slices.Concat(faults, survey.Warnings) {
 				fmt.Fprintln(cmd.OutOrStdout(), report.Printable(fault))
 			}
 			for _, p := range survey.Policies {
@@ -73,7 +75,7 @@ func newPolicyLintCommand() *cobra.Command {
 					cmd.PrintErrln(report.Printable(fmt.Sprintf("note: %s: %s %s is %s: %s", p.Source, p.Kind, p.Name, p.State, p.Reason)))
 				}
 			}
-			if len(faults)+len(survey.Faults()) > 0 {
+			if len(faults)+len(survey.Warnings) > 0 {
 				return exitFindings
 			}
 			cmd.PrintErrf("No faults in %s.\n", report.Count(len(survey.Policies), "policy"))

@@ -11,7 +11,7 @@ import (
 	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/answer"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -31,7 +31,7 @@ func (q *queryFlags) register(cmd *cobra.Command) {
 	q.registerClusters(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&q.namespaces, "namespace", "n", nil, "only this `namespace`; '' is cluster-scoped objects (repeatable)")
-	flags.StringArrayVar(&q.policies, "policy", nil, "only this `policy` (repeatable)")
+	flags.StringArrayVar(&q.policies, "policy", nil, "only this `policy`, as NAME or KIND/NAME (repeatable)")
 	flags.StringArrayVar(&q.severities, "severity", nil, "only this `severity`; high+ is high and worse (repeatable)")
 	flags.StringArrayVar(&q.teams, "team", nil, "only this `team`; '' is findings without one (repeatable)")
 	completeWith(cmd, "severity", finding.Severities())
@@ -81,35 +81,34 @@ func (q *queryFlags) ask(cmd *cobra.Command, work func(store.Reader, store.Filte
 	return err
 }
 
-// askWithDoubts is ask for an answer that has no place for gaps. They follow it on stderr.
-func (q *queryFlags) askWithDoubts(cmd *cobra.Command, work func(store.Reader, store.Filter, []store.Cluster) error) error {
+// askCovered is ask for an answer whose table and CSV have no place for gaps. They follow it on stderr.
+func (q *queryFlags) askCovered(cmd *cobra.Command, work func(store.Reader, store.Filter, store.Coverage) error) error {
 	return q.ask(cmd, func(reader store.Reader, f store.Filter) error {
-		basis, err := history.BasisOf(cmd.Context(), reader, f)
-		if err == nil {
-			err = work(reader, f, basis.Clusters)
-		}
+		covered, err := reader.Coverage(cmd.Context(), f)
 		if err != nil {
 			return err
 		}
-		covered, doubts := basis.Report(), basis.Doubts()
-		printLimits(cmd, covered)
-		if !covered.Partial() {
-			return nil
+		if err := work(reader, f, covered); err != nil {
+			return err
 		}
-		cmd.PrintErrln("\nFindings may be missing; 'assay coverage' lists the gaps of the scans:")
-		for _, doubt := range doubts {
-			cmd.PrintErrln(report.Printable(fmt.Sprintf("  %s (%s): %s", doubt.Cluster, doubt.Standing, doubt.Text)))
+		printLimits(cmd, covered.Coverage)
+		if covered.Partial() {
+			cmd.PrintErrln("\nFindings may be missing; 'assay coverage' lists the gaps of the scans:")
 		}
-		if len(doubts) == 0 { // There is no cluster to name.
-			cmd.PrintErrln("  " + covered.Gaps()[0].String())
+		for _, doubt := range report.Doubts(covered.Coverage) {
+			cmd.PrintErrln("  " + report.Printable(doubt.String()))
 		}
 		return nil
 	})
 }
 
-func printLimits(cmd *cobra.Command, covered *report.Report) {
-	for _, limit := range covered.Limits() {
+// printLimits says what was left out and is no gap.
+func printLimits(cmd *cobra.Command, covered coverage.Coverage) {
+	for _, limit := range covered.Limits {
 		cmd.PrintErrln(report.Printable(limit))
+	}
+	if report.LeftOut(covered) != "" {
+		cmd.PrintErrln(report.Verdict(covered))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 )
 
@@ -19,10 +20,13 @@ func newRBACCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			excluded := func(resource schema.GroupResource) bool {
+				return flags.cluster.Exclusions.Excludes(survey.Catalog, resource)
+			}
 			text, err := yaml.Marshal(rbacv1.ClusterRole{
 				TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRole"},
 				ObjectMeta: metav1.ObjectMeta{Name: "assay"},
-				Rules:      t.policies.Rules(survey.Needs, flags.cluster.Exclude),
+				Rules:      t.policies.Rules(survey.Needs, excluded),
 			})
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(text)

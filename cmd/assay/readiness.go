@@ -28,7 +28,8 @@ func newReadinessCommand() *cobra.Command {
 				return err
 			}
 			defer t.close()
-			if options.Namespaces = flags.scanner.Namespaces; config != "" {
+			options.Namespaces = flags.scanner.Namespaces
+			if config != "" {
 				if options.Config, err = podsecurity.ReadConfig(config); err != nil {
 					return err
 				}

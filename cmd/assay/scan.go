@@ -11,7 +11,7 @@ import (
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/server/notify"
-	"github.com/kubeassay/assay/store"
+	"github.com/kubeassay/assay/server/recorder"
 )
 
 type scanFlags struct {
@@ -20,8 +20,10 @@ type scanFlags struct {
 	notifications            notifyFlags
 	output, failOn, baseline string
 	retention                string
-	prune, all               bool
+	prune, noRecord, all     bool
 }
+
+const pruneUsage = "record this audit although it leaves out sources, policies or namespaces that are on record, and close their findings"
 
 func newScanCommand() *cobra.Command {
 	var f scanFlags
@@ -53,7 +55,8 @@ Exit codes: 0 nothing at or above --fail-on; 1 such findings; 2 no result;
 	flags.StringVarP(&f.output, "output", "o", "table", "`format`: "+strings.Join(report.FormatNames(), ", "))
 	flags.StringVar(&f.failOn, "fail-on", string(finding.Low), "lowest `severity` that gives exit code 1, or never")
 	flags.StringVar(&f.baseline, "baseline", "", "fail only on findings that this earlier -o json `file` lacks")
-	flags.BoolVar(&f.prune, "prune", false, "when recording, also close the findings of policies and namespaces that this scan leaves out")
+	flags.BoolVar(&f.prune, "prune", false, pruneUsage)
+	flags.BoolVar(&f.noRecord, "no-record", false, "never record, whatever flag or variable names a database")
 	flags.StringVar(&f.retention, "retention", "", "when recording, also remove history older than this `duration`, such as 400d")
 	flags.BoolVar(&f.all, "all", false, "list every finding in the table, however many")
 	completeWith(cmd, "output", report.FormatNames())
@@ -87,25 +90,24 @@ func (f *scanFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if format.Name != "table" { // What goes to a file is seldom read by a person.
-		for _, aside := range scanned.Asides() {
-			cmd.PrintErrln(aside)
+		for _, remark := range scanned.Remarks() {
+			cmd.PrintErrln(remark)
 		}
 		_ = warn(cmd, nil, result.Gaps) // The exit code follows.
+		printLimits(cmd, scanned.Coverage())
 	}
-	switch {
-	case result.Status == finding.Partial:
-		return exitGaps
-	case floor != "" && baseline.Fails(result, floor):
+	if !scanned.Coverage().Partial() && floor != "" && baseline.Fails(result, floor) {
 		return exitFindings
 	}
-	return nil
+	return exitFor(scanned.Coverage())
 }
 
 func (f *scanFlags) scan(cmd *cobra.Command) (*finding.Result, error) {
-	switch recording := f.database.given(); {
+	recording := f.database.given() && !f.noRecord
+	switch {
 	case recording && f.target.scanner.NoRollup:
-		return nil, errors.New("a result with --no-rollup cannot be recorded; leave out the database")
-	case !recording && (f.prune || f.retention != "" || f.notifications.path != ""):
+		return nil, errors.New("a result with --no-rollup cannot be recorded; add --no-record")
+	case !recording && !f.noRecord && (f.prune || f.retention != "" || f.notifications.path != ""):
 		return nil, errors.New("--prune, --retention and --notifications are for recording; add --database-url or --data-dir")
 	}
 	setStage, done := showProgress(cmd.ErrOrStderr())
@@ -116,10 +118,14 @@ func (f *scanFlags) scan(cmd *cobra.Command) (*finding.Result, error) {
 		return nil, err
 	}
 	defer t.close()
-	if !f.database.given() {
-		return t.Scan(cmd.Context())
+	if recording {
+		return f.record(cmd, t, done)
 	}
-	return f.record(cmd, t, done)
+	cluster, err := t.identity.Cluster(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	return t.Scanner.Scan(cmd.Context(), cluster)
 }
 
 func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *finding.Result, err error) {
@@ -139,25 +145,20 @@ func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *fi
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	result, receipt, err := t.Record(ctx, db.Store, time.Time{}, func() store.CommitOptions {
-		return store.CommitOptions{Prune: f.prune, Sinks: sinks.Sinks()}
-	})
-	if scanned(); err != nil {
+	r := &recorder.Recorder{Scanner: t.Scanner, Identity: &t.identity, Store: db.Store, Sinks: sinks.Sinks(), Prune: f.prune, Retention: retention}
+	result, receipt, err := r.Record(ctx, time.Time{})
+	scanned()
+	if err != nil {
 		return nil, err
 	}
 	cmd.PrintErrf("Recorded for %s: %d open, %d opened, %d closed.\n", report.Printable(result.Cluster), receipt.Open, receipt.Opened, receipt.Closed)
-	if receipt.Narrow {
-		cmd.PrintErrln("This scan left out policies, rules or namespaces that are on record, so earlier gaps stay and the cluster can go silent:", report.PruneAdvice+".")
-	}
 	if sinks != nil {
 		if err := notify.New(sinks, db.Store, newLogger(cmd)).Flush(ctx); err != nil {
 			cmd.PrintErrln("warning: notifications stay in the outbox for the next scan:", report.Printable(err.Error()))
 		}
 	}
-	if retention > 0 {
-		if _, err := db.Retain(ctx, result.Cluster, retention); err != nil {
-			cmd.PrintErrln("warning: old history was not removed:", report.Printable(err.Error()))
-		}
+	if _, err := r.Retain(ctx, result.Cluster); err != nil {
+		cmd.PrintErrln("warning: old history was not removed:", report.Printable(err.Error()))
 	}
 	return result, nil
 }

@@ -84,7 +84,10 @@ func TestThePrintedRoleIsEnoughAndSecretsStayUnread(t *testing.T) {
 	if strings.Contains(role, "secrets") || strings.Contains(role, "configmaps") {
 		t.Errorf("the role is wider than needed:\n%s", role)
 	}
-	Want(t, scanJSON(t, "--kubeconfig", plane.Kubeconfig, "-p", policies[len(policies)-1], "--exclude-resource", "events"), "on-secrets Secret default/s")
+	Want(t, scanJSON(t, "--kubeconfig", plane.Kubeconfig, "-p", policies[len(policies)-1], "--include-resource", "secrets"), "on-secrets Secret default/s")
+	if got := scanJSON(t, "--kubeconfig", plane.Kubeconfig, "-p", policies[len(policies)-1], "--exclude-resource", "configmaps").Excluded; !slices.Equal(got, []string{"secrets"}) {
+		t.Errorf("excluding one resource leaves %v excluded", got)
+	}
 }
 
 func TestEveryLanguageIsAuditedFromTheCluster(t *testing.T) {

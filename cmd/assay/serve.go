@@ -15,19 +15,20 @@ import (
 	"github.com/kubeassay/assay/server"
 	"github.com/kubeassay/assay/server/metrics"
 	"github.com/kubeassay/assay/server/notify"
+	"github.com/kubeassay/assay/server/recorder"
 	"github.com/kubeassay/assay/server/schedule"
 	"github.com/kubeassay/assay/server/signin"
 	"github.com/kubeassay/assay/server/web"
 )
 
 type serveFlags struct {
-	target                      targetFlags
-	database                    databaseFlags
-	web                         webFlags
-	notifications               notifyFlags
-	schedule, listen, retention string
-	scanTimeout                 time.Duration
-	noScan, noPages, wait       bool
+	target                       targetFlags
+	database                     databaseFlags
+	web                          webFlags
+	notifications                notifyFlags
+	schedule, listen, retention  string
+	scanTimeout                  time.Duration
+	noScan, noPages, wait, prune bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -56,6 +57,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "`address` for pages, API, health and metrics")
 	flags.StringVar(&f.retention, "retention", "400d", "`duration` for which closed findings and scans are kept")
 	flags.DurationVar(&f.scanTimeout, "scan-timeout", 30*time.Minute, "longest `time` for one scan")
+	flags.BoolVar(&f.prune, "prune", false, "at start, "+pruneUsage)
 	flags.BoolVar(&f.noScan, "no-scan", false, "only serve what other scanners record")
 	flags.BoolVar(&f.noPages, "no-pages", false, "serve only health and metrics")
 	flags.BoolVar(&f.wait, "wait", os.Getenv("KUBERNETES_SERVICE_HOST") != "", "at start, wait for a database or cluster that is out of reach, and do not exit (the default in a pod)")
@@ -70,21 +72,27 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	}
 	var loop *server.Loop
 	if !f.noScan {
-		f.target.cluster.Watch, f.target.policies.MayBeEmpty = true, true
+		f.target.cluster.Watch = true
+		f.target.policies.MayBeEmpty = true
 		if loop, err = f.newLoop(); err != nil {
 			return err
 		}
 		// Renewing a watch checks the account's rights, so a tight schedule gets that as often.
-		f.target.cluster.WatchTimeout = min(max(loop.Runner.Schedule.Interval(time.Now()), 5*time.Second), 30*time.Second).Truncate(time.Second)
+		interval := loop.Runner.Schedule.Interval(time.Now())
+		f.target.cluster.WatchTimeout = min(max(interval, 5*time.Second), 30*time.Second).Truncate(time.Second)
 		t, err := f.target.open(cmd)
 		if err != nil {
 			return err
 		}
 		defer t.close()
-		loop.Audit, loop.Sinks, loop.Metrics, loop.Log = &t.Audit, sinks.Sinks(), measures, log
+		loop.Recorder.Scanner = t.Scanner
+		loop.Recorder.Identity = &t.identity
+		loop.Recorder.Sinks = sinks.Sinks()
+		loop.Metrics = measures
+		loop.Log = log
 		measures.Scanning()
 		if !f.wait {
-			if err := identify(cmd.Context(), loop.Audit); err != nil {
+			if err := identify(cmd.Context(), &t.identity); err != nil {
 				return err
 			}
 		}
@@ -108,18 +116,20 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		if gate != nil {
 			pages = web.NewHandler(db.Store, gate, log)
 		}
-		if endpoints.Ready(db.Store, pages); sinks != nil {
+		endpoints.Ready(db.Store, pages)
+		if sinks != nil {
 			notifier := notify.New(sinks, db.Store, log)
 			measures.WatchOutbox(notifier.Backlog)
 			running.Go(func() error { notifier.Run(ctx); return nil })
 		}
-		if loop != nil {
-			loop.Store = db.Store
-			loop.Run(ctx)
+		if loop == nil {
+			return nil
 		}
-		return nil
+		loop.Recorder.Store = db.Store
+		return loop.Run(ctx)
 	})
-	if err = running.Wait(); db != nil {
+	err = running.Wait()
+	if db != nil {
 		err = errors.Join(err, db.Close())
 	}
 	return err
@@ -134,14 +144,17 @@ func (f *serveFlags) newLoop() (*server.Loop, error) {
 		return nil, errors.New("--scan-timeout must be more than zero")
 	}
 	retention, err := parseRetention(f.retention)
-	return &server.Loop{Runner: schedule.Runner{Schedule: when, Timeout: f.scanTimeout}, Retention: retention}, err
+	return &server.Loop{
+		Runner:   schedule.Runner{Schedule: when, Timeout: f.scanTimeout},
+		Recorder: &recorder.Recorder{Prune: f.prune, Retention: retention},
+	}, err
 }
 
 // identify fails at start where no scan could be recorded.
-func identify(ctx context.Context, audit *server.Audit) error {
-	cluster, err := audit.Identify(ctx)
+func identify(ctx context.Context, identity *recorder.Identity) error {
+	cluster, err := identity.Cluster(ctx)
 	if err == nil && cluster.UID == "" {
-		return server.ErrUnnamed
+		return recorder.ErrUnnamed
 	}
 	return err
 }

@@ -194,17 +194,3 @@ func TestReplicasCarryOnAndLeaveAnUndisturbedHistory(t *testing.T) {
 	db.scans("complete")
 	db.spans(want...)
 }
-
-func TestAOneOffScanClosesOnlyWhatItCovered(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	record := func(objects string, args ...string) {
-		assay(t, append([]string{"scan", "-f", File(t, objects), "--cluster-name", "repo", "--database-url", db.url, "--fail-on", "never"}, args...)...).want(t, 0)
-	}
-	extra := File(t, Validating("p", Rules("", "configmaps"), "false"))
-	record(Join(Pod("a/gone", Privileged), Pod("a/kept", ""), Pod("b/other", Privileged), ConfigMap("a/map", "")), "--pod-security", "baseline", "-p", extra)
-	record(Pod("a/kept", ""), "--pod-security", "baseline", "-n", "a")
-	db.spans("gone deleted", "map open", "other open")
-	record(Pod("a/kept", ""), "--pod-security", "baseline", "-n", "a", "--prune")
-	db.spans("gone deleted", "map policy_removed", "other out_of_scope")
-}

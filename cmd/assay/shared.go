@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -37,7 +38,12 @@ func warn(cmd *cobra.Command, warnings []string, gaps []finding.Gap) error {
 	for _, gap := range gaps {
 		cmd.PrintErrln("not checked:", report.Printable(gap.Subject+": "+gap.Reason))
 	}
-	if len(gaps) > 0 {
+	return exitFor(coverage.OfGaps(gaps))
+}
+
+// exitFor is the exit code for an answer with gaps, and else nil.
+func exitFor(covered coverage.Coverage) error {
+	if covered.Partial() {
 		return exitGaps
 	}
 	return nil

@@ -15,11 +15,12 @@ import (
 
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/policy/builtin"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 	"github.com/kubeassay/assay/scanner/snapshot/manifest"
-	"github.com/kubeassay/assay/server"
+	"github.com/kubeassay/assay/server/recorder"
 )
 
 // targetFlags say what to scan, and against what.
@@ -33,7 +34,7 @@ type targetFlags struct {
 	cluster  cluster.Options
 	policies loader.Options
 	scanner  scanner.Options
-	identity server.Identity
+	identity recorder.Identity
 }
 
 // register adds all of the flags.
@@ -49,7 +50,9 @@ func (t *targetFlags) registerCluster(cmd *cobra.Command) {
 	flags.StringVar(&t.kubeconfig, "kubeconfig", "", "kubeconfig `file`, as for kubectl; in a pod, the default is its service account")
 	flags.StringVar(&t.context, "context", "", "`name` of the kubeconfig context")
 	flags.StringSliceVarP(&t.scanner.Namespaces, "namespace", "n", nil, "only this `namespace` (repeatable)")
-	flags.StringSliceVar(&t.cluster.Exclude, "exclude-resource", []string{"secrets", "events", "leases"}, "`resources` never to read from a cluster; a list replaces the default, so repeat secrets in it")
+	flags.StringSliceVar(&t.cluster.Exclusions.Exclude, "exclude-resource", nil,
+		"never read this `resource`, such as jobs.batch, from a cluster; it adds to "+strings.Join(snapshot.DefaultExclusions(), ", "))
+	flags.StringSliceVar(&t.cluster.Exclusions.Include, "include-resource", nil, "read this `resource`, such as secrets, although it is excluded")
 	flags.DurationVar(&t.cluster.RequestTimeout, "request-timeout", time.Minute, "longest `time` to wait for one answer of the API server")
 }
 
@@ -64,19 +67,21 @@ func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 	flags.StringArrayVarP(&p.Paths, "policies", "p", nil, "policies, bindings, parameters and exceptions at this `path` (repeatable)")
 	flags.StringVar(&p.PodSecurity, "pod-security", "", "Pod Security `level`[:VERSION]: baseline, restricted, or namespace for each namespace's own")
 	flags.StringVar(&p.PodSecurityConfig, "pod-security-config", "", "`file` with the API server's PodSecurityConfiguration")
-	flags.StringSliceVar(&p.Builtin, "builtin", nil, "built-in `packs`: workloads, rbac, network, clusterclass, or all")
+	flags.StringSliceVar(&p.Builtin, "builtin", nil, "built-in `packs`: "+strings.Join(builtin.Names(), ", ")+", or all")
+	flags.StringSliceVar(&t.scanner.SkipPolicies, "skip-policy", nil, "leave out these `policies`, each as NAME or KIND/NAME")
 	flags.BoolVar(&p.Cluster, "cluster-policies", false, "the policies that are installed in the cluster")
 	flags.StringSliceVar(&p.ExceptionNamespaces, "exception-namespace", nil, "`namespace` whose Kyverno PolicyExceptions count (repeatable)")
 	flags.StringSliceVar(&t.scanner.TeamLabels, "team-label", []string{"team"}, "take a finding's team from this `label` of its object, or failing that of the namespace (repeatable)")
 	flags.StringVar(&t.identity.Name, "cluster-name", "", "display `name` of the cluster (default: the kubeconfig's)")
 	flags.StringVar(&t.identity.UID, "cluster-uid", "", "`identity` of the cluster in place of its kube-system UID, for clones of one etcd")
 	completeWith(cmd, "pod-security", []string{"baseline", "restricted", "namespace"})
-	completeWith(cmd, "builtin", []string{"workloads", "rbac", "network", "clusterclass", "all"})
+	completeWith(cmd, "builtin", append(builtin.Names(), builtin.All))
 }
 
 // target is a source, and an audit of it.
 type target struct {
-	server.Audit
+	Scanner  *scanner.Scanner
+	identity recorder.Identity
 	source   snapshot.Source
 	policies *loader.Loader
 	// isStandIn is set where there is no cluster, and the built-in kinds stand in for one.
@@ -98,7 +103,8 @@ func (t *targetFlags) open(cmd *cobra.Command) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened.policies, opened.Scanner = policies, scanner.New(opened.source, policies, t.scanner)
+	opened.policies = policies
+	opened.Scanner = scanner.New(opened.source, policies, t.scanner)
 	return opened, nil
 }
 
@@ -122,7 +128,7 @@ func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Doc
 			return nil, fmt.Errorf("-n: %q is no namespace's name", namespace)
 		}
 	}
-	opened := &target{Audit: server.Audit{Identity: t.identity}, close: func() {}}
+	opened := &target{identity: t.identity, close: func() {}}
 	if len(t.files) > 0 {
 		batch, err := document.Read(t.files, cmd.InOrStdin())
 		opened.source = manifest.New(batch, manifest.Options{AsWritten: t.asWritten, Definitions: definitions})
@@ -146,16 +152,15 @@ func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Doc
 	}
 	if raw, err := kubeconfig.RawConfig(); err == nil {
 		if current := raw.Contexts[cmp.Or(t.context, raw.CurrentContext)]; current != nil {
-			opened.Identity.DefaultName = current.Cluster
+			opened.identity.DefaultName = current.Cluster
 		}
-	}
-	for i, name := range t.cluster.Exclude {
-		t.cluster.Exclude[i] = strings.ToLower(strings.TrimSpace(name))
 	}
 	live, err := cluster.New(config, t.cluster)
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	opened.source, opened.close, opened.Identity.ReadUID = live, live.Close, live.UID
+	opened.source = live
+	opened.close = live.Close
+	opened.identity.ReadUID = live.UID
 	return opened, nil
 }

@@ -24,14 +24,14 @@ func newTimelineCommand() *cobra.Command {
   assay timeline deployment/cart -n shop`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
+			return query.askCovered(cmd, func(reader store.Reader, f store.Filter, covered store.Coverage) error {
 				lives, err := reader.Lives(cmd.Context(), f, args[0])
 				if errors.Is(err, store.ErrNotFound) {
 					return fmt.Errorf("no finding is on record for %q", args[0])
 				} else if err != nil {
 					return err
 				}
-				return history.Timelines(lives, time.Now()).Write(cmd.OutOrStdout(), format)
+				return history.Timelines(lives, time.Now()).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
 			})
 		},
 	}

@@ -27,13 +27,13 @@ func newTimeToFixCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return query.askWithDoubts(cmd, func(reader store.Reader, f store.Filter, clusters []store.Cluster) error {
-				start = store.KeptSince(clusters, cmp.Or(start, cmp.Or(f.At, time.Now()).UTC().AddDate(0, 0, -90)))
+			return query.askCovered(cmd, func(reader store.Reader, f store.Filter, covered store.Coverage) error {
+				start = store.KeptSince(covered.Recorded, cmp.Or(start, cmp.Or(f.At, time.Now()).UTC().AddDate(0, 0, -90)))
 				times, err := reader.TimeToFix(cmd.Context(), f, start, store.Dimension(by))
 				if err != nil {
 					return err
 				}
-				return history.TimeToFix(times, store.Dimension(by), start).Write(cmd.OutOrStdout(), format)
+				return history.TimeToFix(times, store.Dimension(by), start).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
 			})
 		},
 	}

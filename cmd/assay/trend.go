@@ -35,14 +35,14 @@ func newTrendCommand() *cobra.Command {
 					return fmt.Errorf("--step: %w", err)
 				}
 			}
-			return query.askWithDoubts(cmd, func(reader store.Reader, f store.Filter, _ []store.Cluster) error {
+			return query.askCovered(cmd, func(reader store.Reader, f store.Filter, covered store.Coverage) error {
 				points, err := reader.Trend(cmd.Context(), f, options)
 				if err != nil {
 					return err
 				}
 				look := report.OptionsFor(cmd.OutOrStdout())
 				look.All = all
-				return trend.Answer(points, look).Write(cmd.OutOrStdout(), format)
+				return trend.Answer(points, look).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
 			})
 		},
 	}

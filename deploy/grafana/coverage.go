@@ -40,25 +40,28 @@ func coverage() *board {
 func clusterTable() *table.PanelBuilder {
 	return panel{
 		"Clusters", "Those in doubt come first. A cluster is silent once its next scan is long overdue.", 24, 9, `
-		SELECT cluster, ` + standing + ` AS standing,
+		SELECT cluster, health,
 		  date_part('epoch', $__timeTo() - scanned_at) AS "since last scan", date_part('epoch', $__timeTo() - last_complete_at) AS "since last full scan",
-		  gaps, error
+		  gaps, policies_not_run AS "policies not run", array_to_string(excluded, ', ') AS excluded, error
 		` + clustersInUse() + `
-		ORDER BY ` + standing + ` = 'complete', scanned_at NULLS FIRST, cluster`,
+		ORDER BY health = 'complete', scanned_at NULLS FIRST, cluster`,
 	}.table().Inspect(true).OverrideByRegexp("since.*", append(seconds(), dashboard.DynamicConfigValue{Id: "noValue", Value: "never"})).
 		OverrideByName("cluster", properties{drillDown("cluster", "cluster")}).
-		OverrideByName("standing", colouredWords([][2]string{
+		OverrideByName("health", colouredWords([][2]string{
 			{"complete", "green"}, {"partial", "orange"}, {"silent", "red"}, {"failing", "red"}, {"unscanned", "red"},
 		}))
 }
 
 func exceptionTable() *table.PanelBuilder {
 	return panel{
-		"Exceptions to review", "Those that have expired, expire within 14 days, or match nothing.", 12, 8, `
-		SELECT cluster, name, CASE WHEN expires_at <= $__timeTo() THEN 'expired' WHEN matched = 0 THEN 'unused' ELSE 'expiring' END AS standing,
-		  expires_at AS expires, matched AS findings, owner, reason
+		"Exceptions to review", "Those that are broken or outgrown, have expired, expire within 14 days, or match nothing.", 12, 8, `
+		SELECT cluster, name, CASE WHEN problem <> '' THEN 'broken' WHEN expires_at <= $__timeTo() THEN 'expired'
+		    WHEN matched = 0 THEN 'unused' WHEN outgrown > 0 THEN 'outgrown' ELSE 'expiring' END AS state,
+		  expires_at AS expires, matched AS findings, owner, coalesce(nullif(problem, ''), reason) AS reason
 		FROM assay_v1.exceptions_at($__timeTo())
-		WHERE (matched = 0 OR expires_at - interval '14 days' <= $__timeTo()) AND ` + matches("cluster") + `
+		WHERE (matched = 0 OR outgrown > 0 OR expires_at - interval '14 days' <= $__timeTo()) AND ` + matches("cluster") + `
 		ORDER BY expires_at, 1, 2 LIMIT 1000`,
-	}.table().Inspect(true).OverrideByName("standing", colouredWords([][2]string{{"expired", "red"}, {"expiring", "orange"}, {"unused", "#8e8e8e"}}))
+	}.table().Inspect(true).OverrideByName("state", colouredWords([][2]string{
+		{"broken", "red"}, {"expired", "red"}, {"outgrown", "orange"}, {"expiring", "orange"}, {"unused", "#8e8e8e"},
+	}))
 }

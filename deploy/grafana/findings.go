@@ -14,7 +14,7 @@ func findings() *board {
 		WithVariable(textBox("search", "Object, rule or message")).WithVariable(textBox("fingerprint", "Fingerprint")).
 		WithPanel(doubtfulClusters(4)).
 		WithPanel(panel{"Matching", "All that match the filters. The table shows the worst 1,000.", 20, 4, `
-			SELECT count(*) AS open, count(*) FILTER (WHERE NOT excepted AND due_at < $__timeTo()) AS overdue,
+			SELECT count(*) AS open, count(*) FILTER (WHERE overdue) AS overdue,
 			  count(*) FILTER (WHERE excepted) AS excepted
 			` + searched(),
 		}.stat().TextMode(common.BigValueTextModeValueAndName)).
@@ -32,9 +32,9 @@ func findingTable() *table.PanelBuilder {
 	return panel{
 		"Findings", "Worst first, up to 1,000. Choose a fingerprint to see that finding's life below.", 24, 18, `
 		SELECT severity, cluster, ` + labelled("namespace") + ` AS namespace, kind || '/' || name AS object, policy, rule, message,
-		  ` + labelled("team") + ` AS team, date_part('epoch', $__timeTo() - opened_at) AS age,
-		  CASE WHEN excepted THEN 'excepted' WHEN due_at < $__timeTo() THEN 'overdue' WHEN result = 'error' THEN 'error' ELSE 'open' END AS state,
-		  detail ->> 'remediation' AS remediation, fingerprint
+		  ` + labelled("team") + ` AS team, date_part('epoch', $__timeTo() - first_opened_at) AS age,
+		  CASE WHEN excepted THEN 'excepted' WHEN overdue THEN 'overdue' WHEN result = 'error' THEN 'error' ELSE 'open' END AS state,
+		  exposure, reaches, detail ->> 'remediation' AS remediation, fingerprint
 		` + searched() + `
 		ORDER BY severity_order, policy, rule, findings_at.namespace, kind, name, fingerprint LIMIT 1000`,
 	}.table().Filterable(true).Inspect(true).
@@ -51,7 +51,7 @@ func timeline() *table.PanelBuilder {
 	return panel{
 		"Life of the chosen finding", "Each state of the finding whose fingerprint is chosen, whatever the time range.", 24, 7, `
 		SELECT cluster, since, until, CASE WHEN until = closed_at THEN close_reason END AS "closed as", severity, team,
-		  exception_name || ': ' || exception_reason AS exception, message
+		  exception_name || ': ' || exception_reason AS exception, array_to_string(new_items, ', ') AS "new items", message
 		FROM assay_v1.finding_states
 		WHERE fingerprint = ${fingerprint:sqlstring} AND cluster_id = ANY (ARRAY(SELECT cluster_id FROM assay_v1.clusters))
 		ORDER BY since`,

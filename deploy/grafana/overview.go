@@ -14,8 +14,27 @@ import (
 func overview() *board {
 	return newDashboard("Overview", "What is open, how that is changing, and whose it is.", filters()...).
 		WithPanel(doubtfulClusters(4)).WithPanel(openBySeverity()).WithPanel(overdue()).
-		WithPanel(openOverTime()).WithPanel(openedAndClosed()).WithPanel(timeToFix()).
+		WithPanel(fixFirst()).WithPanel(openOverTime()).WithPanel(openedAndClosed()).WithPanel(timeToFix()).
 		WithPanel(worst("policy", "policies")).WithPanel(worst("namespace", "namespaces")).WithPanel(worst("team", "teams"))
+}
+
+func fixFirst() *table.PanelBuilder {
+	return panel{
+		"Fix first", "Objects with a path to a goal, and then by exposure, what they reach, in how few steps, and their worst finding.", 24, 7, `
+		WITH first AS MATERIALIZED (
+		  SELECT cluster_id, namespace, kind, name, api_group, max(urgency) AS urgency, min(severity_order) AS worst, count(*) AS findings
+		  ` + openFindings() + ` AND NOT excepted
+		  GROUP BY 1, 2, 3, 4, 5 ORDER BY 6 DESC, min(cluster) COLLATE "C", 2, 3, 4, 5 LIMIT 5)
+		SELECT (assay_v1.severities())[worst] AS severity, cluster, ` + labelled("first.namespace") + ` AS namespace, first.kind || '/' || first.name AS object,
+		  exposure, reaches, detail ->> 'steps' AS steps, findings, policy || '/' || rule AS "led by", ` + labelled("team") + ` AS team, fingerprint
+		FROM first, LATERAL (
+		  SELECT * FROM assay_v1.findings_at($__timeTo()) f
+		  WHERE (f.cluster_id, f.namespace, f.kind, f.name, f.api_group, f.urgency) = (first.cluster_id, first.namespace, first.kind, first.name, first.api_group, first.urgency)
+		    AND NOT excepted ORDER BY policy, rule, fingerprint LIMIT 1) lead
+		ORDER BY first.urgency DESC, cluster COLLATE "C", first.namespace, first.kind, first.name`,
+	}.table().OverrideByName("severity", colouredWords(severityColours())).
+		OverrideByName("namespace", properties{drillDown("namespace", "namespace")}).
+		OverrideByName("fingerprint", properties{drillDown("fingerprint", "fingerprint")})
 }
 
 // countsBySeverity is a column for each of the n worst severities, without excepted findings.
@@ -41,7 +60,7 @@ func openBySeverity() *stat.PanelBuilder {
 func overdue() *stat.PanelBuilder {
 	return panel{
 		"Overdue", "Open for longer than their severity's deadline, with no exception. 'assay deadlines' sets the deadlines.", 4, 4,
-		"SELECT count(*) AS overdue\n" + openFindings() + "\n  AND NOT excepted AND due_at < $__timeTo()",
+		"SELECT count(*) AS overdue\n" + openFindings() + "\n  AND overdue",
 	}.stat().Thresholds(colours("text", "red"))
 }
 
@@ -88,11 +107,16 @@ func timeToFix() *table.PanelBuilder {
 }
 
 func worst(column, plural string) *table.PanelBuilder {
+	label, group := labelled(column), "findings_at."+column
+	if column == "policy" { // Two kinds of policy can share a name.
+		label = "CASE WHEN count(*) OVER (PARTITION BY policy) > 1 THEN policy_kind || '/' ELSE '' END || policy"
+		group += ", policy_kind"
+	}
 	return panel{
 		"Worst " + plural, "The ten with the most critical findings, then high, then any. Without excepted findings.", 8, 12,
-		"SELECT " + labelled(column) + " AS " + column + ",\n  " + countsBySeverity(2) + ",\n  count(*) AS open\n" + openFindings() + `
+		"SELECT " + label + " AS " + column + ",\n  " + countsBySeverity(2) + ",\n  count(*) AS open\n" + openFindings() + `
 		  AND NOT excepted
-		GROUP BY findings_at.` + column + ` ORDER BY 2 DESC, 3 DESC, 4 DESC, 1 LIMIT 10`,
+		GROUP BY ` + group + ` ORDER BY 2 DESC, 3 DESC, 4 DESC, 1 LIMIT 10`,
 	}.table().OverrideByName(column, properties{drillDown(column, column)}).
 		OverrideByRegexp("critical|high|open", properties{{Id: "custom.width", Value: 75}})
 }

@@ -90,14 +90,11 @@ func colouredWords(words [][2]string) properties {
 
 func seconds() properties { return properties{{Id: "unit", Value: "s"}, {Id: "decimals", Value: 1}} }
 
-// standing is the SQL for a word on how far a cluster's findings can be relied on.
-const standing = `CASE WHEN failed_at IS NOT NULL THEN 'failing' WHEN status IS NULL THEN 'unscanned' WHEN stale THEN 'silent' ELSE status END`
-
 // doubtfulClusters heads every dashboard. With no cluster at all it must not show a green zero.
 func doubtfulClusters(width uint32) *stat.PanelBuilder {
 	return panel{
 		"Clusters not fully checked", "Clusters whose last scan had gaps or failed, or that have gone silent. They may have findings that no panel shows.", width, 4, `
-		SELECT sum((` + standing + ` <> 'complete')::int) AS clusters
+		SELECT sum((health <> 'complete')::int) AS clusters
 		` + clustersInUse(),
 	}.stat().ColorMode(common.BigValueColorModeBackground).Thresholds(colours("green", "red")).
 		Mappings([]dashboard.ValueMapping{{SpecialValueMap: &dashboard.SpecialValueMap{

@@ -56,7 +56,7 @@ func smallHistory(t *testing.T) (url, cartFingerprint string) {
 		return lease
 	}
 	commit := func(cluster string, date int, result finding.Result) {
-		result.Proof = func(finding.Key) finding.CloseReason { return finding.Fixed }
+		result.Proof = func(finding.Open) finding.CloseReason { return finding.Fixed }
 		_, err := lease(cluster, date).Commit(t.Context(), &result, store.CommitOptions{Prune: true})
 		check(t, err)
 	}
@@ -80,6 +80,7 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 	all := map[string]string{
 		"overview/Open":              "1 0 1 0 0 1",
 		"overview/Overdue":           "1",
+		"overview/Fix first":         "critical east shop Pod/cart - - - 1 pss/r o'neil " + cart + "; medium east (none) Pod/role - - - 1 rbac/r (none) *",
 		"overview/Open over time":    "2020-06-01 00 1 1 0 0 0; 2020-06-08 00 1 0 0 0 0; 2020-06-11 00 1 0 1 0 0",
 		"overview/Opened and closed": "2020-06-01 00 2 0; 2020-06-08 00 1 1; 2020-06-11 00 1 0",
 		"overview/Time to fix":       "critical 0 - - 1 864000 864000 1; high 1 172800 172800 0 - - 0; medium 0 - - 1 86400 86400 0",
@@ -87,11 +88,11 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 		"overview/Worst namespaces":  "shop 1 0 1; (none) 0 0 1",
 		"overview/Worst teams":       "o'neil 1 0 1; (none) 0 0 1",
 		"findings/Matching":          "3 1 1",
-		"findings/Findings": `critical east shop Pod/cart pss r "cart" o'neil 864000 overdue mend ` + cart +
-			`; high west ops Pod/agent pss r "agent" ops 777600 excepted mend *; medium east (none) Pod/role rbac r "role" (none) 86400 error mend *`,
+		"findings/Findings": `critical east shop Pod/cart pss r "cart" o'neil 864000 overdue - - mend ` + cart +
+			`; high west ops Pod/agent pss r "agent" ops 777600 excepted - - mend *; medium east (none) Pod/role rbac r "role" (none) 86400 error - - mend *`,
 		"findings/Life of the chosen finding":        "",
 		"coverage/Oldest last scan":                  "777600",
-		"coverage/Clusters":                          "west silent 777600 777600 0 -; east partial 86400 691200 1 -",
+		"coverage/Clusters":                          "west silent 777600 777600 0 0  -; east partial 86400 691200 1 0  -",
 		"coverage/Gaps":                              "east jobs forbidden",
 		"coverage/Failed scans":                      "east 2020-06-09 00 1 down",
 		"coverage/Rules that could not be evaluated": `east rbac r 1 "role"`,
@@ -127,13 +128,13 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 		"a quote": {map[string][]string{"team": {"o'neil"}, "search": {`"CART"`}, "fingerprint": {cart}}, june(11), map[string]string{
 			"overview/Open": "1 0 0 0 0 0", "findings/Matching": "1 1 0",
 			"overview/Open over time":             "2020-06-01 00 1 1 0 0 0; 2020-06-08 00 1 0 0 0 0; 2020-06-11 00 1 0 0 0 0",
-			"findings/Life of the chosen finding": `east 2020-06-01 00 2020-06-15 00 fixed critical o'neil - "cart"`,
+			"findings/Life of the chosen finding": `east 2020-06-01 00 2020-06-15 00 fixed critical o'neil - - "cart"`,
 		}},
 		"none": {map[string][]string{"cluster": {}, "namespace": {}, "policy": {}, "severity": {}, "team": {}}, june(11), map[string]string{
 			"overview/Open": "0 0 0 0 0 0", "overview/Clusters not fully checked": "-", "overview/Open over time": "", "findings/Findings": "", "coverage/Clusters": "",
 		}},
 		"all is well":           {nil, june(3), map[string]string{"overview/Clusters not fully checked": "0", "overview/Overdue": "0"}},
-		"a scan has failed":     {nil, june(9), map[string]string{"coverage/Clusters": "west silent 604800 604800 0 -; east failing 518400 518400 0 down"}},
+		"a scan has failed":     {nil, june(9), map[string]string{"coverage/Clusters": "west silent 604800 604800 0 0  -; east failing 518400 518400 0 0  down"}},
 		"before the first scan": {nil, june(0), map[string]string{"overview/Clusters not fully checked": "2", "overview/Open over time": ""}},
 	} {
 		s := session{from: june(-10), to: test.to, interval: "7d", values: test.values}

@@ -31,7 +31,14 @@ func chosen(variable string) string {
 func matches(columns ...string) string {
 	var conditions []string
 	for _, column := range columns {
-		conditions = append(conditions, fmt.Sprintf("(%s IS NULL OR %s = ANY (%[1]s))", chosen(column), column))
+		test := fmt.Sprintf("%s = ANY (%s)", column, chosen(column))
+		if column == "cluster" { // The variable holds today's names, and a row of the past has the name of its time.
+			test = "cluster_id = ANY (ARRAY(SELECT cluster_id FROM assay_v1.clusters WHERE " + test + "))"
+		}
+		if column == "policy" {
+			test += " OR policy_kind || '/' || policy = ANY (" + chosen(column) + ")"
+		}
+		conditions = append(conditions, fmt.Sprintf("(%s IS NULL OR %s)", chosen(column), test))
 	}
 	return strings.Join(conditions, "\n  AND ")
 }
@@ -55,7 +62,7 @@ func openFindings() string {
 
 // clustersInUse is the FROM and WHERE for the chosen clusters at the end of the time range.
 func clustersInUse() string {
-	return "FROM assay_v1.clusters_at($__timeTo())\nWHERE retired_at IS NULL AND " + matches("cluster")
+	return "FROM assay_v1.coverage_at($__timeTo())\nWHERE retired_at IS NULL AND " + matches("cluster")
 }
 
 // newDashboard has every filter, so that links carry them along, and shows those that apply.

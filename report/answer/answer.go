@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/coverage"
 )
 
 // Format is table, json or csv. It is a flag's value, and the zero value is table.
@@ -42,6 +43,8 @@ func (f *Format) Set(name string) error {
 type Answer struct {
 	// Value is encoded as the JSON.
 	Value any
+	// Coverage, if set, adds its status and gaps to the JSON, which must then be an object.
+	Coverage *coverage.Coverage
 	// Columns and Rows are the CSV. Rows calls add for each.
 	Columns []string
 	Rows    func(add func(cells ...string))
@@ -55,7 +58,7 @@ func (a Answer) Write(w io.Writer, format Format) error {
 	var err error
 	switch format {
 	case JSON:
-		err = report.WriteJSON(out, a.Value)
+		err = a.writeJSON(out)
 	case CSV:
 		sheet := report.NewSheet(out, a.Columns...)
 		a.Rows(func(cells ...string) { _ = sheet.Row(cells...) }) // Flush reports the error
@@ -66,6 +69,27 @@ func (a Answer) Write(w io.Writer, format Format) error {
 		err = text.out.Flush()
 	}
 	return cmp.Or(err, out.Flush())
+}
+
+// Covered returns the answer with the coverage that it rests on.
+func (a Answer) Covered(c coverage.Coverage) Answer {
+	a.Coverage = &c
+	return a
+}
+
+func (a Answer) writeJSON(out io.Writer) error {
+	if a.Coverage == nil {
+		return report.WriteJSON(out, a.Value)
+	}
+	head, err := report.JSONMembers(a.Coverage)
+	if err != nil {
+		return err
+	}
+	body, err := report.JSONMembers(a.Value)
+	if err == nil {
+		_, err = io.WriteString(out, "{"+head+","+body+"\n}\n")
+	}
+	return err
 }
 
 // Text writes lines for a terminal. Whatever it is given stays text.

@@ -30,10 +30,11 @@ func Explanations(explanations []scanner.Explanation) answer.Answer {
 }
 
 func explain(t *answer.Text, e scanner.Explanation) {
-	if t.Linef("%s", e.Resource); e.ReportedOn != nil {
+	t.Linef("%s", e.Resource)
+	if e.ReportedOn != nil {
 		t.Linef("Its findings are reported on %s.", e.ReportedOn)
 	}
-	for _, verdict := range []string{"fail", "error", "not-checked", "invalid", "pass", "not-auditable", "unsupported", "not-matched"} {
+	for _, verdict := range []string{"fail", "error", "not-checked", "invalid", "not-evaluated", "pass", "not-auditable", "unsupported", "skipped", "not-matched"} {
 		headed := false
 		for _, account := range e.Policies {
 			if account.Verdict != verdict {
@@ -42,13 +43,14 @@ func explain(t *answer.Text, e scanner.Explanation) {
 			if !headed {
 				heading(t, "%s", strings.ToUpper(strings.ReplaceAll(verdict, "-", " ")))
 			}
-			if headed = true; account.Reason == "" {
+			headed = true
+			if account.Reason == "" {
 				t.Row("  " + account.Name)
 			} else {
 				t.Row("  "+account.Name, strings.NewReplacer("request.kind.kind", "not for this kind", "request.kind.group", "not for this API group").Replace(account.Reason))
 			}
 			for _, f := range account.Findings {
-				t.Linef("    %s (%s%s): %s", f.Rule, f.Severity, aside(f, account), report.Problem(f))
+				t.Linef("    %s (%s%s): %s", f.RuleName(), f.Severity, aside(f, account), report.Problem(f))
 			}
 		}
 	}

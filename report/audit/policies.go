@@ -21,7 +21,8 @@ func Policies(policies []finding.Policy) answer.Answer {
 			t.Row("NAME", "KIND", "SOURCE", "STATE")
 			var notes []string
 			for _, p := range policies {
-				if t.Row(p.Name, p.Kind, p.Source, string(p.State)); p.Reason != "" {
+				t.Row(p.Name, p.Kind, p.Source, string(p.State))
+				if p.Reason != "" {
 					notes = append(notes, p.Name+": "+p.Reason)
 				}
 				for _, rule := range p.Rules {

@@ -31,7 +31,8 @@ func Readiness(r *readiness.Report, all bool) answer.Answer {
 				if n.Next != "" {
 					next = n.Next + ", after fixing " + report.Count(len(n.Blockers), "workload")
 				}
-				if t.Row(n.Name, cmp.Or(n.Enforced, "-"), n.Ready, next); n.Command != "" {
+				t.Row(n.Name, cmp.Or(n.Enforced, "-"), n.Ready, next)
+				if n.Command != "" {
 					commands = append(commands, n.Command)
 				}
 			}

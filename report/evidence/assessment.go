@@ -3,9 +3,9 @@ package evidence
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/store"
@@ -22,13 +22,14 @@ type assessment struct {
 	checks map[ruleKey][]*Check
 }
 
-func newAssessment(name string, catalogue *framework, policies []store.Policy) *assessment {
+func newAssessment(name string, catalogue *framework, policies []finding.Policy) *assessment {
 	a := &assessment{framework: name, checks: map[ruleKey][]*Check{}}
 	direct, replaced := map[string]*Control{}, map[string]*Control{}
 	for _, section := range catalogue.Sections {
 		for _, d := range section.Controls {
 			control := newControl(section.Title, d)
-			a.controls, direct[d.ID] = append(a.controls, control), control
+			a.controls = append(a.controls, control)
+			direct[d.ID] = control
 			if d.ReplacedBy != "" {
 				replaced[d.ReplacedBy] = control
 			}
@@ -39,7 +40,7 @@ func newAssessment(name string, catalogue *framework, policies []store.Policy) *
 			for _, named := range rule.Controls {
 				if framework, id := splitControl(named); framework == name {
 					a.addCheck(direct[id], &policies[i], rule, false)
-					if policies[i].Kind == podSecurity && !slices.Contains(policies[i].LeftOut, rule.Name) {
+					if policies[i].Kind == podSecurity {
 						a.addCheck(replaced[id], &policies[i], rule, true)
 					}
 				}
@@ -49,7 +50,7 @@ func newAssessment(name string, catalogue *framework, policies []store.Policy) *
 	return a
 }
 
-func (a *assessment) addCheck(control *Control, p *store.Policy, rule finding.Rule, standsIn bool) {
+func (a *assessment) addCheck(control *Control, p *finding.Policy, rule finding.Rule, standsIn bool) {
 	key, whole := ruleKey{p.Kind, p.Name, rule.Name}, ruleKey{p.Kind, p.Name, policy.WholePolicy}
 	if control == nil || slices.ContainsFunc(a.checks[key], func(c *Check) bool { return c.control == control }) {
 		return
@@ -58,17 +59,9 @@ func (a *assessment) addCheck(control *Control, p *store.Policy, rule finding.Ru
 		Policy: p.Name, PolicyKind: p.Kind, Rule: rule.Name, Description: rule.Description, Judged: rule.Judged, StandsIn: standsIn,
 		control: control, policy: p, rule: rule,
 	}
-	control.Checks, a.checks[key] = append(control.Checks, check), append(a.checks[key], check)
+	control.Checks = append(control.Checks, check)
+	a.checks[key] = append(a.checks[key], check)
 	a.checks[whole] = append(a.checks[whole], check)
-}
-
-// checksOf finds the checks that a finding counts for. Its rule may be written "rule:instance".
-func (a *assessment) checksOf(f *finding.Finding) []*Check {
-	if checks, found := a.checks[ruleKey{f.PolicyKind, f.Policy, f.Rule}]; found {
-		return checks
-	}
-	rule, _, _ := strings.Cut(f.Rule, ":")
-	return a.checks[ruleKey{f.PolicyKind, f.Policy, rule}]
 }
 
 // addFindings counts the findings of the cluster's last scan, and lists those that pass the filter.
@@ -86,13 +79,13 @@ func (a *assessment) addFindings(ctx context.Context, reader store.Reader, c sto
 			return err
 		}
 		f := &Finding{
-			Fingerprint: record.Fingerprint, Policy: record.Policy, Rule: record.Rule, Result: record.Result, Severity: record.Severity,
-			Resource: record.Resource, Team: record.Team, Message: record.Message, OpenedAt: record.OpenedAt, Exception: record.Exception,
+			Fingerprint: record.Fingerprint, Policy: record.Policy, Rule: record.Rule, Instance: record.Instance, Items: record.Items, Result: record.Result, Severity: record.Severity,
+			Resource: record.Resource, Team: record.Team, Message: record.Message, OpenedAt: record.FirstOpenedAt, Exception: record.Exception,
 		}
 		if f.Exception != nil && f.Exception.ExpiredAt(at) {
 			f.Exception = nil // It ended between the scan and the moment that is asked about.
 		}
-		for _, check := range a.checksOf(record.Finding) {
+		for _, check := range a.checks[ruleKey{record.PolicyKind, record.Policy, record.Rule}] {
 			if check.bears(record.Finding, a.framework) {
 				check.add(f, listed(show, record.Finding))
 			}
@@ -101,11 +94,11 @@ func (a *assessment) addFindings(ctx context.Context, reader store.Reader, c sto
 	return nil
 }
 
-func (a *assessment) conclude(c store.Cluster) Cluster {
+func (a *assessment) conclude(c store.Cluster, covered coverage.Cluster) Cluster {
 	summary := map[Status]int{Failed: 0, NotCovered: 0, Excepted: 0, Passed: 0}
 	for _, control := range a.controls {
-		control.conclude(c)
+		control.conclude(covered)
 		summary[control.Status]++
 	}
-	return Cluster{c, summary, a.controls}
+	return Cluster{c, summary, a.controls, covered.Unchecked}
 }

@@ -87,7 +87,7 @@ func TestRealScansProveOnlyTheLevelThatTheyChecked(t *testing.T) {
 		"host, low":  {"baseline", []string{onHost}, wantOnHost},
 		"host, high": {"restricted", []string{onHost}, wantOnHost},
 		"nfs":        {"restricted", []string{onNFS}, map[string]Status{"cis:5.2.11": Passed, hostPaths: Passed, "pod-security:restricted/restrictedVolumes": Failed}},
-		"privileged": {"namespace", []string{baselinePod, namespace("privileged"), strings.Replace(baselinePod, "shop", "other", 1)}, map[string]Status{"cis:5.2.2": NotCovered}},
+		"privileged": {"namespace", []string{baselinePod, namespace("privileged"), strings.Replace(baselinePod, "shop", "other", 1)}, map[string]Status{"cis:5.2.2": Passed, nonRoot: NotCovered}},
 		"labels":     {"namespace", []string{baselinePod, namespace("baseline")}, map[string]Status{"cis:5.2.2": Passed, "cis:5.2.11": Passed, nonRoot: NotCovered}},
 	} {
 		record(t, db, name, time.Now().Add(-time.Hour), scan(t, loader.Options{PodSecurity: test.level}, test.objects...))

@@ -1,15 +1,14 @@
 package evidence
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
-	"github.com/kubeassay/assay/store"
 )
 
 // podSecurity is the kind of the one policy whose rules the catalogues know.
@@ -71,7 +70,7 @@ type Check struct {
 	StandsIn bool `json:"standsIn,omitempty"`
 
 	control *Control
-	policy  *store.Policy
+	policy  *finding.Policy
 	rule    finding.Rule
 }
 
@@ -80,6 +79,8 @@ type Finding struct {
 	Fingerprint string             `json:"fingerprint"`
 	Policy      string             `json:"policy"`
 	Rule        string             `json:"rule"`
+	Instance    string             `json:"instance,omitempty"`
+	Items       []string           `json:"items,omitempty"`
 	Result      finding.Outcome    `json:"result"`
 	Severity    finding.Severity   `json:"severity"`
 	Resource    finding.Resource   `json:"resource"`
@@ -129,7 +130,7 @@ func (c *Check) bears(f *finding.Finding, framework string) bool {
 // Name names the rule together with its policy.
 func (c *Check) Name() string { return c.Policy + "/" + c.Rule }
 
-func (c *Control) conclude(cluster store.Cluster) {
+func (c *Control) conclude(cluster coverage.Cluster) {
 	c.Uncovered = append(c.Uncovered, c.doubts(cluster)...)
 	switch {
 	case c.Failed > 0:
@@ -144,20 +145,14 @@ func (c *Control) conclude(cluster store.Cluster) {
 }
 
 // doubts lists every reason why finding nothing would not prove the control.
-func (c *Control) doubts(cluster store.Cluster) (doubts []string) {
+func (c *Control) doubts(cluster coverage.Cluster) (doubts []string) {
 	switch {
-	case cluster.ScanID == 0:
+	case cluster.ScannedAt.IsZero():
 		return []string{"No scan had given a result."}
 	case len(c.Checks) == 0 && c.definition.Reach == "none":
 		return []string{"It cannot be checked from API objects."}
 	case len(c.Checks) == 0:
 		return []string{"No rule in force checks it."}
-	case cluster.Retired():
-		doubts = append(doubts, "The cluster had been retired.")
-	case cluster.Stale && !cluster.NarrowedAt.IsZero():
-		doubts = append(doubts, "The last scan of the whole audit was stale: "+report.PruneAdvice+".")
-	case cluster.Stale:
-		doubts = append(doubts, "The last scan was stale.")
 	}
 	for _, check := range c.Checks {
 		for _, doubt := range check.doubts(cluster) {
@@ -175,20 +170,11 @@ func (c *Control) doubts(cluster store.Cluster) (doubts []string) {
 	return doubts
 }
 
-func (c *Check) doubts(cluster store.Cluster) (doubts []string) {
-	add := func(applies bool, format string, args ...any) {
-		if applies {
-			doubts = append(doubts, fmt.Sprintf(format, args...))
-		}
+func (c *Check) doubts(cluster coverage.Cluster) []string {
+	doubts := cluster.Doubts(*c.policy, c.rule)
+	if c.Errors > 0 {
+		doubts = append(doubts, fmt.Sprintf("%s could not be evaluated on %s.", c.Name(), report.Count(c.Errors, "object")))
 	}
-	p := c.policy
-	add(p.State != finding.Evaluated || c.rule.State != finding.Evaluated, "%s was not evaluated: %s.", c.Name(), strings.TrimSuffix(cmp.Or(c.rule.Reason, p.Reason), "."))
-	add(p.Partial, "A gap or an excluded resource hid objects from %s.", p.Name)
-	add(len(p.Namespaces) > 0, "%s was applied only in %s.", p.Name, strings.Join(p.Namespaces, ", "))
-	// A policy's counts of objects are the last scan's, so they cannot vouch for a rule that it lacked.
-	leftOut := slices.Contains(p.LeftOut, c.Rule) || p.LeftOut == nil && p.JudgedAt.Before(cluster.ScannedAt)
-	add(leftOut, "The last scan left out %s: %s.", c.Name(), report.PruneAdvice)
-	add(c.Errors > 0, "%s could not be evaluated on %s.", c.Name(), report.Count(c.Errors, "object"))
 	return doubts
 }
 
@@ -199,7 +185,8 @@ func (c *Control) levelDoubt() string {
 	for _, check := range c.Checks {
 		if check.PolicyKind == podSecurity {
 			restricted := slices.ContainsFunc(check.rule.Controls, func(id string) bool { return strings.HasPrefix(id, "pod-security:restricted/") })
-			matched, judged[restricted] = check.policy.Matched, max(judged[restricted], check.Judged)
+			matched = check.policy.Matched
+			judged[restricted] = max(judged[restricted], check.Judged)
 		}
 	}
 	covered := judged[true]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/finding"
 )
 
 const csvColumns = "row,framework,at,cluster,scan,scanned_at,control,title,status,uncovered,check,judged,failed,errors,excepted," +
@@ -40,7 +41,7 @@ func writeCSV(out *bufio.Writer, r *Report) error {
 					exception = []string{e.Name, e.Reason, e.Owner, report.Timestamp(e.Expires)}
 				}
 				row("finding", []string{
-					"", f.Policy + "/" + f.Rule, "", "", "", "", string(f.Result), string(f.Severity),
+					"", f.Policy + "/" + finding.Key{Rule: f.Rule, Instance: f.Instance}.RuleName(), "", "", "", "", string(f.Result), string(f.Severity),
 					f.Resource.Kind, f.Resource.Namespace, f.Resource.Name, f.Team, f.Message, report.Timestamp(f.OpenedAt),
 				}, exception, []string{f.Fingerprint})
 			}

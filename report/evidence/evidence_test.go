@@ -22,7 +22,7 @@ func rule(name string, judged int, controls ...string) finding.Rule {
 // cleanScan judges ten objects at the restricted level, and with one policy of the user's.
 func cleanScan() *finding.Result {
 	return &finding.Result{
-		Status: finding.Complete, Objects: 10, Proof: func(finding.Key) finding.CloseReason { return finding.Fixed },
+		Status: finding.Complete, Objects: 10, Proof: func(finding.Open) finding.CloseReason { return finding.Fixed },
 		Policies: []finding.Policy{
 			{Name: "pod-security", Kind: "PodSecurity", State: finding.Evaluated, Matched: 10, Rules: []finding.Rule{
 				rule("privileged", 10, "pod-security:baseline/privileged", "cis:5.2.2"),
@@ -102,7 +102,7 @@ func TestAControlPassesOnlyWithProof(t *testing.T) {
 		"other finding":     {func(r *finding.Result) { breach(r, "privileged", "cart") }, "cis:5.6.2", Passed, ""},
 		"error":             {func(r *finding.Result) { breach(r, "privileged", "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
 		"policy's error":    {func(r *finding.Result) { breach(r, policy.WholePolicy, "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
-		"instance":          {func(r *finding.Result) { breach(r, "privileged:app", "cart") }, "cis:5.2.2", Failed, ""},
+		"instance":          {func(r *finding.Result) { breach(r, "privileged", "cart").Instance = "app" }, "cis:5.2.2", Failed, ""},
 		"excepted":          {func(r *finding.Result) { except(r, time.Time{}) }, "cis:5.2.2", Excepted, ""},
 		"expired since":     {func(r *finding.Result) { except(r, anHourAgo.Add(time.Minute)) }, "cis:5.2.2", Failed, ""},
 		"gap":               {func(r *finding.Result) { r.Policies[0].Partial = true }, "cis:5.2.2", NotCovered, "A gap"},

@@ -11,21 +11,6 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// standing says in a word how far a cluster's findings can be relied on.
-func standing(c store.Cluster) string {
-	switch {
-	case c.Retired():
-		return "retired"
-	case !c.FailedAt.IsZero():
-		return "failing"
-	case c.Status == "":
-		return "unscanned"
-	case c.Stale:
-		return "silent"
-	}
-	return string(c.Status)
-}
-
 func ago(t, now time.Time) string {
 	if t.IsZero() {
 		return "never"
@@ -37,12 +22,11 @@ func ago(t, now time.Time) string {
 func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) answer.Answer {
 	type entry struct {
 		store.Cluster
-		Standing string `json:"standing"`
-		Open     int    `json:"open"`
+		Open int `json:"open"`
 	}
 	entries := []entry{}
 	for _, c := range clusters {
-		e := entry{Cluster: c, Standing: standing(c)}
+		e := entry{Cluster: c}
 		if i := slices.IndexFunc(counts, func(count store.Count) bool { return count.Key == c.Name }); i >= 0 {
 			e.Open = counts[i].Open
 		}
@@ -53,7 +37,7 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) ans
 		Columns: []string{"cluster", "uid", "standing", "scanned_at", "last_complete_at", "gaps", "open", "error"},
 		Rows: func(add func(...string)) {
 			for _, e := range entries {
-				add(e.Name, e.UID, e.Standing, report.Timestamp(e.ScannedAt), report.Timestamp(e.LastCompleteAt), strconv.Itoa(e.GapCount), strconv.Itoa(e.Open), e.Error)
+				add(e.Name, e.UID, string(e.Health), report.Timestamp(e.ScannedAt), report.Timestamp(e.LastCompleteAt), strconv.Itoa(e.GapCount), strconv.Itoa(e.Open), e.Error)
 			}
 		},
 		Text: func(t *answer.Text) {
@@ -61,36 +45,40 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) ans
 				t.Row("No scan is on record. Run 'assay serve', or 'assay scan --database-url URL'.")
 				return
 			}
-			t.Row("CLUSTER", "STANDING", "LAST SCAN", "LAST IN FULL", "GAPS", "OPEN")
+			t.Row("CLUSTER", "HEALTH", "LAST SCAN", "LAST IN FULL", "GAPS", "OPEN")
 			for _, e := range entries {
-				t.Row(e.Name, e.Standing, ago(e.ScannedAt, now), ago(e.LastCompleteAt, now), report.Number(e.GapCount), report.Number(e.Open))
+				t.Row(e.Name, string(e.Health), ago(e.ScannedAt, now), ago(e.LastCompleteAt, now), report.Number(e.GapCount), report.Number(e.Open))
 			}
 		},
 	}
 }
 
 // Coverage is Clusters, followed by all that is not being checked.
-func Coverage(b Basis, counts []store.Count, now time.Time) answer.Answer {
-	clusters := slices.DeleteFunc(slices.Clone(b.Clusters), store.Cluster.Retired)
+func Coverage(covered store.Coverage, counts []store.Count, now time.Time) answer.Answer {
+	unchecked := map[string][]finding.Gap{}
+	for _, c := range covered.Clusters {
+		unchecked[c.Cluster] = c.Unchecked
+	}
+	clusters := slices.DeleteFunc(slices.Clone(covered.Recorded), store.Cluster.Retired)
 	list := Clusters(clusters, counts, now)
 	return answer.Answer{
 		Value:   list.Value,
 		Columns: []string{"cluster", "standing", "scanned_at", "last_complete_at", "subject", "reason"},
 		Rows: func(add func(...string)) {
 			for _, c := range clusters {
-				gaps := coverageOf(c).Unchecked()
+				gaps := unchecked[c.Name]
 				if len(gaps) == 0 {
 					gaps = []finding.Gap{{}}
 				}
 				for _, gap := range gaps {
-					add(c.Name, standing(c), report.Timestamp(c.ScannedAt), report.Timestamp(c.LastCompleteAt), gap.Subject, gap.Reason)
+					add(c.Name, string(c.Health), report.Timestamp(c.ScannedAt), report.Timestamp(c.LastCompleteAt), gap.Subject, gap.Reason)
 				}
 			}
 		},
 		Text: func(t *answer.Text) {
 			list.Text(t)
 			for _, c := range clusters {
-				for i, gap := range coverageOf(c).Unchecked() {
+				for i, gap := range unchecked[c.Name] {
 					if i == 0 {
 						t.Row()
 						t.Linef("Not checked in %s:", c.Name)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/answer"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -21,8 +22,9 @@ const diffRows = 40
 
 // Diff is what changed in a period.
 type Diff struct {
-	Since   time.Time
-	Changes iter.Seq2[store.Change, error]
+	Since    time.Time
+	Changes  iter.Seq2[store.Change, error]
+	Coverage coverage.Coverage
 	// Fleet makes the table name clusters, and All makes it show every change.
 	Fleet, All bool
 
@@ -46,11 +48,12 @@ func (d *Diff) write(w io.Writer, format answer.Format) error {
 	case answer.CSV:
 		var failed error
 		err := answer.Answer{
-			Columns: []string{"change", "at", "close_reason", "cluster", "severity", "policy", "rule", "kind", "namespace", "name", "team", "message", "excepted", "fingerprint"},
+			Columns: []string{"change", "at", "close_reason", "cluster", "severity", "policy", "rule", "kind", "namespace", "name", "team", "message", "excepted", "fingerprint", "instance", "new_items"},
 			Rows: func(add func(...string)) {
 				failed = d.each(func(c store.Change) error {
 					add(c.Change, report.Timestamp(c.At), closeReason(c), c.Cluster, string(c.Severity), c.Policy, c.Rule,
-						c.Resource.Kind, c.Resource.Namespace, c.Resource.Name, c.Team, c.Message, fmt.Sprint(c.Exception != nil), c.Fingerprint)
+						c.Resource.Kind, c.Resource.Namespace, c.Resource.Name, c.Team, c.Message, fmt.Sprint(c.Exception != nil), c.Fingerprint,
+						c.Instance, newItems(c))
 					return nil
 				})
 			},
@@ -83,11 +86,22 @@ func closeReason(c store.Change) string {
 	return string(c.CloseReason)
 }
 
+func newItems(c store.Change) string {
+	if c.Change != "grew" {
+		return ""
+	}
+	return strings.Join(c.NewItems, ", ")
+}
+
 func (d *Diff) writeJSON(w io.Writer) error {
+	head, err := report.JSONMembers(d.Coverage)
+	if err != nil {
+		return err
+	}
 	out := bufio.NewWriter(w) // it keeps its first error for Flush
-	_, _ = fmt.Fprintf(out, "{\n  \"since\": %q,\n  \"changes\": [", report.Timestamp(d.Since))
+	_, _ = fmt.Fprintf(out, "{%s,\n  \"since\": %q,\n  \"changes\": [", head, report.Timestamp(d.Since))
 	separator := "\n    "
-	err := d.each(func(c store.Change) error {
+	err = d.each(func(c store.Change) error {
 		line, err := json.Marshal(c)
 		_, _ = out.WriteString(separator + string(report.EscapeControls(line)))
 		separator = ",\n    "
@@ -103,7 +117,8 @@ func (d *Diff) writeJSON(w io.Writer) error {
 func (d *Diff) writeTable(w io.Writer) error {
 	counts, shown := map[string]int{}, map[string][]store.Change{}
 	err := d.each(func(c store.Change) error {
-		if counts[c.Change]++; d.All || counts[c.Change] <= diffRows {
+		counts[c.Change]++
+		if d.All || counts[c.Change] <= diffRows {
 			shown[c.Change] = append(shown[c.Change], c)
 		}
 		return nil
@@ -112,7 +127,7 @@ func (d *Diff) writeTable(w io.Writer) error {
 		return err
 	}
 	return answer.Answer{Text: func(t *answer.Text) {
-		for _, kind := range [][2]string{{"opened", "Opened"}, {"reopened", "Came back"}, {"closed", "Closed"}} {
+		for _, kind := range [][2]string{{"opened", "Opened"}, {"reopened", "Came back"}, {"grew", "Gained items"}, {"closed", "Closed"}} {
 			if changes := shown[kind[0]]; len(changes) > 0 {
 				t.Linef("%s (%s)", kind[1], report.Number(counts[kind[0]]))
 				d.writeChanges(t, changes)
@@ -122,8 +137,11 @@ func (d *Diff) writeTable(w io.Writer) error {
 				t.Row()
 			}
 		}
-		t.Linef("Since %s: %s opened, %s came back, %s closed.", report.Moment(d.Since),
-			report.Number(counts["opened"]), report.Number(counts["reopened"]), report.Number(counts["closed"]))
+		summary := fmt.Sprintf("%s opened, %s came back, %s closed", report.Number(counts["opened"]), report.Number(counts["reopened"]), report.Number(counts["closed"]))
+		if counts["grew"] > 0 {
+			summary += ", " + report.Number(counts["grew"]) + " gained items"
+		}
+		t.Linef("Since %s: %s.", report.Moment(d.Since), summary)
 	}}.Write(w, answer.Table)
 }
 
@@ -131,11 +149,14 @@ func (d *Diff) writeTable(w io.Writer) error {
 func (d *Diff) writeChanges(t *answer.Text, changes []store.Change) {
 	var heading string
 	for _, c := range changes {
-		if rule := strings.ToUpper(string(c.Severity)) + " " + c.Policy + "/" + c.Rule; rule != heading {
+		if rule := strings.ToUpper(string(c.Severity)) + " " + c.Policy + "/" + c.RuleName(); rule != heading {
 			heading = rule
 			t.Row("  " + heading)
 		}
 		var notes []string
+		if items := newItems(c); items != "" {
+			notes = append(notes, "now also "+items)
+		}
 		if reason := closeReason(c); reason != "" {
 			notes = append(notes, strings.ReplaceAll(reason, "_", " "))
 		} else if !c.ClosedAt.IsZero() {

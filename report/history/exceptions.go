@@ -6,28 +6,29 @@ import (
 
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/answer"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
 
-// Exceptions lists exceptions, each with its standing at a moment. If toReview is set, it
+// Exceptions lists exceptions, each with its state at a moment. If toReview is set, it
 // leaves the active ones out.
 func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) answer.Answer {
 	type entry struct {
 		store.Exception
-		Standing report.ExceptionStanding `json:"standing"`
+		State finding.ExceptionState `json:"standing"`
 	}
 	entries := []entry{}
 	for _, e := range exceptions {
-		if standing := report.StandingOf(e.ExceptionUse, at); standing != report.Active || !toReview {
-			entries = append(entries, entry{e, standing})
+		if state := e.StateAt(at); state != finding.Active || !toReview {
+			entries = append(entries, entry{e, state})
 		}
 	}
 	return answer.Answer{
 		Value:   map[string]any{"exceptions": entries},
-		Columns: []string{"cluster", "name", "standing", "expires", "matched", "owner", "reason", "source"},
+		Columns: []string{"cluster", "name", "standing", "expires", "matched", "owner", "reason", "source", "problem"},
 		Rows: func(add func(...string)) {
 			for _, e := range entries {
-				add(e.Cluster, e.Name, string(e.Standing), report.Timestamp(e.Expires), strconv.Itoa(e.Matched), e.Owner, e.Reason, e.Source)
+				add(e.Cluster, e.Name, string(e.State), report.Timestamp(e.Expires), strconv.Itoa(e.Matched), e.Owner, e.Reason, e.Source, e.Problem)
 			}
 		},
 		Text: func(t *answer.Text) {
@@ -35,13 +36,18 @@ func Exceptions(exceptions []store.Exception, at time.Time, toReview bool) answe
 				t.Row("No such exceptions.")
 				return
 			}
-			t.Row("EXCEPTION", "CLUSTER", "STANDING", "EXPIRES", "MATCHES", "OWNER")
+			t.Row("EXCEPTION", "CLUSTER", "STATE", "EXPIRES", "MATCHES", "OWNER")
 			for _, e := range entries {
 				expires := "never"
 				if !e.Expires.IsZero() {
 					expires = report.Day(e.Expires)
 				}
-				t.Row(e.Name, e.Cluster, string(e.Standing), expires, report.Number(e.Matched), dashIf(e.Owner == "", e.Owner))
+				t.Row(e.Name, e.Cluster, string(e.State), dashIf(e.Problem != "", expires), report.Number(e.Matched), dashIf(e.Owner == "", e.Owner))
+			}
+			for _, e := range entries {
+				if e.Problem != "" {
+					t.Linef("%s in %s is broken, and covers nothing: %s", e.Name, e.Cluster, e.Problem)
+				}
 			}
 		},
 	}

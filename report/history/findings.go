@@ -13,22 +13,23 @@ import (
 // Findings is the report of the findings that match a filter, with the coverage that they rest on.
 // They are read as the report is written.
 func Findings(ctx context.Context, reader store.Reader, f store.Filter) (*report.Report, error) {
-	b, err := BasisOf(ctx, reader, f)
-	if err == nil && b.policies == nil {
-		b.policies, err = reader.Policies(ctx, f)
-	}
+	covered, err := reader.Coverage(ctx, f)
 	if err != nil {
 		return nil, err
 	}
-	h := report.History{At: cmp.Or(f.At, time.Now()), Clusters: b.inUse}
-	for _, p := range b.policies {
+	policies, err := reader.Policies(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	h := report.History{At: cmp.Or(f.At, time.Now()), Coverage: covered.Coverage}
+	for _, p := range policies {
 		h.Policies = append(h.Policies, p.Policy)
 	}
 	h.Findings = func(yield func(report.Entry, error) bool) {
 		for record, err := range reader.AllFindings(ctx, f, store.Worst) {
 			var entry report.Entry
 			if err == nil {
-				entry = report.Entry{Finding: record.Finding, Cluster: record.Cluster, OpenedAt: record.OpenedAt}
+				entry = report.Entry{Finding: record.Finding, Cluster: record.Cluster, OpenedAt: record.OpenedAt, FirstOpenedAt: record.FirstOpenedAt}
 			}
 			if !yield(entry, err) {
 				return

@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 // Event is one step in a finding's life.
 type Event struct {
 	At time.Time `json:"at"`
-	// Event is "opened", "reopened", "changed" or "closed".
+	// Event is "opened", "reopened", "grew", "changed" or "closed".
 	Event  string `json:"event"`
 	Detail string `json:"detail"`
 }
@@ -28,13 +29,18 @@ func Events(life []store.State) (events []Event) {
 		case s.Since.Equal(s.OpenedAt):
 			events = append(events, Event{s.Since, "opened", describe(s.Finding)})
 		case i > 0 && life[i-1].Until.Equal(s.Since):
-			events = append(events, Event{s.Since, "changed", differences(life[i-1].Finding, s.Finding, s.Since)})
+			if len(s.NewItems) > 0 {
+				events = append(events, Event{s.Since, "grew", "now also " + strings.Join(s.NewItems, ", ")})
+			}
+			if changed := differences(life[i-1].Finding, s.Finding, s.Since); changed != "" {
+				events = append(events, Event{s.Since, "changed", changed})
+			}
 		default: // the state before is no longer kept, or is another team's
 			events = append(events, Event{s.Since, "changed", "open since " + report.Day(s.OpenedAt) + ", now " + describe(s.Finding)})
 		}
 		if !s.Until.IsZero() && s.Until.Equal(s.ClosedAt) {
 			reason := strings.ReplaceAll(string(s.CloseReason), "_", " ")
-			events = append(events, Event{s.Until, "closed", reason + ", after " + report.Age(s.ClosedAt.Sub(s.OpenedAt))})
+			events = append(events, Event{s.Until, "closed", reason + ", after " + report.Age(s.ClosedAt.Sub(s.FirstOpenedAt))})
 		}
 	}
 	return events
@@ -48,6 +54,9 @@ func describe(f *finding.Finding) string {
 	if f.Team != "" {
 		parts = append(parts, "team "+f.Team)
 	}
+	if len(f.Items) > 0 {
+		parts = append(parts, "for "+strings.Join(f.Items, ", "))
+	}
 	if f.Exception != nil {
 		parts = append(parts, exceptedBy(f.Exception))
 	}
@@ -58,16 +67,29 @@ func exceptedBy(e *finding.Exception) string {
 	return fmt.Sprintf("excepted by %s (%s): %s", e.Name, report.Terms(e), e.Reason)
 }
 
+// differences leaves out what changes in the ordinary run of things, such as the number of pods.
 func differences(before, after *finding.Finding, at time.Time) string {
 	var parts []string
 	for _, field := range [][3]string{
 		{"severity", string(before.Severity), string(after.Severity)},
 		{"result", string(before.Result), string(after.Result)},
 		{"team", Label(before.Team), Label(after.Team)},
+		{"rule", before.Rule, after.Rule},
+		{"exposure", Label(string(before.Exposure)), Label(string(after.Exposure))},
+		{"reach", Label(string(before.Reaches)), Label(string(after.Reaches))},
 	} {
 		if field[1] != field[2] {
 			parts = append(parts, fmt.Sprintf("%s from %s to %s", field[0], field[1], field[2]))
 		}
+	}
+	if gone := finding.Without(before.Items, after.Items); len(gone) > 0 {
+		parts = append(parts, "no longer "+strings.Join(gone, ", "))
+	}
+	switch {
+	case after.Cause == finding.InOldPods && before.Cause != finding.InOldPods:
+		parts = append(parts, "the template is fixed, and older pods remain")
+	case before.Message != after.Message && slices.Equal(before.Items, after.Items):
+		parts = append(parts, "now says: "+after.Message)
 	}
 	switch was, is := before.Exception, after.Exception; {
 	case is != nil && (was == nil || *was != *is):
@@ -97,7 +119,7 @@ func Timelines(lives [][]store.State, now time.Time) answer.Answer {
 		Rows: func(add func(...string)) {
 			for _, f := range timelines {
 				for _, e := range f.Events {
-					add(f.Fingerprint, f.Cluster, f.Policy, f.Rule, f.Resource.Kind, f.Resource.Namespace, f.Resource.Name, report.Timestamp(e.At), e.Event, e.Detail)
+					add(f.Fingerprint, f.Cluster, f.Policy, f.RuleName(), f.Resource.Kind, f.Resource.Namespace, f.Resource.Name, report.Timestamp(e.At), e.Event, e.Detail)
 				}
 			}
 		},
@@ -106,7 +128,7 @@ func Timelines(lives [][]store.State, now time.Time) answer.Answer {
 				if i > 0 {
 					t.Row()
 				}
-				t.Linef("%s %s/%s: %s", strings.ToUpper(string(f.Severity)), f.Policy, f.Rule, present(f.Record, now))
+				t.Linef("%s %s/%s: %s", strings.ToUpper(string(f.Severity)), f.Policy, f.RuleName(), present(f.Record, now))
 				t.Linef("  %s in %s (%s)", f.Resource, f.Cluster, f.Fingerprint[:8])
 				t.Row("  " + report.Problem(f.Finding))
 				for _, e := range f.Events {
@@ -118,13 +140,16 @@ func Timelines(lives [][]store.State, now time.Time) answer.Answer {
 }
 
 func present(r *store.Record, now time.Time) string {
-	open := "open for " + report.Age(now.Sub(r.OpenedAt))
+	open := "open for " + report.Age(now.Sub(r.FirstOpenedAt))
+	if !r.IdleSince.IsZero() {
+		open += ", without a pod since " + report.Day(r.IdleSince)
+	}
 	switch {
 	case !r.ClosedAt.IsZero():
 		return "closed"
 	case r.Exception != nil:
 		return open + ", excepted"
-	case r.OverdueAt(now):
+	case r.Overdue:
 		return open + ", overdue since " + report.Day(r.DueAt)
 	case !r.DueAt.IsZero():
 		return open + ", due " + report.Day(r.DueAt)

@@ -3,9 +3,6 @@ package finding
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"strings"
 	"time"
@@ -22,17 +19,28 @@ const (
 
 // Finding is one rule that one object does not pass.
 type Finding struct {
-	Fingerprint string   `json:"fingerprint"`
-	Policy      string   `json:"policy"`
-	PolicyKind  string   `json:"policyKind"`
-	Rule        string   `json:"rule"`
-	Result      Outcome  `json:"result"`
-	Severity    Severity `json:"severity"`
-	Message     string   `json:"message"`
-	Resource    Resource `json:"resource"`
-	Team        string   `json:"team,omitempty"`
+	Fingerprint string `json:"fingerprint"`
+	Policy      string `json:"policy"`
+	PolicyKind  string `json:"policyKind"`
+	Rule        string `json:"rule"`
+	// Instance tells apart several findings of one rule on one object.
+	Instance string `json:"instance,omitempty"`
+	// FormerRule is the rule's Rule.FormerName.
+	FormerRule string   `json:"-"`
+	Result     Outcome  `json:"result"`
+	Severity   Severity `json:"severity"`
+	Message    string   `json:"message"`
+	Resource   Resource `json:"resource"`
+	Team       string   `json:"team,omitempty"`
 	// Items are what offends within the object, sorted: containers, subjects, volumes or rights.
 	Items []string `json:"items,omitempty"`
+	// PodItems are those among them that only its pods have, and not its template.
+	PodItems []string `json:"-"`
+	Cause    Cause    `json:"cause,omitempty"`
+	// Series is set where Resource stands for all objects that are made afresh with its name as their prefix.
+	Series bool `json:"series,omitempty"`
+	// IdleSince is set while a stored finding waits for a pod that could show it fixed.
+	IdleSince time.Time `json:"idleSince,omitzero"`
 	// Pods counts the pods that break the rule and were rolled up into Resource.
 	Pods  int         `json:"pods,omitempty"`
 	Field string      `json:"field,omitempty"`
@@ -84,43 +92,6 @@ type Operation struct {
 type Location struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
-}
-
-// Exception says why a finding is accepted.
-type Exception struct {
-	Name   string `json:"name"`
-	Reason string `json:"reason"`
-	Owner  string `json:"owner,omitempty"`
-	// Expires is zero for a permanent exception.
-	Expires time.Time `json:"expires,omitzero"`
-}
-
-// ExpiredAt reports whether the exception no longer counts at the given moment.
-func (e Exception) ExpiredAt(now time.Time) bool {
-	return !e.Expires.IsZero() && !now.Before(e.Expires)
-}
-
-// Key is the identity of a finding within a cluster. It leaves out the API version, the UID and
-// the message, so that a finding keeps its age when an object is upgraded, replaced or reworded.
-type Key struct {
-	PolicyKind, Policy, Rule     string
-	Group, Kind, Namespace, Name string
-}
-
-// Key returns the finding's identity.
-func (f *Finding) Key() Key {
-	r := f.Resource
-	return Key{f.PolicyKind, f.Policy, f.Rule, r.Group(), r.Kind, r.Namespace, r.Name}
-}
-
-// Fingerprint hashes the key and a cluster's UID into 32 hex digits. Stored history depends on it.
-func (k Key) Fingerprint(clusterUID string) string {
-	input := make([]byte, 0, 256)
-	for _, part := range [...]string{clusterUID, k.PolicyKind, k.Policy, k.Rule, k.Group, k.Kind, k.Namespace, k.Name} {
-		input = append(binary.BigEndian.AppendUint64(input, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(input)
-	return hex.EncodeToString(sum[:16])
 }
 
 // Compare orders findings worst first, then by policy, rule and object.

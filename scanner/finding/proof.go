@@ -1,20 +1,65 @@
 package finding
 
+import (
+	"strings"
+	"time"
+)
+
 // CloseReason says why a finding is no longer reported.
 type CloseReason string
 
-// The reasons. Unproved is none: the finding must stay open.
+// The reasons for which a finding closes.
 const (
-	Unproved      CloseReason = ""
 	Fixed         CloseReason = "fixed"
 	Deleted       CloseReason = "deleted"
 	PolicyRemoved CloseReason = "policy_removed"
 	OutOfScope    CloseReason = "out_of_scope"
 )
 
-// Prunes reports whether the reason rests on the scan's own choice of policies and namespaces.
-// Only a scan that speaks for the whole audit may close a finding for such a reason.
-func (r CloseReason) Prunes() bool { return r == PolicyRemoved || r == OutOfScope }
+// The reasons for which it stays open.
+const (
+	// Unproved says that something which the finding depends on was not checked.
+	Unproved CloseReason = ""
+	// AwaitingPod says that only a pod could show the finding fixed, and there is none now.
+	AwaitingPod CloseReason = "awaiting_pod"
+)
+
+// Closes reports whether the reason is proof enough to close a finding.
+func (r CloseReason) Closes() bool { return r != Unproved && r != AwaitingPod }
+
+// Open is what a scan needs to know of an earlier finding to say what became of it.
+type Open struct {
+	Key
+	Cause               Cause
+	Series              bool
+	OpenedAt, IdleSince time.Time
+}
 
 // Proof tells what a scan can prove about an earlier finding that it did not report.
-type Proof func(Key) CloseReason
+type Proof func(Open) CloseReason
+
+// Cause says where a workload's fault lies, if that is not the reported object itself.
+type Cause string
+
+// The causes.
+const (
+	// InPods says that the template never broke the rule, as with an injected sidecar.
+	InPods Cause = "pods"
+	// InOldPods says that the template broke the rule, and has been fixed.
+	InOldPods Cause = "old-pods"
+)
+
+// The ends of messages that name a cause.
+const (
+	OnlyPodsNote      = " (in its pods, not in its template)"
+	templateFixedNote = " (the template is fixed, and older pods remain)"
+)
+
+// WithTemplateFixed returns a copy that says so. One scan sees only that the template passes, and
+// it takes the history to know that it once did not.
+func (f *Finding) WithTemplateFixed() *Finding {
+	changed := *f
+	changed.Cause = InOldPods
+	changed.Message = strings.TrimSuffix(f.Message, OnlyPodsNote) + templateFixedNote
+	return &changed
+}

@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"slices"
 	"time"
 )
 
@@ -33,10 +32,14 @@ type Result struct {
 	// Warnings are worth a person's attention but leave nothing unchecked.
 	Warnings []string `json:"warnings"`
 	// Exceptions lists every exception that was loaded, expired ones too.
-	Exceptions []ExceptionUse `json:"exceptions"`
-	// ExceptionsUnread is set when a source of exceptions lay in a gap. An exception that is
-	// missing from Exceptions may then still exist.
-	ExceptionsUnread bool `json:"-"`
+	Exceptions       []ExceptionUse   `json:"exceptions"`
+	UnreadExceptions UnreadExceptions `json:"-"`
+	// PoliciesUnread is set where a source of policies could not be read, so that a policy which is
+	// missing from Policies may still exist.
+	PoliciesUnread bool  `json:"-"`
+	Audit          Audit `json:"-"`
+	// SeenNamespaces and SeenTeams let the record tell a clean namespace or team from a misspelt one.
+	SeenNamespaces, SeenTeams []string `json:"-"`
 	// IgnoredExceptions counts exceptions in the cluster that lie outside the trusted namespaces.
 	IgnoredExceptions int `json:"ignoredExceptions,omitempty"`
 	// Skipped counts the files and documents that are no Kubernetes objects.
@@ -45,13 +48,8 @@ type Result struct {
 	// change since the same scanner's previous scan is usually the same pointer.
 	Findings []*Finding `json:"findings"`
 	Proof    Proof      `json:"-"`
-}
-
-// Fails reports whether a finding that is not excepted is at or above the floor.
-func (r *Result) Fails(floor Severity) bool {
-	return slices.ContainsFunc(r.Findings, func(f *Finding) bool {
-		return f.Exception == nil && f.Severity.AtLeast(floor)
-	})
+	// Predecessors lists the identities that a finding may have had under another owner.
+	Predecessors func(*Finding) []Key `json:"-"`
 }
 
 // Gap is something that should have been checked and was not. Subjects are unique within a Result.
@@ -64,12 +62,17 @@ type Gap struct {
 // State says whether a policy or a rule took part in a scan.
 type State string
 
-// The states. An invalid policy is also a gap.
+// The states.
 const (
 	Evaluated    State = "evaluated"
 	NotAuditable State = "not-auditable"
 	Unsupported  State = "unsupported"
+	// Skipped is a policy that the user left out by name.
+	Skipped State = "skipped"
+	// Invalid is a policy that does not compile, and NotEvaluated one that could not be read, in
+	// whole or in part. Both are gaps, and their findings stay open.
 	Invalid      State = "invalid"
+	NotEvaluated State = "not-evaluated"
 )
 
 // Policy describes one policy and how it fared. Kind and Name together are unique in a Result.
@@ -109,11 +112,4 @@ type Rule struct {
 	Replaces string `json:"-"`
 	// Judged counts the objects that the rule judged, before roll-up.
 	Judged int `json:"judged"`
-}
-
-// ExceptionUse is an exception and the number of findings that it matches, in force or not.
-type ExceptionUse struct {
-	Exception
-	Source  string `json:"source,omitempty"`
-	Matched int    `json:"matched"`
 }

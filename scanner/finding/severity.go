@@ -66,3 +66,11 @@ func (s Severity) Rank() int {
 
 // AtLeast reports whether s is as bad as floor, or worse.
 func (s Severity) AtLeast(floor Severity) bool { return s.Rank() >= floor.Rank() }
+
+// Typed gives texts that a user typed the type of a filter's values. It does not check them.
+func Typed[Value ~string](texts []string) (values []Value) {
+	for _, text := range texts {
+		values = append(values, Value(text))
+	}
+	return values
+}

@@ -112,7 +112,7 @@ func NameOf(d *document.Document) string { return strings.TrimPrefix(d.Namespace
 // SourceOf gives "file:line", or "cluster".
 func SourceOf(d *document.Document) string {
 	if d.File == "" {
-		return "cluster"
+		return finding.FromCluster
 	}
 	return document.Where(d.Location)
 }
@@ -127,8 +127,11 @@ type Set struct {
 	Gaps       []finding.Gap
 	Warnings   []string
 	// Unread is set where a source of policies lay in a gap, so that a policy or binding which is
-	// missing may still exist. ExceptionsUnread says the same of exceptions.
-	Unread, ExceptionsUnread bool
+	// missing may still exist.
+	Unread           bool
+	UnreadExceptions finding.UnreadExceptions
+	// Sources says where the policies come from.
+	Sources finding.Audit
 }
 
 // Member is a policy and where it came from.

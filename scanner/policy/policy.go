@@ -23,8 +23,10 @@ type Policy interface {
 type Plan struct {
 	// Policy has the name, kind, state and rules. The scanner fills in the counts.
 	finding.Policy
-	Targets []Target
-	Lookups []Lookup
+	// Namespace is set for a policy that judges only the objects of one namespace, and causes reads nowhere else.
+	Namespace string
+	Targets   []Target
+	Lookups   []Lookup
 	// Dormant names rules that the policy has but that its settings switch off.
 	Dormant []string
 	// Warnings are for the policy's author.
@@ -125,8 +127,12 @@ func (i *Inert) Judge(*Input) Verdict { return Miss(i.Reason) }
 // Exception accepts findings of any policy.
 type Exception interface {
 	Describe() finding.ExceptionUse
-	// Names reports whether the exception is for this rule of this policy.
-	Names(policy, rule string) bool
+	// Policies lists the policies that it is for, each with or without its kind.
+	Policies() []string
+	// NamesRule reports whether it is for the rule of a finding of these policies.
+	NamesRule(*finding.Finding) bool
+	// Accepts reports whether it is for all that offends in a finding.
+	Accepts(*finding.Finding) bool
 	// Reads is what Covers reads of the content.
 	Reads() *fields.Set
 	// Covers reports whether it is for the object that a finding is reported on.

@@ -6,6 +6,11 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/klauspost/compress/s2"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -65,6 +70,11 @@ func describe(t *Type, version string, decoded runtime.Object) (o *Object, encod
 		Controller: metav1.GetControllerOf(metadata), Unnamed: metadata.GetName() == "", Terminating: metadata.GetDeletionTimestamp() != nil,
 	}
 	o.Idle, o.Scheduled = lifecycle(t, decoded)
+	o.seriesLength = uint8(len(seriesOf(metadata, o.Controller)))
+	o.revision, _ = strconv.ParseUint(metadata.GetResourceVersion(), 10, 64) // Without one, such objects count as equally new.
+	if created := metadata.GetCreationTimestamp(); !created.IsZero() {
+		o.Created = created.Unix()
+	}
 	metadata.SetManagedFields(nil)
 	if typed, ok := decoded.(message); ok {
 		encoded, err = typed.Marshal()
@@ -73,6 +83,23 @@ func describe(t *Type, version string, decoded runtime.Object) (o *Object, encod
 		o.isJSON = true
 	}
 	return o, encoded, err
+}
+
+// seriesOf works out Object.Series. An object without a UID is a manifest, whose name is its author's.
+func seriesOf(metadata metav1.Object, controller *metav1.OwnerReference) string {
+	name := metadata.GetName()
+	if metadata.GetUID() == "" || len(name) > validation.DNS1123SubdomainMaxLength {
+		return ""
+	}
+	if controller != nil && controller.Kind == "Node" && strings.HasSuffix(name, "-"+controller.Name) {
+		return strings.TrimSuffix(name, controller.Name)
+	}
+	prefix := metadata.GetGenerateName()
+	prefix = prefix[:min(len(prefix), names.MaxGeneratedNameLength)]
+	if strings.HasPrefix(name, prefix) {
+		return prefix
+	}
+	return ""
 }
 
 // shareWith drops a new object's copies of what it has in common with another, as replicas do.

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -40,6 +41,12 @@ type Object struct {
 	Unnamed bool
 	// Unread is set for an owner that is known only from a reference to it.
 	Unread bool
+	// seriesLength is the length of Series.
+	seriesLength uint8
+	// Created is the creation time in Unix seconds, or 0 for an object that was never stored.
+	Created int64
+	// revision is the resource version, which orders the objects that were made in one second.
+	revision uint64
 	// Origin is set for an object from a file.
 	Origin *Origin
 
@@ -142,6 +149,23 @@ func Typed(decoded runtime.Object) (runtime.Object, error) {
 // Equal reports whether two objects from one Encoder hold the same.
 func (o *Object) Equal(other *Object) bool {
 	return other != nil && bytes.Equal(o.packed, other.packed)
+}
+
+// Series is the start of its name that the object shares with others that are made afresh in its
+// place: its generateName, or a static pod's name without the node's. It is empty for any other.
+func (o *Object) Series() string { return o.Name[:o.seriesLength] }
+
+// NewerThan reports whether the object was made after another of its kind.
+func (o *Object) NewerThan(other *Object) bool {
+	return cmp.Or(cmp.Compare(o.Created, other.Created), cmp.Compare(o.revision, other.revision)) > 0
+}
+
+// Departed returns the object's last state, marked as having ended.
+func (o *Object) Departed() *Object {
+	departed := *o
+	departed.Idle = true
+	departed.Terminating = true
+	return &departed
 }
 
 // Compare orders objects by namespace and name.

@@ -13,7 +13,7 @@ import (
 )
 
 // ErrExcluded is the error of a table that the user chose not to read.
-var ErrExcluded = errors.New("it is excluded from reading; take it off --exclude-resource")
+var ErrExcluded = errors.New("it is excluded from reading; name it with --include-resource")
 
 // Source is a cluster or a set of files.
 type Source interface {
@@ -38,6 +38,8 @@ type Need struct {
 	schema.GroupVersionResource
 	// Namespace is empty for all of them. For Namespaces themselves it names the one to read.
 	Namespace string
+	// MetadataOnly asks for no more than each object's metadata.
+	MetadataOnly bool
 }
 
 // Need asks for a version of the type in a namespace, which a cluster-scoped type ignores.
@@ -45,7 +47,7 @@ func (t *Type) Need(version, namespace string) Need {
 	if !t.Namespaced && !t.IsNamespace() {
 		namespace = ""
 	}
-	return Need{t.WithVersion(version), namespace}
+	return Need{GroupVersionResource: t.WithVersion(version), Namespace: namespace}
 }
 
 // String is the subject of a gap in the need: "pods", or "deployments.apps in shop".

@@ -11,6 +11,9 @@ import (
 type Table struct {
 	// Objects is sorted by namespace and name.
 	Objects []*Object
+	// Departed has the pods that came and went since the last scan, and the Jobs and ReplicaSets
+	// that were deleted meanwhile, which may have owned them. It is sorted like Objects.
+	Departed []*Object
 	// Err is set where the view is not current. Objects then holds what was last seen, which may
 	// name an owner or a team but proves nothing.
 	Err error
@@ -46,8 +49,17 @@ func (t *Table) In(namespace string) []*Object {
 
 // Get returns the object with that name, or nil.
 func (t *Table) Get(namespace, name string) *Object {
-	if i, found := slices.BinarySearchFunc(t.Objects, &Object{Namespace: namespace, Name: name}, Compare); found {
-		return t.Objects[i]
+	return named(t.Objects, namespace, name)
+}
+
+// GetDeparted returns the departed object with that name, or nil.
+func (t *Table) GetDeparted(namespace, name string) *Object {
+	return named(t.Departed, namespace, name)
+}
+
+func named(sorted []*Object, namespace, name string) *Object {
+	if i, found := slices.BinarySearchFunc(sorted, &Object{Namespace: namespace, Name: name}, Compare); found {
+		return sorted[i]
 	}
 	return nil
 }

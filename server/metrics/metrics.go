@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -23,6 +24,7 @@ type Metrics struct {
 	scans, opened              *prometheus.CounterVec
 	duration                   prometheus.Histogram
 	lastSuccess, gaps, objects prometheus.Gauge
+	notRun, excluded           prometheus.Gauge
 }
 
 // New registers every series, so that each exists before its first change.
@@ -43,6 +45,8 @@ func New() *Metrics {
 		}),
 		lastSuccess: gauge("assay_last_success_timestamp_seconds", "When a scan of the cluster was last recorded, complete or partial."),
 		gaps:        gauge("assay_scan_gaps", "Gaps in the last scan."),
+		notRun:      gauge("assay_policies_not_run", "Policies that the last scan listed and could not run."),
+		excluded:    gauge("assay_resources_excluded", "Resources that a policy matches, and that the last scan was told not to read."),
 		objects:     gauge("assay_objects", "Objects that the last scan by this process read."),
 	}
 	for _, status := range []finding.Status{finding.Complete, finding.Partial, finding.Failed} {
@@ -58,7 +62,7 @@ func New() *Metrics {
 // Scanning adds the series of a server that scans. One that only serves pages leaves them out, so
 // that alerts do not take it for a scanner that never succeeds.
 func (m *Metrics) Scanning() {
-	m.registry.MustRegister(m.open, m.scans, m.opened, m.duration, m.lastSuccess, m.gaps, m.objects)
+	m.registry.MustRegister(m.open, m.scans, m.opened, m.duration, m.lastSuccess, m.gaps, m.notRun, m.excluded, m.objects)
 }
 
 // Handler serves the metrics.
@@ -68,38 +72,27 @@ func (m *Metrics) Handler() http.Handler {
 
 // Recorded notes a scan that this process committed.
 func (m *Metrics) Recorded(result *finding.Result, receipt store.Receipt, took time.Duration) {
-	open := map[series]int{}
-	for _, findings := range [][]*finding.Finding{result.Findings, receipt.Held} {
-		for _, f := range findings {
-			if f.Exception == nil {
-				open[seriesOf(f.Policy, f.Severity)]++
-			}
-		}
-	}
-	m.open.counts.Store(&open)
+	covered := coverage.OfResult(result)
+	m.Follow(store.LastScan{
+		StartedAt: time.Now(), Gaps: len(covered.Gaps), PoliciesNotRun: covered.PoliciesNotRun, Excluded: covered.Excluded, Stock: receipt.Stock,
+	})
 	for severity, count := range receipt.Fresh {
 		m.opened.WithLabelValues(string(severity)).Add(float64(count))
 	}
 	m.duration.Observe(took.Seconds())
-	m.lastSuccess.SetToCurrentTime()
-	m.gaps.Set(float64(len(result.Gaps)))
 	m.objects.Set(float64(result.Objects))
 	m.scans.WithLabelValues(string(result.Status)).Inc()
 }
 
-// Follow takes over what another replica recorded, so that all replicas report alike.
-func (m *Metrics) Follow(cluster store.Cluster, byPolicy []store.Count) {
-	open := map[series]int{}
-	for _, count := range byPolicy {
-		for severity, n := range count.BySeverity {
-			if n > 0 {
-				open[seriesOf(count.Key, severity)] += n
-			}
-		}
+// Follow takes over the cluster's last scan, whichever replica recorded it, so that all report alike.
+func (m *Metrics) Follow(last store.LastScan) {
+	if last.Stock != nil {
+		m.open.stock.Store(&last.Stock)
 	}
-	m.open.counts.Store(&open)
-	m.lastSuccess.Set(float64(cluster.ScannedAt.Unix()))
-	m.gaps.Set(float64(cluster.GapCount))
+	m.lastSuccess.Set(float64(last.StartedAt.UnixMilli()) / 1000)
+	m.gaps.Set(float64(last.Gaps))
+	m.notRun.Set(float64(last.PoliciesNotRun))
+	m.excluded.Set(float64(len(last.Excluded)))
 }
 
 // Failed notes a scan that gave no result.
@@ -119,26 +112,39 @@ type series struct {
 	severity finding.Severity
 }
 
-// seriesOf puts all namespaced policies together: their names hold a namespace's, and tenants can
-// make any number of them.
-func seriesOf(policy string, severity finding.Severity) series {
-	if strings.Contains(policy, "/") {
-		policy = "(namespaced)"
+// seriesAt counts what has no exception at a moment. It puts all namespaced policies together: their
+// names hold a namespace's, and tenants can make any number of them.
+func seriesAt(stock store.Stock, now time.Time) map[series]int {
+	kinds := map[string][]string{}
+	for key := range stock {
+		kinds[key.Policy] = finding.Union(kinds[key.Policy], []string{key.PolicyKind})
 	}
-	return series{policy, severity}
+	counts := map[series]int{}
+	for key, count := range stock {
+		label := key.Policy
+		if strings.Contains(label, "/") {
+			label = "(namespaced)"
+		} else if len(kinds[label]) > 1 {
+			label = finding.QualifiedName(key.PolicyKind, label)
+		}
+		if !key.ExceptedUntil.After(now) {
+			counts[series{label, key.Severity}] += count
+		}
+	}
+	return counts
 }
 
 // openFindings swaps all its series at once, so that a scrape never sees half of a scan.
 type openFindings struct {
-	desc   *prometheus.Desc
-	counts atomic.Pointer[map[series]int]
+	desc  *prometheus.Desc
+	stock atomic.Pointer[store.Stock]
 }
 
 func (o *openFindings) Describe(to chan<- *prometheus.Desc) { to <- o.desc }
 
 func (o *openFindings) Collect(to chan<- prometheus.Metric) {
-	if counts := o.counts.Load(); counts != nil {
-		for s, count := range *counts {
+	if stock := o.stock.Load(); stock != nil {
+		for s, count := range seriesAt(*stock, time.Now()) {
 			to <- prometheus.MustNewConstMetric(o.desc, prometheus.GaugeValue, float64(count), strings.ToValidUTF8(s.policy, "?"), string(s.severity))
 		}
 	}

@@ -226,7 +226,7 @@ func TestSlackMessageStaysSmallAndItsTextStaysText(t *testing.T) {
 	r := newRig(t, slackSink)
 	hostile := "<!channel> @here <https://evil.example|click> [a](http://evil.example) &lt;!everyone&gt;\n" + strings.Repeat("長", 2000)
 	scan := func(first int, gaps bool) *finding.Result {
-		result := &finding.Result{Status: finding.Partial, Proof: func(finding.Key) finding.CloseReason { return finding.Fixed }}
+		result := &finding.Result{Status: finding.Partial, Proof: func(finding.Open) finding.CloseReason { return finding.Fixed }}
 		for i := first; i < first+200; i++ {
 			result.Findings = append(result.Findings, findingOn(fmt.Sprint(i, hostile)))
 			if gaps {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -85,7 +86,7 @@ func listsOf(d store.Digest) (lists []list) {
 	if s := d.Silence; s != nil {
 		l := list{title: "No scan since " + report.Moment(s.LastScanAt), note: ". Its findings are out of date: check that its scanner is running."}
 		if s.Error != "" {
-			l.lines, l.count = []string{"The last try failed: " + s.Error}, 1
+			l.lines = []string{"The last try failed: " + s.Error}
 		}
 		lists = append(lists, l)
 	}
@@ -93,6 +94,13 @@ func listsOf(d store.Digest) (lists []list) {
 		l := list{title: report.Count(d.NewGapCount, "new gap") + " in coverage", count: d.NewGapCount}
 		for _, gap := range d.NewGaps {
 			l.lines = append(l.lines, gap.Subject+": "+gap.Reason)
+		}
+		lists = append(lists, l)
+	}
+	if len(d.Priorities) > 0 {
+		l := list{title: "Fix first"}
+		for _, p := range d.Priorities[:min(len(d.Priorities), report.FixFirst)] {
+			l.lines = append(l.lines, p.Resource.String()+": "+p.Why)
 		}
 		lists = append(lists, l)
 	}
@@ -110,23 +118,24 @@ func listsOf(d store.Digest) (lists []list) {
 }
 
 func findingList(news store.News) list {
-	what := map[store.Event]string{
-		store.EventOpen: "open to begin with", store.EventEscalated: "raised in severity",
-		store.EventUnexcepted: "no longer excepted", store.EventOverdue: "newly overdue",
-	}[news.Event]
-	if what == "" {
-		what = string(news.Event)
-	}
-	var counts []string
-	for _, severity := range finding.Severities() {
-		if n := news.BySeverity[severity]; n > 0 {
-			counts = append(counts, report.Number(n)+" "+string(severity))
-		}
-	}
-	l := list{title: report.Number(news.Count) + " " + what, note: " (" + strings.Join(counts, ", ") + ")", count: news.Count}
+	count := report.Number(news.Count)
+	title := cmp.Or(map[store.Event]string{
+		store.EventOpen:          "First scan: " + report.Count(news.Count, "open finding"),
+		store.EventGrew:          count + " with new items",
+		store.EventEscalated:     count + " raised in severity",
+		store.EventUnexcepted:    count + " no longer excepted",
+		store.EventOverdue:       count + " newly overdue",
+		store.EventPolicyRemoved: count + " closed without a fix: their policy or rule was removed",
+		store.EventOutOfScope:    count + " closed without a fix: the audit no longer covers them",
+	}[news.Event], count+" "+string(news.Event))
+	l := list{title: title, note: " (" + report.CountsBySeverity(news.BySeverity) + ")", count: news.Count}
 	for _, f := range news.Worst {
-		line := fmt.Sprintf("%s · %s · %s/%s", strings.ToUpper(string(f.Severity)), f.Resource, f.Policy, f.Rule)
-		if news.Event != store.EventFixed {
+		line := fmt.Sprintf("%s · %s · %s/%s", strings.ToUpper(string(f.Severity)), f.Resource, f.Policy, f.RuleName())
+		switch news.Event {
+		case store.EventFixed, store.EventPolicyRemoved, store.EventOutOfScope:
+		case store.EventGrew:
+			line += ": now also " + strings.Join(f.Items, ", ")
+		default:
 			line += ": " + report.Problem(f)
 		}
 		l.lines = append(l.lines, line)
@@ -140,12 +149,12 @@ func (l list) fitted(limit int) string {
 	var text strings.Builder
 	shown := 0
 	for _, line := range l.lines[:min(len(l.lines), linesPerList)] {
-		if line = "• " + inert(line, longestLine) + "\n"; text.Len()+len(line)+roomForCount <= limit {
-			text.WriteString(line)
-			shown++
-			continue
+		line = "• " + inert(line, longestLine) + "\n"
+		if text.Len()+len(line)+roomForCount > limit {
+			break
 		}
-		break
+		text.WriteString(line)
+		shown++
 	}
 	if shown < l.count {
 		text.WriteString("… and " + report.Number(l.count-shown) + " more")

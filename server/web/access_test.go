@@ -50,7 +50,11 @@ func TestATeamSeesNothingOfAnother(t *testing.T) {
 				continue
 			}
 			got := checkout.get(own + "?" + query)
-			got.want(t, http.StatusOK)
+			if name == "team" {
+				got.want(t, http.StatusForbidden)
+			} else {
+				got.want(t, http.StatusOK)
+			}
 			if isFilter := strings.Contains(value, "vault"); isFilter {
 				got.body = regexp.MustCompile(`[=">\s]`+value+`[\\&";<\s]`).ReplaceAllString(got.body, "") // A page repeats its own filter.
 			}
@@ -64,7 +68,7 @@ func TestATeamSeesNothingOfAnother(t *testing.T) {
 	}
 	everyone.get("/").want(t, http.StatusOK, "4 open, and", "2 excepted", "All 2 overdue")
 	checkout.get("/").want(t, http.StatusOK, "2 open, and", "1 excepted", "All 1 overdue", "only team checkout", "This picture is incomplete")
-	checkout.get("/findings/export?format=html&severity=high").want(t, http.StatusOK, "Only severity high; the findings of checkout.")
+	checkout.get("/findings/export?format=html&severity=high").want(t, http.StatusOK, "Filtered by severity: high; team: checkout.")
 	checkout.get("/findings").want(t, http.StatusOK, "3 findings")
 	checkout.get("/api/v1/trend?by=cluster").want(t, http.StatusOK, `"open":3,"excepted":1`, `"status":"partial"`)
 	f.member("cn=search,ou=groups").get("/api/v1/findings").want(t, http.StatusOK, `"findings":[]`)

@@ -10,7 +10,8 @@ import (
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/report/trend"
-	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/coverage"
+	"github.com/kubeassay/assay/scanner/priority"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -32,21 +33,24 @@ func (v *visit) answer(value any, err error) error {
 	return err
 }
 
-// coverage goes with every answer about findings, so that a client can tell clean from unchecked.
-type coverage struct {
-	At     time.Time      `json:"at"`
-	Status finding.Status `json:"status"`
-	Gaps   []report.Gap   `json:"gaps"`
-	Limits []string       `json:"limits,omitempty"`
+// covered goes with every answer, so that a client can tell clean from unchecked.
+type covered struct {
+	At time.Time `json:"at"`
+	coverage.Coverage
 }
 
-func (v *visit) coverage(ctx context.Context) (coverage, error) {
-	basis, err := history.BasisOf(ctx, v.reader, v.query.filter)
-	if err != nil {
-		return coverage{}, err
-	}
-	r := basis.Report()
-	return coverage{v.query.Moment(), r.Status(), r.Gaps(), r.Limits()}, nil
+func (v *visit) coverage(ctx context.Context) (covered, error) {
+	c, err := v.reader.Coverage(ctx, v.query.filter)
+	return covered{v.query.Moment(), c.Coverage}, err
+}
+
+func (v *visit) apiPriorities(ctx context.Context) error {
+	priorities, err := v.reader.Priorities(ctx, v.query.filter)
+	c, coverageErr := v.coverage(ctx)
+	return v.answer(struct {
+		covered
+		Priorities []priority.Priority `json:"priorities"`
+	}{c, priorities}, cmp.Or(err, coverageErr))
 }
 
 func (v *visit) apiFindings(ctx context.Context) error {
@@ -56,7 +60,7 @@ func (v *visit) apiFindings(ctx context.Context) error {
 	}
 	c, err := v.coverage(ctx)
 	return v.answer(struct {
-		coverage
+		covered
 		Findings []*store.Record `json:"findings"`
 		Next     string          `json:"next,omitempty"`
 	}{c, page.Findings, page.Next}, err)
@@ -67,10 +71,13 @@ func (v *visit) apiFinding(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	v.query.filter.Clusters = []string{life[0].Cluster}
+	c, err := v.coverage(ctx)
 	return v.answer(struct {
+		covered
 		Finding store.State     `json:"finding"`
 		Events  []history.Event `json:"events"`
-	}{life[len(life)-1], history.Events(life)}, nil)
+	}{c, life[len(life)-1], history.Events(life)}, err)
 }
 
 func (v *visit) apiTrend(ctx context.Context) error {
@@ -81,32 +88,45 @@ func (v *visit) apiTrend(ctx context.Context) error {
 	}
 	c, err := v.coverage(ctx)
 	return v.answer(struct {
-		coverage
+		covered
 		trend.Document
 	}{c, trend.DocumentOf(t)}, err)
 }
 
 func (v *visit) apiScans(ctx context.Context) error {
 	page, err := v.reader.Scans(ctx, v.query.filter, v.query.page, v.query.results()...)
+	c, coverageErr := v.coverage(ctx)
 	return v.answer(struct {
+		covered
 		Scans []store.Scan `json:"scans"`
 		Next  string       `json:"next,omitempty"`
-	}{page.Scans, page.Next}, err)
+	}{c, page.Scans, page.Next}, cmp.Or(err, coverageErr))
 }
 
 func (v *visit) apiPolicies(ctx context.Context) error {
 	policies, err := v.reader.Policies(ctx, v.query.filter)
-	return v.answer(map[string][]store.Policy{"policies": policies}, err)
+	c, coverageErr := v.coverage(ctx)
+	return v.answer(struct {
+		covered
+		Policies []store.Policy `json:"policies"`
+	}{c, policies}, cmp.Or(err, coverageErr))
 }
 
 func (v *visit) apiExceptions(ctx context.Context) error {
 	exceptions, err := v.reader.Exceptions(ctx, v.query.filter)
-	return v.answer(map[string][]store.Exception{"exceptions": exceptions}, err)
+	c, coverageErr := v.coverage(ctx)
+	return v.answer(struct {
+		covered
+		Exceptions []store.Exception `json:"exceptions"`
+	}{c, exceptions}, cmp.Or(err, coverageErr))
 }
 
 func (v *visit) apiClusters(ctx context.Context) error {
-	basis, err := history.BasisOf(ctx, v.reader, v.query.filter)
-	return v.answer(map[string][]store.Cluster{"clusters": basis.Clusters}, err)
+	c, err := v.reader.Coverage(ctx, v.query.filter)
+	return v.answer(struct {
+		covered
+		Clusters []store.Cluster `json:"clusters"`
+	}{covered{v.query.Moment(), c.Coverage}, c.Recorded}, err)
 }
 
 func (v *visit) apiDescription(context.Context) error {

@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 
-	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -17,7 +16,7 @@ type exceptionsPage struct {
 type exceptionRow struct {
 	finding.ExceptionUse
 	Clusters []string
-	Standing report.ExceptionStanding
+	State    finding.ExceptionState
 }
 
 func (v *visit) exceptions(ctx context.Context) error {
@@ -29,11 +28,14 @@ func (v *visit) exceptions(ctx context.Context) error {
 			for _, e := range exceptions {
 				row := known[e.Exception]
 				if row == nil {
-					row = &exceptionRow{ExceptionUse: finding.ExceptionUse{Exception: e.Exception}}
-					known[e.Exception], p.Rows = row, append(p.Rows, row)
+					row = &exceptionRow{ExceptionUse: finding.ExceptionUse{Exception: e.Exception, Problem: e.Problem}}
+					known[e.Exception] = row
+					p.Rows = append(p.Rows, row)
 				}
-				row.Clusters, row.Matched = append(row.Clusters, e.Cluster), row.Matched+e.Matched
-				row.Standing = report.StandingOf(row.ExceptionUse, moment)
+				row.Clusters = append(row.Clusters, e.Cluster)
+				row.Matched += e.Matched
+				row.Outgrown += e.Outgrown
+				row.State = row.StateAt(moment)
 			}
 			return err
 		},

@@ -45,11 +45,11 @@ func (v *visit) describeFilter() string {
 	var parts []string
 	for _, name := range strings.Fields(findingParameters) {
 		if value := v.query.Get(name); value != "" && name != "at" && name != "cluster" {
-			parts = append(parts, name+" "+value)
+			parts = append(parts, name+": "+value)
 		}
 	}
 	if !v.viewer.Everything {
-		parts = append(parts, "the findings of "+strings.Join(v.viewer.Teams, ", "))
+		parts = append(parts, "team: "+strings.Join(v.viewer.Teams, ", "))
 	}
 	return strings.Join(parts, "; ")
 }

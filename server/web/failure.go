@@ -30,6 +30,8 @@ func refusalFor(err error) (shown *refusal, expected bool) {
 		return &refusal{input.Error(), input.Field, http.StatusBadRequest, "That filter does not work"}, true
 	}
 	switch {
+	case errors.Is(err, store.ErrOtherTeam):
+		return &refusal{"team: " + err.Error(), "team", http.StatusForbidden, "That is not your team"}, true
 	case errors.Is(err, store.ErrNotFound):
 		return &refusal{status: http.StatusNotFound, title: "Not found",
 			Message: "Nothing is at this address, or nothing that you may see. A closed finding is kept only for the retention period."}, true

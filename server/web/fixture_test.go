@@ -106,7 +106,7 @@ func serveHistory(t *testing.T) *fixture {
 
 func (f *fixture) record(t *testing.T, at time.Time, result *finding.Result) {
 	t.Helper()
-	result.Proof = func(finding.Key) finding.CloseReason { return finding.Fixed }
+	result.Proof = func(finding.Open) finding.CloseReason { return finding.Fixed }
 	result.Policies = []finding.Policy{
 		{Name: "pod-security", Kind: "PodSecurity", State: finding.Evaluated, Matched: 9, Rules: []finding.Rule{
 			{Name: "privileged", Severity: finding.Critical, State: finding.Evaluated, Description: "It owns its node.", Caution: "It may need its devices.", Judged: 9},

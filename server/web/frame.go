@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/server/signin"
 	"github.com/kubeassay/assay/store"
 )
@@ -19,11 +19,12 @@ import (
 type frame struct {
 	Title string
 	// Viewer and Query are nil on the sign-in page.
-	Viewer *signin.Viewer
-	Query  *query
-	// Basis has the clusters that the page speaks of.
-	history.Basis
-	Page any
+	Viewer   *signin.Viewer
+	Query    *query
+	Coverage coverage.Coverage
+	// Clusters are those that the page speaks of.
+	Clusters []store.Cluster
+	Page     any
 }
 
 func (v *visit) frame(title string, page any) *frame {
@@ -35,8 +36,10 @@ func (v *visit) frame(title string, page any) *frame {
 func (v *visit) show(ctx context.Context, name, title string, page any, queries ...func(context.Context) error) error {
 	f := v.frame(title, page)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		f.Basis, err = history.BasisOf(ctx, v.reader, v.query.filter)
+	group.Go(func() error {
+		covered, err := v.reader.Coverage(ctx, v.query.filter)
+		f.Coverage = covered.Coverage
+		f.Clusters = covered.Recorded
 		return err
 	})
 	for _, query := range queries {
@@ -58,11 +61,17 @@ type tab struct {
 func (f *frame) Tabs() []tab {
 	section, _, _ := strings.Cut(strings.TrimPrefix(f.Query.path, "/"), "/")
 	tabs := []tab{{Label: "Overview", Link: "/", Current: section == ""}}
-	for _, label := range []string{"Findings", "Policies", "Exceptions", "Scans", "Clusters"} {
+	for _, label := range []string{"Findings", "Paths", "Policies", "Exceptions", "Scans", "Clusters"} {
 		tabs = append(tabs, tab{label, "/" + strings.ToLower(label), section == strings.ToLower(label)})
 	}
 	return tabs
 }
+
+// Doubts has a line for each cluster with gaps.
+func (f *frame) Doubts() []report.Doubt { return report.Doubts(f.Coverage) }
+
+// LeftOut counts the policies and resources that were left out, and are no gaps.
+func (f *frame) LeftOut() string { return report.LeftOut(f.Coverage) }
 
 // Age is the time from t to the page's moment.
 func (f *frame) Age(t time.Time) string { return report.Age(f.Query.Moment().Sub(t)) }

@@ -27,6 +27,8 @@ paths:
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/exception"
         - $ref: "#/components/parameters/openedSince"
+        - $ref: "#/components/parameters/exposure"
+        - $ref: "#/components/parameters/reaches"
         - $ref: "#/components/parameters/sort"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
@@ -53,6 +55,8 @@ paths:
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/exception"
         - $ref: "#/components/parameters/openedSince"
+        - $ref: "#/components/parameters/exposure"
+        - $ref: "#/components/parameters/reaches"
         - $ref: "#/components/parameters/format"
       responses:
         "200":
@@ -73,6 +77,26 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/FindingLife"}
+        default: {$ref: "#/components/responses/Error"}
+  /priorities:
+    get:
+      operationId: listPriorities
+      summary: List the objects to fix first
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/exposure"
+        - $ref: "#/components/parameters/reaches"
+      responses:
+        "200":
+          description: At most ten, worst first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PriorityList"}
         default: {$ref: "#/components/responses/Error"}
   /trend:
     get:
@@ -235,6 +259,16 @@ components:
       in: query
       description: Only the findings that opened after this moment. A date means its start.
       schema: {type: string}
+    exposure:
+      name: exposure
+      in: query
+      description: Only the findings of workloads that are exposed so.
+      schema: {type: array, items: {$ref: "#/components/schemas/Exposure"}}
+    reaches:
+      name: reaches
+      in: query
+      description: Only the findings of objects whose worst path leads to this goal.
+      schema: {type: array, items: {$ref: "#/components/schemas/Goal"}}
     sort:
       name: sort
       in: query
@@ -286,7 +320,11 @@ components:
     Strings: {type: array, items: {type: string}}
     Severity: {type: string, enum: [critical, high, medium, low, info]}
     ScanStatus: {type: string, enum: [complete, partial, failed]}
-    PolicyState: {type: string, enum: [evaluated, not-auditable, unsupported, invalid]}
+    PolicyState: {type: string, enum: [evaluated, not-auditable, unsupported, skipped, invalid, not-evaluated]}
+    Exposure: {type: string, enum: [internet, network]}
+    Goal: {type: string, enum: [cluster-admin, node, secrets]}
+    PoliciesNotRun: {type: integer, description: "The policies that are listed and judged nothing."}
+    Excluded: {type: array, items: {type: string}, description: "The resources that a policy matches and that were not read, by choice."}
     Coverage:
       type: string
       enum: [complete, partial]
@@ -310,7 +348,8 @@ components:
         reason: {type: string}
     Resource:
       type: object
-      required: [apiVersion, kind, name]
+      description: A User or Group has only a kind and a name.
+      required: [kind, name]
       properties:
         apiVersion: {type: string}
         kind: {type: string}
@@ -346,6 +385,18 @@ components:
         policy: {type: string}
         policyKind: {type: string}
         rule: {type: string}
+        instance: {type: string, description: "Tells apart several findings of one rule on one object."}
+        items: {type: array, items: {type: string}, description: "What offends within the object."}
+        newItems: {type: array, items: {type: string}, description: "The items that the state before lacked."}
+        cause: {type: string, enum: [pods, old-pods], description: "Set where only pods break the rule, or only those from before the template was fixed."}
+        series: {type: boolean, description: "The resource stands for all that are made afresh with its name as their prefix."}
+        idleSince: {type: string, format: date-time, description: "Since when it has waited for a pod that could show it fixed."}
+        exposure: {$ref: "#/components/schemas/Exposure"}
+        reaches: {$ref: "#/components/schemas/Goal"}
+        steps: {type: integer, description: "The length of the shortest path to that goal."}
+        path: {$ref: "#/components/schemas/Path"}
+        overdue: {type: boolean}
+        firstOpenedAt: {type: string, format: date-time, description: "When its age began."}
         result: {type: string, enum: [fail, error]}
         severity: {$ref: "#/components/schemas/Severity"}
         message: {type: string}
@@ -373,19 +424,72 @@ components:
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         next: {type: string, description: "The cursor of the following page. The last page has none."}
+    Path:
+      type: object
+      description: Someone who is limited to teams sees "(withheld)" for the names outside the finding's namespace.
+      required: [from, to, steps]
+      properties:
+        from: {$ref: "#/components/schemas/Resource"}
+        to: {$ref: "#/components/schemas/Goal"}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+        cut: {$ref: "#/components/schemas/Cut"}
+    Step:
+      type: object
+      required: [step, text, because]
+      properties:
+        step: {type: string}
+        text: {type: string}
+        because: {type: array, items: {$ref: "#/components/schemas/Resource"}}
+        subjects: {type: array, items: {$ref: "#/components/schemas/Resource"}}
+    Cut:
+      type: object
+      required: [resource, change]
+      properties:
+        resource: {$ref: "#/components/schemas/Resource"}
+        change: {type: string}
+    Priority:
+      type: object
+      required: [cluster, resource, team, severity, why, fingerprints]
+      properties:
+        cluster: {type: string}
+        resource: {$ref: "#/components/schemas/Resource"}
+        team: {type: string}
+        severity: {$ref: "#/components/schemas/Severity"}
+        why: {type: string}
+        fingerprints: {$ref: "#/components/schemas/Strings"}
+        openedAt: {$ref: "#/components/schemas/Time"}
+    PriorityList:
+      type: object
+      required: [at, status, gaps, priorities]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
+        priorities: {type: array, items: {$ref: "#/components/schemas/Priority"}}
     Event:
       type: object
       required: [at, event, detail]
       properties:
         at: {$ref: "#/components/schemas/Time"}
-        event: {type: string, enum: [opened, reopened, changed, closed]}
+        event: {type: string, enum: [opened, reopened, grew, changed, closed]}
         detail: {type: string}
     FindingLife:
       type: object
-      required: [finding, events]
+      required: [at, status, gaps, finding, events]
       properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
         finding: {$ref: "#/components/schemas/Finding"}
         events: {type: array, items: {$ref: "#/components/schemas/Event"}}
     Point:
@@ -411,12 +515,15 @@ components:
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
         by: {type: string}
         step: {type: string}
         series: {type: array, items: {$ref: "#/components/schemas/Series"}}
     Scan:
       type: object
-      required: [id, cluster, startedAt, finishedAt, status, objects, open, opened, closed, gaps]
+      description: Someone who is limited to teams gets no counts.
+      required: [id, cluster, startedAt, finishedAt, status, gaps]
       properties:
         id: {type: integer}
         cluster: {type: string}
@@ -428,19 +535,24 @@ components:
         open: {type: integer}
         opened: {type: integer}
         closed: {type: integer}
-        narrow: {type: boolean, description: "It left out policies or namespaces that are on record."}
         namespaces: {$ref: "#/components/schemas/Strings"}
         excluded: {$ref: "#/components/schemas/Strings"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
     ScanList:
       type: object
-      required: [scans]
+      required: [at, status, gaps, scans]
       properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
         scans: {type: array, items: {$ref: "#/components/schemas/Scan"}}
         next: {type: string, description: "The cursor of the following page. The last page has none."}
     Rule:
       type: object
-      required: [name, severity, state, judged]
+      required: [name, severity, state]
       properties:
         name: {type: string}
         severity: {type: string}
@@ -453,7 +565,7 @@ components:
         judged: {type: integer}
     Policy:
       type: object
-      required: [cluster, name, kind, state, matched, failed, since, judgedAt]
+      required: [cluster, name, kind, state, since, judgedAt]
       properties:
         cluster: {type: string}
         name: {type: string}
@@ -467,13 +579,18 @@ components:
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
         namespaces: {$ref: "#/components/schemas/Strings"}
         passedOver: {type: array, items: {type: string}, description: "The namespaces in which it matched objects and applied no rule."}
-        leftOut: {type: array, items: {type: string}, description: "The rules that the last scan to apply it lacked."}
         since: {$ref: "#/components/schemas/Time"}
         judgedAt: {$ref: "#/components/schemas/Time"}
     PolicyList:
       type: object
-      required: [policies]
+      required: [at, status, gaps, policies]
       properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
         policies: {type: array, items: {$ref: "#/components/schemas/Policy"}}
     LoadedException:
       type: object
@@ -486,10 +603,18 @@ components:
         expires: {$ref: "#/components/schemas/Time"}
         source: {type: string}
         matched: {type: integer}
+        outgrown: {type: integer, description: "Those of them with an item that it does not list."}
+        problem: {type: string, description: "Why it is broken, and covers nothing."}
     ExceptionList:
       type: object
-      required: [exceptions]
+      required: [at, status, gaps, exceptions]
       properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
         exceptions: {type: array, items: {$ref: "#/components/schemas/LoadedException"}}
     Cluster:
       type: object
@@ -497,13 +622,13 @@ components:
       properties:
         name: {type: string}
         uid: {type: string}
+        standing: {type: string, enum: [complete, partial, silent, unscanned, failing, retired]}
         scanId: {type: integer, description: "The last scan that gave a result."}
         scannedAt: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/ScanStatus"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         gapCount: {type: integer}
         stale: {type: boolean}
-        narrowedAt: {type: string, format: date-time, description: "The time of the very last result, if that left out a part of the audit."}
         lastCompleteAt: {$ref: "#/components/schemas/Time"}
         failedAt: {$ref: "#/components/schemas/Time"}
         error: {type: string, description: "Why a later scan failed."}
@@ -511,6 +636,12 @@ components:
         retiredAt: {$ref: "#/components/schemas/Time"}
     ClusterList:
       type: object
-      required: [clusters]
+      required: [at, status, gaps, clusters]
       properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
         clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}

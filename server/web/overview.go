@@ -5,7 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -15,7 +17,8 @@ const (
 )
 
 type overviewPage struct {
-	Values store.Values
+	Values   store.Values
+	FixFirst []priority.Priority
 	// Total sums up Teams.
 	Total           store.Count
 	Teams, Policies []store.Count
@@ -42,6 +45,11 @@ func (v *visit) overview(ctx context.Context) error {
 		}
 	}
 	return v.show(ctx, "overview", "Overview", &p,
+		func(ctx context.Context) error {
+			priorities, err := v.reader.Priorities(ctx, filter)
+			p.FixFirst = priorities[:min(len(priorities), report.FixFirst)]
+			return err
+		},
 		func(ctx context.Context) (err error) {
 			p.FixTimes, err = v.reader.TimeToFix(ctx, filter, v.query.now.AddDate(0, 0, -30), store.BySeverity)
 			return err
@@ -113,7 +121,9 @@ func (v *visit) loadValues(into *store.Values) func(context.Context) error {
 func sum(counts []store.Count) store.Count {
 	total := store.Count{BySeverity: map[finding.Severity]int{}}
 	for _, c := range counts {
-		total.Open, total.Excepted, total.Overdue = total.Open+c.Open, total.Excepted+c.Excepted, total.Overdue+c.Overdue
+		total.Open += c.Open
+		total.Excepted += c.Excepted
+		total.Overdue += c.Overdue
 		for severity, n := range c.BySeverity {
 			total.BySeverity[severity] += n
 		}

@@ -39,6 +39,7 @@ func parsePages() *pages {
 		"join":    func(items []string) string { return report.Printable(strings.Join(items, ", ")) },
 		"orNone":  func(name string) string { return cmp.Or(name, report.None) },
 		"formats": report.FormatNames,
+		"chain":   chainOf,
 		"minus":   func(a, b int) int { return a - b },
 	}).ParseFS(files, "templates/shared/*.html"))
 	names, _ := fs.Glob(files, "templates/*.html")

@@ -41,7 +41,7 @@ func TestPagesTellWhatTheHistoryHolds(t *testing.T) {
 
 func TestASliceThatWasNeverScannedDoesNotLookClean(t *testing.T) {
 	f := serve(t, testdb.URL(t))
-	f.record(t, time.Time{}, &finding.Result{Status: finding.Complete, Namespaces: []string{"default"}})
+	f.record(t, time.Time{}, &finding.Result{Status: finding.Complete, Namespaces: []string{"default"}, SeenNamespaces: []string{"default"}})
 	c := f.withToken()
 	for _, path := range []string{"/", "/findings", "/api/v1/findings", "/api/v1/trend"} {
 		c.get(path+"?namespace=shop").want(t, http.StatusOK, "partial", "the scans were limited to other namespaces")

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,7 +14,18 @@ type policiesPage struct {
 	// Idle policies, and the idle rules of the others, check nothing.
 	Evaluated []*policyRow
 	Idle      []*idleRow
-	Counts    map[string]store.Count
+	// counts are by the policy's qualified name.
+	counts map[string]store.Count
+}
+
+// Count is the number of a policy's open findings.
+func (p *policiesPage) Count(kind, name string) store.Count {
+	return p.counts[finding.QualifiedName(kind, name)]
+}
+
+// Filter is the name that finds a policy's findings, and those of no other.
+func (p *policiesPage) Filter(kind, name string) string {
+	return cmp.Or(p.Count(kind, name).Key, finding.QualifiedName(kind, name))
 }
 
 // policyRow is one policy across the clusters that evaluate it.
@@ -34,7 +46,7 @@ type idleness struct {
 }
 
 func (v *visit) policies(ctx context.Context) error {
-	p := policiesPage{Counts: map[string]store.Count{}}
+	p := policiesPage{counts: map[string]store.Count{}}
 	return v.show(ctx, "policies", "Policies", &p,
 		func(ctx context.Context) error {
 			policies, err := v.reader.Policies(ctx, v.query.filter)
@@ -44,7 +56,7 @@ func (v *visit) policies(ctx context.Context) error {
 		func(ctx context.Context) error {
 			counts, err := v.reader.Counts(ctx, v.query.filter, store.ByPolicy)
 			for _, count := range counts {
-				p.Counts[count.Key] = count
+				p.counts[finding.QualifiedName(count.PolicyKind, count.Policy)] = count
 			}
 			return err
 		},
@@ -61,7 +73,9 @@ func evaluatedRows(policies []store.Policy) (rows []*policyRow) {
 			rows = append(rows, &policyRow{Policy: finding.Policy{Name: p.Name, Kind: p.Kind, Source: p.Source}})
 		}
 		row := rows[len(rows)-1]
-		row.Clusters, row.Matched, row.Partial = append(row.Clusters, p.Cluster), row.Matched+p.Matched, row.Partial || p.Partial
+		row.Clusters = append(row.Clusters, p.Cluster)
+		row.Matched += p.Matched
+		row.Partial = row.Partial || p.Partial
 		for _, rule := range p.Rules {
 			if rule.State == finding.Evaluated && !slices.ContainsFunc(row.Rules, func(r finding.Rule) bool { return r.Name == rule.Name }) {
 				row.Rules = append(row.Rules, rule)

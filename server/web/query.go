@@ -31,7 +31,7 @@ type query struct {
 }
 
 func isList(parameter string) bool {
-	return slices.Contains([]string{"cluster", "namespace", "policy", "severity", "team", "rule", "status"}, parameter)
+	return slices.Contains([]string{"cluster", "namespace", "policy", "severity", "team", "rule", "status", "exposure", "reaches"}, parameter)
 }
 
 func wrong(parameter, format string, args ...any) error {
@@ -54,7 +54,8 @@ func parseQuery(u *url.URL, known []string, now time.Time) (*query, error) {
 			if name == "severity" {
 				value = strings.ReplaceAll(value, " ", "+") // A bare "high+" in an address arrives as "high ".
 			}
-			if value = strings.TrimSpace(value); value == "" || strings.HasPrefix(name, "utm_") {
+			value = strings.TrimSpace(value)
+			if value == "" || strings.HasPrefix(name, "utm_") {
 				q.untidy = true
 			} else {
 				q.values.Add(name, value)
@@ -91,6 +92,10 @@ func (q *query) read(name, value string) (err error) {
 		f.Rules = q.list(name)
 	case "severity":
 		f.Severities, err = finding.ParseSeverities(q.list(name))
+	case "exposure":
+		f.Exposures = finding.Typed[finding.Exposure](q.list(name))
+	case "reaches":
+		f.Reaches = finding.Typed[finding.Goal](q.list(name))
 	case "search":
 		f.Search = value
 	case "exception":
@@ -119,7 +124,8 @@ func (q *query) read(name, value string) (err error) {
 // list gives the values of a parameter that may be repeated or hold commas, like its flag.
 func (q *query) list(name string) (values []string) {
 	for value := range strings.SplitSeq(q.Get(name), ",") {
-		if value = strings.TrimSpace(value); value == report.None {
+		value = strings.TrimSpace(value)
+		if value == report.None {
 			values = append(values, "")
 		} else if value != "" {
 			values = append(values, value)
@@ -138,12 +144,7 @@ func (q *query) findingFilter() store.Filter {
 func (q *query) sort() store.Sort { return store.Sort(q.Get("sort")) }
 
 // results lists the outcomes of scans that were asked for.
-func (q *query) results() (statuses []finding.Status) {
-	for _, text := range q.list("status") {
-		statuses = append(statuses, finding.Status(text))
-	}
-	return statuses
-}
+func (q *query) results() []finding.Status { return finding.Typed[finding.Status](q.list("status")) }
 
 // Moment is the time that the answer speaks of.
 func (q *query) Moment() time.Time { return cmp.Or(q.filter.At, q.now.UTC()) }
@@ -161,7 +162,7 @@ func (q *query) With(pairs ...string) string {
 
 // To is the address of another page, about the same slice and moment.
 func (q *query) To(path string, pairs ...string) string {
-	if path == "/findings" {
+	if path == "/findings" || path == "/paths" {
 		return q.link(path, []string{"cluster", "namespace", "team", "at"}, pairs)
 	}
 	return q.link(path, []string{"cluster", "at"}, pairs)
@@ -180,7 +181,8 @@ func (q *query) link(path string, keep, pairs []string) string {
 		}
 	}
 	for pair := range slices.Chunk(pairs, 2) {
-		if values.Set(pair[0], pair[1]); pair[1] == "" {
+		values.Set(pair[0], pair[1])
+		if pair[1] == "" {
 			values.Del(pair[0])
 		}
 	}

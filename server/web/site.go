@@ -51,7 +51,7 @@ type route struct {
 
 const (
 	sliceParameters   = "cluster namespace policy severity team at "
-	findingParameters = sliceParameters + "rule search state exception since "
+	findingParameters = sliceParameters + "rule search state exception since exposure reaches "
 )
 
 func routes() []route {
@@ -60,6 +60,7 @@ func routes() []route {
 		{"/findings", findingParameters + "sort cursor", (*visit).findings},
 		{"/findings/export", findingParameters + "format", (*visit).export},
 		{"/findings/{fingerprint}", "", (*visit).finding},
+		{"/paths", "cluster namespace team at exposure reaches cursor", (*visit).paths},
 		{"/policies", "cluster at", (*visit).policies},
 		{"/exceptions", "cluster at", (*visit).exceptions},
 		{"/scans", "cluster at status cursor", (*visit).scans},
@@ -67,6 +68,7 @@ func routes() []route {
 		{"/api/v1/findings", findingParameters + "sort limit cursor", (*visit).apiFindings},
 		{"/api/v1/findings/export", findingParameters + "format", (*visit).export},
 		{"/api/v1/findings/{fingerprint}", "", (*visit).apiFinding},
+		{"/api/v1/priorities", sliceParameters + "exposure reaches", (*visit).apiPriorities},
 		{"/api/v1/trend", sliceParameters + "since step by", (*visit).apiTrend},
 		{"/api/v1/scans", "cluster at status limit cursor", (*visit).apiScans},
 		{"/api/v1/policies", "cluster policy at", (*visit).apiPolicies},

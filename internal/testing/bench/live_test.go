@@ -23,8 +23,7 @@ import (
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"
-	"github.com/kubeassay/assay/server"
-	"github.com/kubeassay/assay/store"
+	"github.com/kubeassay/assay/server/recorder"
 )
 
 // BenchmarkLive scans a real API server, which shares the cores.
@@ -101,10 +100,10 @@ func rescan(b *testing.B, plane *controlplane.ControlPlane, objects []workloads.
 	source := must(cluster.New(plane.Config, cluster.Options{Watch: true}))(b)
 	defer source.Close()
 	policies := must(loader.New(loader.Options{PodSecurity: "restricted", Paths: []string{policyFile("vap")}}))(b)
-	audit := server.Audit{Scanner: scanner.New(source, policies, scanner.Options{}), Identity: server.Identity{ReadUID: source.UID}}
+	audit := recorder.Recorder{Scanner: scanner.New(source, policies, scanner.Options{}), Identity: &recorder.Identity{ReadUID: source.UID}, Store: db}
 	record := func() measured {
 		return timed(func() {
-			if _, _, err := audit.Record(b.Context(), db, time.Time{}, func() store.CommitOptions { return store.CommitOptions{Prune: true} }); err != nil {
+			if _, _, err := audit.Record(b.Context(), time.Time{}); err != nil {
 				b.Fatal(err)
 			}
 		})

@@ -126,7 +126,7 @@ func (p *validatingPolicy) addVariant(dialect func() (*celeval.Dialect, error), 
 
 func (p *validatingPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	written := p.variants[0]
-	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: p.kind}, Concerns: p.concerns, Lookups: written.Lookups(catalog)}
+	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: p.kind}, Namespace: p.namespace, Concerns: p.concerns, Lookups: written.Lookups(catalog)}
 	rule := p.rule
 	rule.Reason = written.Unauditable()
 	leftOut := written.checks.LeftOut(rule)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,14 +41,17 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 	a := &assembler{Loader: l, gathered: g}
 	for _, problem := range l.given.Problems {
 		a.faults = append(a.faults, problem)
-		a.lose(document.Where(problem.Location), problem.Err, true, true)
+		a.addGap(document.Where(problem.Location), problem.Err)
+		a.set.Unread = true
+		a.set.UnreadExceptions.Files = append(a.set.UnreadExceptions.Files, problem.File)
 	}
 	bundles, others := a.sort()
 	var units []policy.Unit
 	var used []*document.Document
 	for i, language := range l.languages {
 		assembly := language.Assemble(policy.Bundle{Documents: bundles[i], Others: others, Now: now, ExceptionNamespaces: l.options.ExceptionNamespaces})
-		units, used = append(units, assembly.Units...), append(used, assembly.Used...)
+		units = append(units, assembly.Units...)
+		used = append(used, assembly.Used...)
 		a.take(assembly)
 	}
 	for _, d := range others {
@@ -55,20 +59,26 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 		case slices.Contains(used, d) || isCompanion(d):
 		case d.Group == native.Group:
 			a.fault(d, document.Fieldf("kind", "%s has only %s, %s and %s", native.Group, native.PolicyKind, native.ExceptionKind, native.TestKind))
+		case l.misspelt(d.GroupKind()) != nil:
+			meant := l.misspelt(d.GroupKind())
+			a.fault(d, document.Fieldf("kind", "there is no kind %s; is it %s?", d.GroupKind(), meant))
 		case d.Kind == native.ExceptionKind: // Unlike AuditPolicy, the name is no other project's.
 			a.fault(d, document.Fieldf("apiVersion", "the group of %s is %s", d.Kind, native.Group))
 		case scheme.Scheme.Recognizes(d.GroupVersionKind):
-			a.lost.Warnings = append(a.lost.Warnings, fmt.Sprintf("%s: %s %s is no policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
+			a.set.Warnings = append(a.set.Warnings, fmt.Sprintf("%s: %s %s is no policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
 		default:
 			units = append(units, policy.Listing(d, finding.Unsupported, "assay does not know the kind "+d.GroupKind().String()))
 		}
 	}
 	if l.byDefault && l.givesPolicies() {
-		a.lost.Warnings = append(a.lost.Warnings, "-p has gained policies, so at the next start they will replace the default set; "+
+		a.set.Warnings = append(a.set.Warnings, "-p has gained policies, so at the next start they will replace the default set; "+
 			"to keep it, add --pod-security namespace --builtin all --cluster-policies")
 	}
-	set := a.lost
-	set.Policies = append(slices.Clone(l.fixed), a.compile(units)...)
+	members := a.compile(units)
+	set := a.set
+	set.Policies = append(slices.Clone(l.fixed), members...)
+	set.Sources = l.sources(members)
+	set.Sources.FilesBroken = len(a.faults) > 0 || set.UnreadExceptions.AllFiles
 	set.Listed = append(set.Listed, l.config.Exemptions()...)
 	slices.Sort(set.Warnings)
 	slices.SortFunc(a.faults, func(x, y error) int {
@@ -111,18 +121,28 @@ func (a *assembler) sort() (bundles [][]*document.Document, others []*document.D
 }
 
 func (a *assembler) take(assembly policy.Assembly) {
-	set := &a.lost
-	set.Exceptions, set.Listed = append(set.Exceptions, assembly.Exceptions...), append(set.Listed, assembly.Listed...)
+	set := &a.set
+	set.Exceptions = append(set.Exceptions, assembly.Exceptions...)
+	set.Listed = append(set.Listed, assembly.Listed...)
 	set.Ignored += assembly.Ignored
 	for _, fault := range assembly.Faults {
 		a.fault(fault.Document, fault.Err)
 	}
 }
 
-// fault notes a broken document that is no policy itself, and so leaves it open what it was for.
+// fault notes a broken document that is no policy itself. A broken exception covers nothing, and
+// affects no other. Any other document may have been a part of any policy.
 func (a *assembler) fault(d *document.Document, err error) {
-	_, kind, _ := a.languageOf(d.GroupKind())
-	a.lose(d.Kind+" "+policy.NameOf(d), a.locate(d, d.Kind+" "+policy.NameOf(d), err), !kind.Exception, kind.Exception)
+	subject := d.Kind + " " + policy.NameOf(d)
+	err = a.locate(d, subject, err)
+	a.addGap(subject, err)
+	if _, kind, _ := a.languageOf(d.GroupKind()); kind.Exception {
+		a.set.Listed = append(a.set.Listed, finding.ExceptionUse{
+			Exception: finding.Exception{Name: policy.NameOf(d)}, Source: policy.SourceOf(d), Problem: err.Error(),
+		})
+	} else {
+		a.set.Unread = true
+	}
 }
 
 // locate gives an error its file and line, and notes it as a fault, where it has a file.
@@ -139,8 +159,9 @@ func (a *assembler) compile(units []policy.Unit) []policy.Member {
 	sums, known := parallel.Map(units, digestOf), a.compiled
 	results := make([]*compiled, len(units))
 	parallel.For(len(units), func(i int) {
-		if results[i] = known[sums[i]]; results[i] == nil || results[i].err != nil {
-			results[i] = compileUnit(units[i])
+		results[i] = known[sums[i]]
+		if results[i] == nil || results[i].err != nil {
+			results[i] = a.compileUnit(units[i])
 		}
 	})
 	a.compiled = map[digest]*compiled{}
@@ -151,6 +172,12 @@ func (a *assembler) compile(units []policy.Unit) []policy.Member {
 		if slices.Contains(a.builtin, unit.Documents[0]) {
 			members[i].Source = builtinSource
 		}
+		if unread := a.unreadPartOf(unit, results[i]); unread != "" {
+			members[i].Policy = &policy.Inert{Policy: finding.Policy{
+				Kind: unit.Kind, Name: unit.Name, State: finding.NotEvaluated, Reason: "it may depend on " + unread + ", which could not be read",
+			}}
+			continue
+		}
 		if results[i].err == nil {
 			continue
 		}
@@ -160,7 +187,20 @@ func (a *assembler) compile(units []policy.Unit) []policy.Member {
 	return members
 }
 
-func compileUnit(unit policy.Unit) (result *compiled) {
+// unreadPartOf names what could not be read, where that may be why an installed policy does not run.
+// It would otherwise be blamed on a missing binding or template.
+func (a *assembler) unreadPartOf(unit policy.Unit, result *compiled) string {
+	own := unit.Documents[0]
+	inert, _ := result.policy.(*policy.Inert)
+	lacksPart := errors.Is(result.err, policy.ErrIncomplete) || inert != nil && inert.State == finding.NotAuditable
+	if own.File != "" || !lacksPart {
+		return ""
+	}
+	language, _, _ := a.languageOf(own.GroupKind())
+	return a.unreadParts[language]
+}
+
+func (a *assembler) compileUnit(unit policy.Unit) (result *compiled) {
 	result = &compiled{}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -168,6 +208,12 @@ func compileUnit(unit policy.Unit) (result *compiled) {
 		}
 	}()
 	result.policy, result.err = unit.Compile()
+	if own := unit.Documents[0]; result.err == nil && own.File != "" && !slices.Contains(a.builtin, own) {
+		// A misspelt field is never there, so the rule that reads it would pass every object.
+		if faults := policy.UnknownFields(result.policy.Plan(a.standIn())); len(faults) > 0 {
+			result.err = errors.New(strings.Join(faults, "; "))
+		}
+	}
 	return result
 }
 

@@ -19,18 +19,31 @@ import (
 // gathered is what one scan found of policies besides the files, and what it could not read.
 type gathered struct {
 	documents []*document.Document
-	// lost has the gaps, warnings and unread marks of the set to be.
-	lost policy.Set
+	// set has the gaps, warnings and unread marks of the set to be.
+	set policy.Set
+	// unreadParts names, by language, a resource that its policies may be made of and that was not read.
+	unreadParts map[int]string
 }
 
-func (g *gathered) lose(subject string, err error, policies, exceptions bool) {
-	g.lost.Gaps = append(g.lost.Gaps, finding.Gap{Subject: subject, Reason: err.Error()})
-	g.lost.Unread, g.lost.ExceptionsUnread = g.lost.Unread || policies, g.lost.ExceptionsUnread || exceptions
+func (g *gathered) addGap(subject string, err error) {
+	g.set.Gaps = append(g.set.Gaps, finding.Gap{Subject: subject, Reason: err.Error()})
+}
+
+// loseKind notes that the cluster's documents of a kind could not be read.
+func (l *Loader) loseKind(g *gathered, kind policy.Kind, subject string, err error) {
+	g.addGap(subject, err)
+	if kind.Exception {
+		g.set.UnreadExceptions.Cluster = true
+		return
+	}
+	language, _, _ := l.languageOf(kind.GroupKind)
+	g.set.Unread = true
+	g.unreadParts[language] = subject
 }
 
 func (g *gathered) digest(given document.Batch) digest {
 	hash := sha256.New()
-	fmt.Fprint(hash, g.lost.Gaps, g.lost.Warnings, given.Problems)
+	fmt.Fprint(hash, g.set.Gaps, g.set.Warnings, given.Problems)
 	for _, d := range slices.Concat(given.Documents, g.documents) {
 		fmt.Fprint(hash, d.Location)
 		hash.Write(d.JSON)
@@ -44,12 +57,13 @@ func (l *Loader) gather(ctx context.Context, source snapshot.Source, snap *snaps
 	kinds := map[snapshot.Need]policy.Kind{}
 	for _, kind := range l.ClusterKinds() {
 		if reason, failed := snap.Catalog.FailedGroups[kind.Group]; failed {
-			g.lose("API group "+kind.Group, errors.New(reason), !kind.Exception, kind.Exception)
+			l.loseKind(g, kind, "API group "+kind.Group, errors.New(reason))
 		}
 		for _, t := range snap.Catalog.Types {
 			if t.Group == kind.Group && (t.Kind == kind.Kind || kind.Kind == "*") {
 				need := t.Need(t.Versions[0], "")
-				needs, kinds[need] = append(needs, need), kind
+				needs = append(needs, need)
+				kinds[need] = kind
 			}
 		}
 	}
@@ -60,10 +74,10 @@ func (l *Loader) gather(ctx context.Context, source snapshot.Source, snap *snaps
 		table, kind := snap.Table(need), kinds[need]
 		switch {
 		case table.Err != nil && !l.options.Cluster: // Nothing is left unchecked, and nobody asked for them.
-			g.lost.Warnings = append(g.lost.Warnings, fmt.Sprintf("the cluster's %s were not applied: %v", need, table.Err))
-			g.lost.ExceptionsUnread = true
+			g.set.Warnings = append(g.set.Warnings, fmt.Sprintf("the cluster's %s were not applied: %v", need, table.Err))
+			g.set.UnreadExceptions.Cluster = true
 		case table.Err != nil:
-			g.lose(need.String(), table.Err, !kind.Exception, kind.Exception)
+			l.loseKind(g, kind, need.String(), table.Err)
 		default:
 			for _, object := range table.Objects {
 				d, err := known[object], error(nil)
@@ -71,10 +85,11 @@ func (l *Loader) gather(ctx context.Context, source snapshot.Source, snap *snaps
 					d, err = documentOf(object)
 				}
 				if err != nil {
-					g.lose(object.Resource().String(), err, true, true)
+					l.loseKind(g, kind, object.Resource().String(), err)
 					continue
 				}
-				l.fromCluster[object], g.documents = d, append(g.documents, d)
+				l.fromCluster[object] = d
+				g.documents = append(g.documents, d)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -53,6 +54,8 @@ type Loader struct {
 	builtin   []*document.Document
 	config    podsecurity.Config
 	byDefault bool
+	// standIn has the built-in kinds, to check the fields that policies read.
+	standIn func() *snapshot.Catalog
 
 	files       []document.File
 	given       document.Batch
@@ -79,7 +82,10 @@ func New(options Options) (*Loader, error) {
 
 // Check is New, but returns the faults in policy files apart, beside a loader that works.
 func Check(options Options) (*Loader, []error, error) {
-	l := &Loader{options: options, languages: languages()}
+	l := &Loader{options: options, languages: languages(), standIn: sync.OnceValue(func() *snapshot.Catalog {
+		snap, _ := manifest.StandIn(nil).Discover(context.Background()) // It asks no server.
+		return snap.Catalog
+	})}
 	if err := l.readFiles(); err != nil {
 		return nil, nil, err
 	}
@@ -88,8 +94,11 @@ func Check(options Options) (*Loader, []error, error) {
 		(len(l.given.Documents) == 0 || !named && !slices.ContainsFunc(l.given.Documents, l.mayBePolicy)) {
 		return nil, nil, errors.New("found no policies or exceptions in the files given with -p; objects to scan go with -f")
 	}
-	if l.byDefault = !named && !options.OnlyPaths && !l.givesPolicies(); l.byDefault {
-		l.options.PodSecurity, l.options.Builtin, l.options.Cluster = "namespace", []string{builtin.All}, true
+	l.byDefault = !named && !options.OnlyPaths && !l.givesPolicies()
+	if l.byDefault {
+		l.options.PodSecurity = "namespace"
+		l.options.Builtin = []string{builtin.All}
+		l.options.Cluster = true
 	}
 	if err := l.addFixed(); err != nil {
 		return nil, nil, err
@@ -197,10 +206,13 @@ func (l *Loader) Definitions() []*document.Document {
 
 // Load returns the policy set as it is now.
 func (l *Loader) Load(ctx context.Context, source snapshot.Source, snap *snapshot.Snapshot, now time.Time) (*policy.Set, error) {
-	var g gathered
+	g := gathered{unreadParts: map[int]string{}}
 	if err := l.readFiles(); err != nil {
-		l.files, l.given = nil, document.Batch{}
-		g.lose("policy files", err, true, true)
+		l.files = nil
+		l.given = document.Batch{}
+		g.addGap("policy files", err)
+		g.set.Unread = true
+		g.set.UnreadExceptions.AllFiles = true
 	}
 	if snap.Catalog.PoliciesInForce {
 		l.gather(ctx, source, snap, &g)
@@ -208,7 +220,9 @@ func (l *Loader) Load(ctx context.Context, source snapshot.Source, snap *snapsho
 	sum := g.digest(l.given)
 	if l.last == nil || sum != l.lastDigest || !l.validUntil.IsZero() && !now.Before(l.validUntil) || now.Before(l.assembledAt) {
 		l.last, _ = l.assemble(g, now)
-		l.lastDigest, l.validUntil, l.assembledAt = sum, nextExpiry(l.last, now), now
+		l.lastDigest = sum
+		l.validUntil = nextExpiry(l.last, now)
+		l.assembledAt = now
 	}
 	return l.last, nil
 }

@@ -12,10 +12,10 @@ import (
 
 // Rules gives the least rights with which a scan can read its policies and what they need, less
 // the excluded resources.
-func (l *Loader) Rules(needs []snapshot.Need, excluded []string) []rbacv1.PolicyRule {
+func (l *Loader) Rules(needs []snapshot.Need, excluded func(schema.GroupResource) bool) []rbacv1.PolicyRule {
 	byGroup := map[string][]string{}
 	add := func(name schema.GroupResource) {
-		if !slices.Contains(excluded, name.Resource) && !slices.Contains(excluded, name.String()) && !slices.Contains(byGroup[name.Group], name.Resource) {
+		if !excluded(name) && !slices.Contains(byGroup[name.Group], name.Resource) {
 			byGroup[name.Group] = append(byGroup[name.Group], name.Resource)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
@@ -15,6 +16,7 @@ import (
 type ExceptionSpec struct {
 	Policies  []string `json:"policies"`
 	Rules     []string `json:"rules"`
+	Items     []string `json:"items"`
 	Match     Match    `json:"match"`
 	Reason    string   `json:"reason"`
 	Owner     string   `json:"owner"`
@@ -37,11 +39,16 @@ func compileException(d *document.Document) (*exception, error) {
 		return nil, document.Fieldf("spec.policies", "name at least one policy")
 	case strings.TrimSpace(spec.Reason) == "":
 		return nil, document.Fieldf("spec.reason", "say why the findings are accepted")
+	case isPlaceholder(spec.Reason):
+		return nil, document.Fieldf("spec.reason", "%q is a placeholder; say why the findings are accepted", strings.TrimSpace(spec.Reason))
+	case spec.Items != nil && len(spec.Items) == 0:
+		return nil, document.Fieldf("spec.items", "it names no item; to cover all of them, leave it out")
 	case spec.Permanent == (spec.Expires != ""):
 		return nil, document.Fieldf("spec.expires", "give either expires or permanent: true")
 	case spec.Match.IncludedNamespaces != nil && spec.Match.IncludedNamespaces.empty():
 		return nil, document.Fieldf(matchPath+".includedNamespaces", "it names no namespace; to cover all of them, leave it out")
 	}
+	slices.Sort(spec.Items)
 	e := &exception{spec: spec, use: finding.ExceptionUse{
 		Exception: finding.Exception{Name: d.Name, Reason: strings.TrimSpace(spec.Reason), Owner: spec.Owner}, Source: policy.SourceOf(d),
 	}}
@@ -59,6 +66,12 @@ func compileException(d *document.Document) (*exception, error) {
 	return e, nil
 }
 
+// isPlaceholder reports whether a reason starts with a word that stands for one yet to be written.
+func isPlaceholder(reason string) bool {
+	words := strings.FieldsFunc(strings.ToUpper(reason), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return len(words) == 0 || slices.Contains([]string{"TODO", "TBD", "FIXME"}, words[0])
+}
+
 // parseExpiry reads a date as its first moment in UTC, the earliest that it could mean.
 func parseExpiry(text string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
@@ -73,14 +86,25 @@ func (e *exception) Describe() finding.ExceptionUse { return e.use }
 
 func (e *exception) Reads() *fields.Set { return e.matcher.Reads() }
 
-func (e *exception) Names(policy, rule string) bool {
-	return slices.Contains(e.spec.Policies, policy) && (len(e.spec.Rules) == 0 || slices.Contains(e.spec.Rules, rule))
+func (e *exception) Policies() []string { return e.spec.Policies }
+
+func (e *exception) NamesRule(f *finding.Finding) bool {
+	return len(e.spec.Rules) == 0 || slices.ContainsFunc(e.spec.Rules, f.HasRule)
 }
 
-// Covers differs from a policy's match in one way: an exception for some namespaces does not reach
+// Accepts is false for an error where the exception lists items, since what offends is not known then.
+func (e *exception) Accepts(f *finding.Finding) bool {
+	return e.spec.Items == nil || f.Result == finding.Fail && len(finding.Without(f.Items, e.spec.Items)) == 0
+}
+
+// Covers differs from a policy's match in two ways. An exception for some namespaces does not reach
 // cluster-scoped kinds that it does not name, or a team's exception would hide a ClusterRoleBinding.
+// And an owner that was not read is only a pod's claim, so the exception must name its namespace.
 func (e *exception) Covers(in *policy.Input) bool {
 	m := e.spec.Match
+	if in.Object.Unread && m.IncludedNamespaces == nil {
+		return false
+	}
 	byNamespace := m.IncludedNamespaces != nil || m.ExcludedNamespaces != nil || m.NamespaceSelector != nil
 	if byNamespace && in.Object.Namespace == "" && !in.Object.Type.IsNamespace() &&
 		!slices.ContainsFunc(e.matcher.kinds, func(entry kindEntry) bool { return slices.Contains(entry.kinds, in.Object.Type.Kind) }) {

@@ -31,7 +31,7 @@ type client struct {
 
 func (s *Source) newClient(t *snapshot.Type, need snapshot.Need) (*client, error) {
 	config := dynamic.ConfigFor(s.config)
-	if s.catalog.HasStruct(t, need.Version) {
+	if s.catalog.HasStruct(t, need.Version) && !need.MetadataOnly {
 		config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
 		config.ContentType = runtime.ContentTypeProtobuf
 		config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
@@ -52,8 +52,20 @@ func (c *client) request(options metav1.ListOptions) *rest.Request {
 	if c.single() {
 		return request.Name(c.need.Namespace)
 	}
+	if c.need.MetadataOnly {
+		request.SetHeader("Accept", acceptMetadata(options.Watch))
+	}
 	return request.NamespaceIfScoped(c.need.Namespace, c.need.Namespace != "").
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+// acceptMetadata asks for metadata alone, and takes whole objects from a server that cannot give that.
+func acceptMetadata(watch bool) string {
+	kind := "PartialObjectMetadataList"
+	if watch {
+		kind = "PartialObjectMetadata"
+	}
+	return "application/json;as=" + kind + ";g=meta.k8s.io;v=v1,application/json"
 }
 
 // list reads a consistent list, page by page, and returns its resource version. Each page is

@@ -30,12 +30,13 @@ type informer struct {
 	running *sync.WaitGroup
 	cancel  context.CancelFunc
 
-	mutex   sync.Mutex
-	objects map[types.NamespacedName]*snapshot.Object
-	encoder snapshot.Encoder
-	last    *snapshot.Table // nil once an object has changed
-	feed    *feed           // nil while nothing keeps the objects current
-	heard   time.Time
+	mutex      sync.Mutex
+	objects    map[types.NamespacedName]*snapshot.Object
+	encoder    snapshot.Encoder
+	last       *snapshot.Table // nil once an object has changed
+	feed       *feed           // nil while nothing keeps the objects current
+	heard      time.Time
+	departures departures
 }
 
 // table returns the objects, after listing them anew unless a live watch vouches for them.
@@ -51,6 +52,9 @@ func (i *informer) table(ctx context.Context) *snapshot.Table {
 	}
 	if err != nil {
 		return &snapshot.Table{Objects: i.last.Objects, Err: explain(i.client, err)}
+	}
+	if departed := i.departures.take(i.last); len(departed) > 0 {
+		return &snapshot.Table{Objects: i.last.Objects, Departed: departed}
 	}
 	return i.last
 }
@@ -201,6 +205,7 @@ func (f *feed) Update(decoded any) error {
 func (f *feed) Delete(decoded any) error {
 	return f.hear(func() error {
 		name, err := cache.ObjectToName(decoded)
+		f.departures.add(f.objects[name.AsNamespacedName()])
 		delete(f.objects, name.AsNamespacedName())
 		f.last = nil
 		return err

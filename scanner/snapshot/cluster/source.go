@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,9 +18,8 @@ import (
 // Options say how to read a cluster.
 type Options struct {
 	// Watch keeps informers warm between scans. Without it each scan lists.
-	Watch bool
-	// Exclude names resources that are never read, as "secrets" or "widgets.example.com".
-	Exclude []string
+	Watch      bool
+	Exclusions snapshot.Exclusions
 	// RequestTimeout bounds each request, such as one page of a list. The default is 60 s.
 	RequestTimeout time.Duration
 	// WatchTimeout is how often a watch is renewed, which also checks the account's rights again.
@@ -85,7 +83,7 @@ func (s *Source) Discover(ctx context.Context) (*snapshot.Snapshot, error) {
 	}
 	s.asked = map[snapshot.Need]bool{}
 	s.schemas.expire()
-	return &snapshot.Snapshot{Catalog: s.catalog, Tables: map[snapshot.Need]*snapshot.Table{}}, nil
+	return &snapshot.Snapshot{Catalog: s.catalog, Tables: map[snapshot.Need]*snapshot.Table{}, Warnings: s.options.Exclusions.Warnings(s.catalog)}, nil
 }
 
 // Read brings the informers for the needs up to date, a few at a time.
@@ -104,7 +102,7 @@ func (s *Source) Read(ctx context.Context, into *snapshot.Snapshot, needs []snap
 			continue
 		}
 		s.asked[need] = true
-		if s.Excludes(t) {
+		if s.options.Exclusions.Excludes(s.catalog, t.GroupResource) {
 			put(need, &snapshot.Table{Err: snapshot.ErrExcluded})
 			continue
 		}
@@ -119,11 +117,6 @@ func (s *Source) Read(ctx context.Context, into *snapshot.Snapshot, needs []snap
 		})
 	}
 	_ = reads.Wait() // Failures are in the tables.
-}
-
-// Excludes reports whether the user chose not to read a type.
-func (s *Source) Excludes(t *snapshot.Type) bool {
-	return slices.Contains(s.options.Exclude, t.Resource) || slices.Contains(s.options.Exclude, t.GroupResource.String())
 }
 
 func (s *Source) informer(t *snapshot.Type, need snapshot.Need) (*informer, error) {

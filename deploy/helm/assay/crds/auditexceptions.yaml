@@ -41,6 +41,11 @@ spec:
                   minItems: 1
                   items: {type: string}
                 rules: {type: array, description: Only these rules. The default is all., items: {type: string}}
+                items:
+                  type: array
+                  description: Covers a finding only while all its items, such as containers or subjects, are among these.
+                  minItems: 1
+                  items: {type: string}
                 match:
                   type: object
                   description: The reported objects that it covers. All criteria that are given must hold. Regular expressions match the whole string.

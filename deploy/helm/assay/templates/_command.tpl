@@ -17,11 +17,11 @@
 {{- end }}
 {{- else }}
 - scan
-- --prune
 - --fail-on=never
 {{- end }}
 - {{ printf "--retention=%s" $v.retention | quote }}
 {{- if include "assay.scans" . }}
+- --prune
 {{- with $v.clusterName }}
 - {{ printf "--cluster-name=%s" . | quote }}
 {{- end }}

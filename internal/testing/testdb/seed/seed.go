@@ -114,12 +114,18 @@ func (w *world) writeScans(ctx context.Context, tx pgx.Tx) error {
 		FROM assay.state, LATERAL (VALUES (since, 1, since = opened_at, false), (until, -1, false, close_reason IS NOT NULL)) e (at, step, opened, closed)
 		WHERE cluster_id = ANY ($1) AND at IS NOT NULL
 		GROUP BY 1, 2, 3 WINDOW so_far AS (PARTITION BY cluster_id, severity ORDER BY at) ORDER BY at`, w.clusterIDs)
+	if err == nil {
+		_, err = tx.Exec(ctx, `
+			INSERT INTO assay.seen SELECT DISTINCT cluster_id, n.kind, n.name, $2::timestamptz
+			FROM (SELECT DISTINCT cluster_id, namespace, team FROM assay.state WHERE cluster_id = ANY ($1)) s,
+				LATERAL (VALUES ('namespace', namespace), ('team', team)) n (kind, name)`, w.clusterIDs, w.timeOf(0))
+	}
 	for i := 0; err == nil && i < len(w.Clusters); i++ {
 		// The second cluster loses a permission for its last day.
 		_, err = tx.Exec(ctx, `
 			WITH scans AS (
-				INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, scheduled, leading_scan, status, objects, open, opened, closed)
-				SELECT $1, gen_random_uuid(), moment, moment + interval '2s', moment + interval '26h', true, true,
+				INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, policies_not_run, leading_scan, status, objects, open, opened, closed)
+				SELECT $1, gen_random_uuid(), moment, moment + interval '2s', moment + interval '26h', 0, true,
 					CASE WHEN $5 AND moment > $3::timestamptz - interval '24h' THEN 'partial' ELSE 'complete' END,
 					$6, open, opened - coalesce(lag(opened) OVER (ORDER BY moment), 0), closed - coalesce(lag(closed) OVER (ORDER BY moment), 0)
 				FROM generate_series($2::timestamptz, $3, $4) moment, LATERAL (

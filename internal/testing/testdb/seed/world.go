@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 )
 
 const day = 24 * time.Hour
@@ -127,7 +128,7 @@ func columns() []string {
 	return []string{
 		"cluster_id", "opened_at", "since", "severity", "excepted", "reopened", "fingerprint", "policy_kind", "policy", "rule",
 		"api_group", "kind", "namespace", "name", "team", "result", "message", "detail",
-		"exception_name", "exception_reason", "exception_owner", "exception_expires",
+		"exception_name", "exception_reason", "exception_owner", "exception_expires", "urgency",
 	}
 }
 
@@ -156,5 +157,6 @@ func (w *world) row(s state) []any {
 		w.clusterIDs[s.cluster], w.timeOf(s.opened), w.timeOf(s.since), int16(6 - s.severity.Rank()), s.exception != nil, s.reopened,
 		key.Fingerprint(w.Clusters[s.cluster]), key.PolicyKind, key.Policy, key.Rule, key.Group, key.Kind, key.Namespace, key.Name,
 		team, "fail", c.message, detail + "}", nullable(e.Name), nullable(e.Reason), nullable(e.Owner), nullable(e.Expires),
+		priority.Urgency(&finding.Finding{Severity: s.severity}),
 	}
 }

@@ -10,32 +10,35 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// coverage gathers what a scan did and did not check.
-type coverage struct {
+// policyCounts gathers what each policy judged, and what it could not.
+type policyCounts struct {
 	policies []finding.Policy // by planned.index
 	gaps     map[string]string
 	excluded map[string]bool
 }
 
-func (s *scan) coverage() *coverage {
-	c := &coverage{policies: make([]finding.Policy, len(s.plan.policies)), gaps: map[string]string{}, excluded: map[string]bool{}}
+func (s *scan) countPolicies() *policyCounts {
+	c := &policyCounts{policies: make([]finding.Policy, len(s.plan.policies)), gaps: map[string]string{}, excluded: map[string]bool{}}
 	for _, gap := range slices.Concat(s.snap.Gaps, s.plan.gaps()) {
-		c.gap(gap)
+		c.addGap(gap)
 	}
 	for _, name := range s.options.Namespaces {
 		if s.lacksNamespace(name) {
-			c.gap(finding.Gap{Subject: "namespace " + name, Reason: "there is no such namespace; check -n"})
+			c.addGap(finding.Gap{Subject: "namespace " + name, Reason: "there is no such namespace; check -n"})
 		}
 	}
 	for i, entry := range s.plan.policies {
 		described := &c.policies[i]
 		*described = entry.Policy
-		described.Rules, described.Partial = slices.Clone(entry.Rules), len(s.snap.Gaps) > 0
+		described.Rules = slices.Clone(entry.Rules)
+		described.Partial = len(s.snap.Gaps) > 0
 		for group, reason := range s.snap.Catalog.FailedGroups {
-			if entry.Concerns != nil && entry.Concerns(group) {
-				if described.Partial = true; !entry.member.Tenant {
-					c.gap(finding.Gap{Subject: "API group " + group, Reason: reason})
-				}
+			if entry.Concerns == nil || !entry.Concerns(group) {
+				continue
+			}
+			described.Partial = true
+			if !entry.member.Tenant {
+				c.addGap(finding.Gap{Subject: "API group " + group, Reason: reason})
 			}
 		}
 	}
@@ -54,7 +57,8 @@ func conclude(p *finding.Policy) {
 	p.PassedOver = slices.Clone(slices.Compact(slices.Sorted(slices.Values(p.PassedOver))))
 	for i := range p.Rules {
 		rule := &p.Rules[i]
-		if rule.Judged += p.Matched; rule.Reason != "" && rule.Judged == 0 && rule.State == finding.Evaluated {
+		rule.Judged += p.Matched
+		if rule.Reason != "" && rule.Judged == 0 && rule.State == finding.Evaluated {
 			rule.State = finding.NotAuditable
 		}
 		if rule.State != finding.Evaluated {
@@ -63,12 +67,13 @@ func conclude(p *finding.Policy) {
 	}
 	unjudged := !slices.ContainsFunc(p.Rules, func(rule finding.Rule) bool { return rule.State == finding.Evaluated })
 	if p.State == finding.Evaluated && len(p.Rules) > 0 && unjudged && p.Failed == 0 {
-		p.State, p.Reason = finding.NotAuditable, p.Rules[0].Reason
+		p.State = finding.NotAuditable
+		p.Reason = p.Rules[0].Reason
 	}
 }
 
 func (s *scan) lacksNamespace(name string) bool {
-	key := objectKey{kind: "Namespace", name: name}
+	key := namespaceKey(name)
 	if table := s.owners.table(key); table == nil || table.Err != nil || s.owners.find(key) != nil {
 		return false
 	}
@@ -80,19 +85,16 @@ func (s *scan) lacksNamespace(name string) bool {
 	return true
 }
 
-// gap keeps one reason a subject: the first in the alphabet, so that the choice is stable.
-func (c *coverage) gap(gap finding.Gap) {
+// addGap keeps one reason a subject: the first in the alphabet, so that the choice is stable.
+func (c *policyCounts) addGap(gap finding.Gap) {
 	if reason, found := c.gaps[gap.Subject]; !found || gap.Reason < reason {
 		c.gaps[gap.Subject] = gap.Reason
 	}
 }
 
 // warnings point out where a scan has no gap, and yet checked less than a person might think.
-func (c *coverage) warnings() []string {
+func (c *policyCounts) warnings() []string {
 	var warnings []string
-	if !slices.ContainsFunc(c.policies, func(p finding.Policy) bool { return p.State == finding.Evaluated }) {
-		warnings = append(warnings, "no policy could be evaluated, so nothing was checked")
-	}
 	for _, p := range c.policies {
 		if len(p.PassedOver) > 0 {
 			warnings = append(warnings, "none of the rules of "+p.Name+" applies to objects in: "+strings.Join(p.PassedOver, ", "))
@@ -101,7 +103,7 @@ func (c *coverage) warnings() []string {
 	return warnings
 }
 
-func (c *coverage) noteUnread(b *batch, snap *snapshot.Snapshot) {
+func (c *policyCounts) noteUnread(b *batch, snap *snapshot.Snapshot) {
 	for _, need := range b.needs {
 		err := snap.Table(need).Err
 		if err == nil {
@@ -113,13 +115,18 @@ func (c *coverage) noteUnread(b *batch, snap *snapshot.Snapshot) {
 		if errors.Is(err, snapshot.ErrExcluded) {
 			c.excluded[need.GroupResource().String()] = true
 		} else if slices.ContainsFunc(b.slots, func(s slot) bool { return !s.member.Tenant }) {
-			c.gap(finding.Gap{Subject: need.String(), Reason: err.Error()})
+			c.addGap(finding.Gap{Subject: need.String(), Reason: err.Error()})
 		}
 	}
 }
 
+func appliedNoRule(j *judgement, rules []finding.Rule) bool {
+	return len(j.Skipped) >= len(rules) && len(j.Violations) == 0 &&
+		!slices.ContainsFunc(rules, func(rule finding.Rule) bool { return j.Judged(rule.Name) })
+}
+
 // count adds up a batch's verdicts. Rule.Judged counts down here, for each match that it missed.
-func (c *coverage) count(b *batch, rows []*row, requests bool) {
+func (c *policyCounts) count(b *batch, rows []*row, requests bool) {
 	for _, r := range rows {
 		// Rules that need a request are in force, and this object has none.
 		storedAmongRequests := requests && r.object.Request() == nil
@@ -128,7 +135,7 @@ func (c *coverage) count(b *batch, rows []*row, requests bool) {
 			described := &c.policies[entry.index]
 			if j.Gap != nil {
 				described.Partial = true
-				c.gap(*j.Gap)
+				c.addGap(*j.Gap)
 			}
 			if j.Miss != "" {
 				continue
@@ -137,7 +144,7 @@ func (c *coverage) count(b *batch, rows []*row, requests bool) {
 			if len(j.Violations) > 0 {
 				described.Failed++
 			}
-			if len(j.Skipped) >= len(described.Rules) && r.object.Namespace != "" && len(j.Violations) == 0 && !slices.ContainsFunc(described.Rules, func(rule finding.Rule) bool { return j.Judged(rule.Name) }) {
+			if r.object.Namespace != "" && appliedNoRule(j, described.Rules) {
 				described.PassedOver = append(described.PassedOver, r.object.Namespace)
 			}
 			if storedAmongRequests || len(j.Skipped) > 0 || len(j.Violations) > 0 && j.Breaks(policy.WholePolicy) {

@@ -1,7 +1,6 @@
-package scanner
+package policy
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,23 +8,11 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/fields"
-	"github.com/kubeassay/assay/scanner/policy"
 )
 
-// Faults lists what is wrong with policies that compile: their warnings, and the fields that they
-// read but that none of their kinds has. CEL and Rego see an object as a plain map, so their
-// compilers let a misspelt field through.
-func (s *Survey) Faults() []string {
-	faults := slices.Clone(s.Warnings)
-	for _, plan := range s.Plans {
-		for _, path := range unknownFields(plan) {
-			faults = append(faults, fmt.Sprintf("%s: %s %s: it reads object.%s, which no kind that it matches has", plan.Source, plan.Kind, plan.Name, path))
-		}
-	}
-	return faults
-}
-
-func unknownFields(plan policy.Plan) []string {
+// UnknownFields names the fields that a policy reads and that none of its kinds has. CEL and Rego
+// see an object as a plain map, so their compilers let a misspelt field through.
+func UnknownFields(plan Plan) (faults []string) {
 	unknown, known := map[string]bool{}, map[string]bool{}
 	for _, target := range plan.Targets {
 		typed, err := scheme.Scheme.New(target.Type.GroupKind().WithVersion(target.Version))
@@ -44,7 +31,10 @@ func unknownFields(plan policy.Plan) []string {
 	maps.DeleteFunc(unknown, func(path string, _ bool) bool {
 		return known[lastKey(path)] || slices.Contains([]string{"spec.template", "spec.jobTemplate"}, path)
 	})
-	return slices.Sorted(maps.Keys(unknown))
+	for _, path := range slices.Sorted(maps.Keys(unknown)) {
+		faults = append(faults, "it reads object."+path+", which no kind that it matches has")
+	}
+	return faults
 }
 
 func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }

@@ -1,0 +1,579 @@
+------------------------------------------------------------------------------------------------
+-- Clusters: one audit each, an identity that survives a lost right, and the names that they had
+
+ALTER TABLE assay.cluster
+  ADD audit         jsonb CHECK (jsonb_typeof(audit) = 'object'), -- finding.Audit; null before the first scan
+  ADD served_until  timestamptz, -- until when a server is taken to be recording that audit
+  ADD live          boolean, -- false for files; null where no scan has said
+  ADD uid_from_name boolean NOT NULL DEFAULT false, -- its first scan had no UID to give
+  ADD live_uid      text UNIQUE; -- the real UID of such a cluster, once read. Fingerprints keep hashing uid.
+
+UPDATE assay.cluster c SET uid_from_name = coalesce(uid = name, false),
+  live = CASE WHEN uid ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN true ELSE (
+    SELECT CASE WHEN bool_and(detail ? 'location') THEN false WHEN NOT bool_or(detail ? 'location') THEN true END
+    FROM assay.open_span WHERE cluster_id = c.id) END;
+
+-- Version 1 recorded no audit, and the policies in force show what it was.
+UPDATE assay.cluster c SET audit = jsonb_strip_nulls(jsonb_build_object(
+    'podSecurity', p.pod_security, 'packs', p.packs, 'clusterPolicies', p.from_cluster, 'filePolicies', p.files,
+    'namespaces', CASE WHEN NOT p.everywhere THEN (
+      SELECT jsonb_agg(DISTINCT n) FROM assay.policy, jsonb_array_elements_text(definition -> 'namespaces') n
+      WHERE cluster_id = c.id AND until IS NULL) END))
+FROM (
+  SELECT cluster_id, bool_or(NOT definition ? 'namespaces') AS everywhere, bool_or(source = 'cluster') AS from_cluster,
+    jsonb_agg(kind || '/' || name) FILTER (WHERE source NOT IN ('cluster', 'built-in')) AS files,
+    jsonb_agg(pack) FILTER (WHERE pack IS NOT NULL) AS packs,
+    max(CASE WHEN kind <> 'PodSecurity' OR source IS DISTINCT FROM 'built-in' THEN NULL
+      WHEN NOT definition @? '$.rules[*] ? (@.name == "runAsNonRoot")' THEN 'baseline'
+      WHEN definition @? '$.rules[*] ? (@.name == "capabilities_baseline" && !exists(@.leftOut))' THEN 'namespace'
+      ELSE 'restricted' END) AS pod_security
+  FROM (SELECT *, definition ->> 'source' AS source FROM assay.policy WHERE until IS NULL) policies
+  LEFT JOIN (VALUES ('unpinned-image', 'workloads'), ('cluster-admin-binding', 'rbac'), ('node-port', 'network'),
+    ('clusterclass-patches', 'clusterclass')) one_of (member, pack) ON member = name AND source = 'built-in'
+  GROUP BY cluster_id) p
+WHERE p.cluster_id = c.id;
+
+CREATE TABLE assay.former_name (
+  cluster_id int NOT NULL,
+  until      timestamptz NOT NULL,
+  name       text COLLATE "C" NOT NULL,
+  PRIMARY KEY (cluster_id, until)
+);
+ALTER TABLE assay.former_name ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON assay.former_name USING (cluster_id = (SELECT assay.own_cluster()));
+INSERT INTO assay.former_name
+SELECT id, retired_at, regexp_replace(name, '-retired-[0-9]+$', '') FROM assay.cluster WHERE retired_at IS NOT NULL;
+
+CREATE FUNCTION assay.name_at(id int, present text, at timestamptz) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+  RETURN coalesce((SELECT name FROM assay.former_name WHERE cluster_id = id AND until > at ORDER BY until LIMIT 1), present);
+
+-- The namespaces and teams that scans have come across, to tell a clean one from a misspelt one.
+CREATE TABLE assay.seen (
+  cluster_id int NOT NULL,
+  kind       text NOT NULL CHECK (kind IN ('namespace', 'team')),
+  name       text COLLATE "C" NOT NULL,
+  since      timestamptz NOT NULL,
+  PRIMARY KEY (cluster_id, kind, name)
+);
+ALTER TABLE assay.seen ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON assay.seen USING (cluster_id = (SELECT assay.own_cluster()));
+INSERT INTO assay.seen
+SELECT cluster_id, n.kind, n.name, min(since)
+FROM (SELECT cluster_id, namespace, team, min(since) AS since FROM assay.state GROUP BY 1, 2, 3) s,
+  LATERAL (VALUES ('namespace', namespace), ('team', team)) n (kind, name)
+GROUP BY 1, 2, 3;
+
+------------------------------------------------------------------------------------------------
+-- Scans
+
+-- Every scan that gives a result now speaks for its cluster. The columns narrow and leading_scan stay
+-- for the rows of version 1, in which one that left out a part of the audit did not.
+ALTER TABLE assay.scan DROP pruning, DROP scheduled,
+  ADD policies_unread  boolean NOT NULL DEFAULT false,
+  ADD policies_not_run int;
+
+UPDATE assay.scan s SET policies_not_run = (
+  SELECT count(*) FROM assay.policy WHERE cluster_id = s.cluster_id AND until IS NULL AND definition ->> 'state' <> 'evaluated')
+WHERE (cluster_id, id) IN (SELECT cluster_id, scan_id FROM assay_v1.clusters);
+
+-- Version 1 recorded a scan in which no policy ran as complete.
+WITH evaluated AS MATERIALIZED (
+  SELECT cluster_id, range_agg(tstzrange(since, until)) AS during FROM assay.policy WHERE definition ->> 'state' = 'evaluated' GROUP BY 1),
+idle AS (
+  UPDATE assay.scan s SET status = 'partial' FROM assay.cluster c LEFT JOIN evaluated e ON e.cluster_id = c.id
+  WHERE c.id = s.cluster_id AND s.status <> 'failed' AND s.started_at >= c.kept_from AND (e.during @> s.started_at) IS NOT TRUE
+  RETURNING s.cluster_id, s.id)
+INSERT INTO assay.gap SELECT *, 'policies', 'none was evaluated, so nothing was checked' FROM idle;
+
+ALTER TABLE assay.exception ADD outgrown int NOT NULL DEFAULT 0, ADD problem text NOT NULL DEFAULT '';
+
+------------------------------------------------------------------------------------------------
+-- Findings. Any change, of the message and the detail too, now starts a new state.
+
+DO $$
+DECLARE
+  name text;
+BEGIN
+  FOREACH name IN ARRAY '{open_span,past_state}'::text[] LOOP
+    EXECUTE format($columns$
+      ALTER TABLE assay.%1$I
+        ADD instance        text COLLATE "C" NOT NULL DEFAULT '',
+        ADD first_opened_at timestamptz CHECK (first_opened_at BETWEEN '1970-01-01Z' AND opened_at), -- where the age is older than the span
+        ADD new_items       text[] CHECK (array_position(new_items, NULL) IS NULL), -- those that the state before lacked
+        ADD exposure        text,
+        ADD reaches         text,
+        ADD urgency         int; -- priority.Urgency; null in the past states of version 1
+
+      UPDATE assay.%1$I SET rule = split_part(rule, ':', 1), instance = substr(rule, strpos(rule, ':') + 1)
+      WHERE policy_kind = 'ClusterClass' AND strpos(rule, ':') > 0;
+
+      -- These could hold a value that was copied from the object, such as a password.
+      UPDATE assay.%1$I SET detail = detail - 'patch' WHERE policy_kind = 'MutatingAdmissionPolicy' AND detail ? 'patch';
+
+      CREATE INDEX ON assay.%1$I (since) WHERE new_items IS NOT NULL $columns$, name);
+  END LOOP;
+END $$;
+
+-- Version 1 did not record whether a template broke the rule. Until a scan sees that it does, a
+-- finding that had pods needs a pod to show it fixed. The digest makes the next scan write each anew.
+-- The urgency is that of a finding with no exposure and no path.
+UPDATE assay.open_span SET urgency = CASE WHEN severity <= 2 THEN 100000 ELSE 0 END + 6 - severity, digest = 0,
+  detail = CASE WHEN detail ? 'pods' THEN detail || '{"awaitsPod": true}' ELSE detail END;
+ALTER TABLE assay.open_span ALTER urgency SET NOT NULL;
+
+-- Counts and times to fix read these two indexes alone.
+DO $$
+DECLARE
+  old regclass;
+BEGIN
+  FOR old IN SELECT indexrelid FROM pg_index WHERE indrelid IN ('assay.open_span'::regclass, 'assay.past_state'::regclass) AND indnatts > indnkeyatts LOOP
+    EXECUTE format('DROP INDEX %s', old);
+  END LOOP;
+END $$;
+CREATE INDEX ON assay.open_span (severity, policy, rule, namespace)
+  INCLUDE (cluster_id, team, excepted, opened_at, since, first_opened_at, exception_expires, policy_kind);
+CREATE INDEX ON assay.past_state (until, since, cluster_id)
+  INCLUDE (opened_at, severity, excepted, close_reason, policy, namespace, team, first_opened_at, exception_expires);
+CREATE INDEX ON assay.open_span (urgency);
+CREATE INDEX ON assay.open_span (first_opened_at) WHERE first_opened_at IS NOT NULL;
+CREATE INDEX ON assay.open_span (exception_expires) WHERE exception_expires IS NOT NULL;
+CREATE INDEX ON assay.past_state (until) WHERE exception_expires < until;
+
+CREATE OR REPLACE VIEW assay.state AS
+SELECT NULL::timestamptz AS until, opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace,
+  team, rule, kind, name, fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason,
+  exception_owner, exception_expires, detail, NULL::text COLLATE "C" AS close_reason,
+  instance, first_opened_at, new_items, exposure, reaches, urgency
+FROM assay.open_span
+UNION ALL
+SELECT * FROM assay.past_state;
+
+-- The stretches in which a state still names an exception that has expired, since no scan has run.
+CREATE VIEW assay.lapse AS
+SELECT greatest(since, exception_expires) AS since, NULL::timestamptz AS until, cluster_id, severity, policy_kind, policy, namespace, team
+FROM assay.open_span WHERE exception_expires IS NOT NULL
+UNION ALL
+SELECT greatest(since, exception_expires), until, cluster_id, severity, policy_kind, policy, namespace, team
+FROM assay.past_state WHERE exception_expires < until;
+
+------------------------------------------------------------------------------------------------
+-- The public schema. Views are replaced in place, so that users' own views on them keep working.
+
+CREATE VIEW assay_v1.former_names AS SELECT cluster_id, name AS cluster, until FROM assay.former_name;
+
+CREATE VIEW assay_v1.seen AS SELECT cluster_id, kind, name, since FROM assay.seen;
+
+DO $$
+DECLARE
+  -- An exception ends at its expiry, whether or not a scan has run since. %1$s is the moment asked about.
+  exception CONSTANT text := $e$CASE WHEN s.exception_expires IS NULL OR s.exception_expires > %1$s THEN s.%2$I END AS %2$I$e$;
+  excepted CONSTANT text := '(s.excepted AND (s.exception_expires IS NULL OR s.exception_expires > %s))';
+  shape CONSTANT text := $view$
+    CREATE OR REPLACE VIEW assay_v1.%1$I AS
+    SELECT s.fingerprint, c.name AS cluster, s.policy, s.rule, (assay_v1.severities())[s.severity] AS severity,
+      s.result, s.api_group, s.kind, s.namespace, s.name, s.team, s.message, %3$s AS excepted, s.opened_at,
+      %5$s AS closed_at, %6$s AS close_reason, s.policy_kind, s.reopened, coalesce(s.first_opened_at, s.opened_at) + d.within AS due_at,
+      %4$s, s.detail, s.cluster_id, s.severity AS severity_order %7$s,
+      s.instance, coalesce(s.first_opened_at, s.opened_at) AS first_opened_at,
+      coalesce(NOT %8$s AND coalesce(s.first_opened_at, s.opened_at) + d.within < %9$s, false) AS overdue,
+      ARRAY(SELECT jsonb_array_elements_text(s.detail -> 'items') WHERE jsonb_typeof(s.detail -> 'items') = 'array') AS items,
+      s.new_items, s.exposure, s.reaches, %10$s AS urgency
+    FROM assay.%2$I s
+    LEFT JOIN assay.cluster c ON c.id = s.cluster_id
+    LEFT JOIN assay.deadline d ON d.severity = s.severity %11$s $view$;
+  -- A state that gave way to another learns how its span ended from the span's last state.
+  ending CONSTANT text := $ending$
+    CASE WHEN s.until IS NULL OR s.close_reason IS NOT NULL THEN s.%1$I ELSE (
+      SELECT e.%1$I FROM assay.past_state e
+      WHERE e.cluster_id = s.cluster_id AND e.fingerprint = s.fingerprint AND e.opened_at = s.opened_at
+        AND e.close_reason IS NOT NULL LIMIT 1) END $ending$;
+  exception_columns CONSTANT text[] := '{exception_name,exception_reason,exception_owner,exception_expires}';
+  last_moment CONSTANT text := 'coalesce(s.until, now())';
+  any_urgency CONSTANT text := 'coalesce(s.urgency, CASE WHEN s.severity <= 2 THEN 100000 ELSE 0 END + 6 - s.severity)';
+  asked CONSTANT text := 'CASE WHEN isfinite($1) THEN $1 ELSE now() END';
+  v record;
+BEGIN
+  FOR v IN SELECT * FROM (VALUES
+    ('open_findings', 'open_span', 'now()', 'now()', 'NULL::timestamptz', 'NULL::text COLLATE "C"', '', 's.urgency', ''),
+    ('findings', 'state', last_moment, last_moment, 's.until', 's.close_reason', '', any_urgency, 'WHERE s.until IS NULL OR s.close_reason IS NOT NULL'),
+    ('finding_states', 'state', 's.since', last_moment, format(ending, 'until'), format(ending, 'close_reason'), ', s.since, s.until', any_urgency, '')
+  ) views (name, source, excepted_at, overdue_at, closed_at, close_reason, more, urgency, condition) LOOP
+    EXECUTE format(shape, v.name, v.source, format(excepted, v.excepted_at),
+      (SELECT string_agg(format(exception, v.excepted_at, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)),
+      v.closed_at, v.close_reason, v.more, format(excepted, v.overdue_at), v.overdue_at, v.urgency, v.condition);
+  END LOOP;
+
+  -- A plain SQL function, so that the caller's conditions reach the indexes. Where retention has
+  -- passed the moment, it gives none of a cluster's findings, and not just those that are left.
+  EXECUTE format($function$
+    CREATE OR REPLACE FUNCTION assay_v1.findings_at(at timestamptz) RETURNS SETOF assay_v1.finding_states
+    LANGUAGE sql STABLE PARALLEL SAFE AS $body$
+      SELECT s.fingerprint,
+        coalesce((SELECT jsonb_object_agg(cluster_id, cluster ORDER BY until DESC) FROM assay_v1.former_names WHERE until > $1) ->> s.cluster_id::text, s.cluster),
+        s.policy, s.rule, s.severity, s.result, s.api_group, s.kind, s.namespace, s.name, s.team, s.message, %1$s, s.opened_at,
+        s.closed_at, s.close_reason, s.policy_kind, s.reopened, s.due_at, %2$s, s.detail, s.cluster_id, s.severity_order, s.since, s.until,
+        s.instance, s.first_opened_at, coalesce(NOT %1$s AND s.due_at < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency
+      FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
+        AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.clusters WHERE kept_from > $1))
+    $body$ $function$,
+    format(excepted, asked),
+    (SELECT string_agg(format(exception, asked, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)), asked);
+END $$;
+
+-- Every opening, closing and gain of an item, with the state that the finding had then.
+CREATE OR REPLACE VIEW assay_v1.changes AS
+SELECT CASE WHEN reopened THEN 'reopened' ELSE 'opened' END AS change, since AS at, *
+FROM assay_v1.finding_states WHERE since = opened_at
+UNION ALL
+SELECT 'grew', since, * FROM assay_v1.finding_states WHERE new_items IS NOT NULL
+UNION ALL
+SELECT 'closed', until, * FROM assay_v1.finding_states WHERE until = closed_at;
+
+CREATE OR REPLACE FUNCTION assay_v1.clusters_at(at timestamptz)
+RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamptz,
+  last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
+  kept_from timestamptz, retired_at timestamptz, cluster_id int)
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
+  SELECT assay.name_at(c.id, c.name, $1), c.uid, s.status,
+    coalesce(c.retired_at > $1, true) AND coalesce(s.stale_at < CASE WHEN isfinite($1) THEN $1 ELSE now() END, true),
+    s.id, s.started_at,
+    (SELECT max(started_at) FROM assay.scan
+      WHERE cluster_id = c.id AND started_at <= $1 AND status = 'complete' AND NOT narrow),
+    (SELECT count(*) FROM assay.gap WHERE cluster_id = c.id AND scan_id = s.id),
+    f.started_at, f.error,
+    (SELECT min(started_at) FROM assay.scan WHERE cluster_id = c.id AND status <> 'failed'),
+    nullif(c.kept_from, '-infinity'), CASE WHEN c.retired_at <= $1 THEN c.retired_at END, c.id
+  FROM assay.cluster c
+  LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND leading_scan
+    AND c.kept_from <= $1 ORDER BY started_at DESC LIMIT 1) s ON true
+  LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND status = 'failed'
+    AND started_at <= $1 AND started_at > coalesce(s.started_at, '-infinity')
+    ORDER BY started_at DESC LIMIT 1) f ON true
+$$;
+
+-- The scanner decides a scan's status and gaps. What the clock and later failures add is decided here.
+CREATE FUNCTION assay_v1.coverage_at(at timestamptz)
+RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamptz,
+  last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
+  kept_from timestamptz, retired_at timestamptz, cluster_id int,
+  health text, present_name text, namespaces text[], excluded text[], policies_not_run int, policies_unread boolean)
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
+  SELECT k.*,
+    CASE WHEN k.retired_at IS NOT NULL THEN 'retired' WHEN k.failed_at IS NOT NULL THEN 'failing'
+      WHEN k.status IS NULL THEN 'unscanned' WHEN k.stale THEN 'silent' ELSE k.status END,
+    c.name, coalesce(s.namespaces, '{}'), coalesce(s.excluded, '{}'), s.policies_not_run, coalesce(s.policies_unread, false)
+  FROM assay_v1.clusters_at($1) k JOIN assay.cluster c ON c.id = k.cluster_id
+  LEFT JOIN assay.scan s ON (s.cluster_id, s.id) = (k.cluster_id, k.scan_id)
+$$;
+
+CREATE VIEW assay_v1.coverage AS SELECT * FROM assay_v1.coverage_at('infinity');
+
+-- A policy that a scan of version 1 left out, in whole or in part, counts as partial.
+CREATE OR REPLACE FUNCTION assay_v1.policies_at(at timestamptz)
+RETURNS TABLE (cluster text, policy_kind text, policy text, state text, reason text, source text, partial boolean,
+  namespaces text[], matched int, failed int, rules jsonb, since timestamptz, judged_at timestamptz,
+  passed_over text[], cluster_id int)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+  WITH latest AS MATERIALIZED (
+    SELECT c.id AS cluster_id, s.name, n.key::bigint AS id, n.value -> 'n' AS n,
+      coalesce((n.value ->> 'at')::timestamptz, s.at) AS judged_at, (n.value ->> 'at')::timestamptz < s.result_at AS left_out
+    FROM assay.cluster c,
+      LATERAL (SELECT assay.name_at(c.id, c.name, $1) AS name,
+        (SELECT max(started_at) FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND status <> 'failed') AS at,
+        (SELECT max(started_at) FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND leading_scan) AS result_at OFFSET 0) s,
+      jsonb_each((SELECT counts FROM assay.census k WHERE k.cluster_id = c.id AND k.at <= $1 ORDER BY k.at DESC LIMIT 1)) n
+    WHERE c.kept_from <= $1)
+  SELECT l.name, p.kind, p.name, p.definition ->> 'state', coalesce(p.definition ->> 'reason', ''),
+    coalesce(p.definition ->> 'source', ''), p.definition ? 'partial' OR l.left_out IS TRUE OR p.definition @? '$.rules[*].leftOut',
+    ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (l.n -> 0)::int, (l.n -> 1)::int,
+    (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', coalesce(l.n -> (r.i::int + 1), '0')) ORDER BY r.i), '[]')
+      FROM jsonb_array_elements(p.definition -> 'rules') WITH ORDINALITY r (rule, i)),
+    p.since, l.judged_at, ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'passedOver')), p.cluster_id
+  FROM latest l JOIN assay.policy p USING (cluster_id, id)
+$$;
+
+-- A function cannot gain columns. The old one stays, out of sight, only where a user's view needs it.
+ALTER FUNCTION assay_v1.exceptions_at SET SCHEMA assay;
+
+CREATE FUNCTION assay_v1.exceptions_at(at timestamptz)
+RETURNS TABLE (cluster text, name text, reason text, owner text, expires_at timestamptz, source text, matched int,
+  cluster_id int, outgrown int, problem text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+  SELECT assay.name_at(c.id, c.name, $1), e.name, e.reason, e.owner, e.expires_at, e.source, e.matched, c.id, e.outgrown, e.problem
+  FROM assay.cluster c JOIN assay.exception e ON e.cluster_id = c.id
+  WHERE c.kept_from <= $1 AND e.since <= $1 AND (e.until IS NULL OR e.until > $1)
+$$;
+
+CREATE OR REPLACE VIEW assay_v1.exceptions AS SELECT * FROM assay_v1.exceptions_at('infinity');
+
+DO $$
+BEGIN
+  DROP FUNCTION assay.exceptions_at;
+EXCEPTION WHEN dependent_objects_still_exist THEN
+  NULL;
+END $$;
+
+-- Trends and times to fix end an exception when it expires, and tell apart policies of one name.
+CREATE OR REPLACE FUNCTION assay_v1.trend("from" timestamptz, "to" timestamptz, step interval, clusters text[] DEFAULT NULL)
+RETURNS TABLE ("time" timestamptz, cluster text, severity text, open bigint, opened bigint, closed bigint, excepted bigint)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+  WITH lapsed AS MATERIALIZED (
+    SELECT cluster_id, severity, p AS at, sum(n)::bigint AS n
+    FROM (SELECT cluster_id, severity, since, until, count(*) AS n FROM assay.lapse WHERE since <= $2 GROUP BY 1, 2, 3, 4) l
+    JOIN unnest(assay.points($1, $2, $3)) p ON l.since <= p AND (l.until IS NULL OR p < l.until) GROUP BY 1, 2, 3)
+  SELECT t.at, c.name, (assay_v1.severities())[level], t.open, t.opened, t.closed, t.excepted - coalesce(lapsed.n, 0)
+  FROM (SELECT assay.points($1, $2, $3) OFFSET 0) series (points) CROSS JOIN assay.cluster c CROSS JOIN generate_series(1, 5) level
+    CROSS JOIN LATERAL (
+      SELECT p.at, lag(p.at) OVER () AS previous, coalesce(y.open, 0) AS open, coalesce(y.excepted, 0) AS excepted,
+        coalesce(y.opened, 0) - coalesce(lag(y.opened) OVER (), 0) AS opened,
+        coalesce(y.closed, 0) - coalesce(lag(y.closed) OVER (), 0) AS closed
+      FROM unnest(points) p (at)
+      LEFT JOIN LATERAL (SELECT * FROM assay.tally y WHERE y.cluster_id = c.id AND y.severity = level AND y.at <= p.at
+        ORDER BY y.at DESC LIMIT 1) y ON true) t
+    LEFT JOIN lapsed ON (lapsed.cluster_id, lapsed.severity, lapsed.at) = (c.id, level, t.at)
+  WHERE ($4 IS NULL OR c.name = ANY ($4)) AND t.previous >= c.kept_from
+$$;
+
+CREATE OR REPLACE FUNCTION assay.slice("by" text, clusters text[], namespaces text[], policies text[], severities text[], teams text[],
+  OUT grouping_key text, OUT label text, OUT filter text)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  qualified CONSTANT text := $q$(policy_kind || '/' || policy)$q$;
+  shared text[];
+BEGIN
+  IF "by" NOT IN ('severity', 'cluster', 'namespace', 'policy', 'team') THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'group by severity, cluster, namespace, policy, team, or NULL';
+  END IF;
+  grouping_key := CASE WHEN "by" IS NULL THEN '0' WHEN "by" = 'cluster' THEN 'cluster_id' ELSE "by" END;
+  IF "by" = 'policy' THEN
+    shared := ARRAY(SELECT name FROM assay.policy GROUP BY name HAVING min(kind) <> max(kind));
+  END IF;
+  IF cardinality(shared) > 0 THEN
+    grouping_key := format('CASE WHEN policy = ANY (%L) THEN %s ELSE policy END', shared, qualified);
+  END IF;
+  label := CASE WHEN "by" IS NULL THEN '''all'''
+    WHEN "by" = 'cluster' THEN '(SELECT name FROM assay.cluster WHERE id = k)'
+    WHEN "by" = 'severity' THEN '(assay_v1.severities())[k]'
+    ELSE 'k' END || '::text COLLATE "default"';
+  filter := concat_ws(' AND ', 'true',
+    CASE WHEN clusters IS NOT NULL THEN
+      format('cluster_id = ANY (%L)', ARRAY(SELECT id FROM assay.cluster WHERE name = ANY (clusters))) END,
+    CASE WHEN severities IS NOT NULL THEN
+      format('severity = ANY (%L)', ARRAY(SELECT array_position(assay_v1.severities(), s) FROM unnest(severities) s)) END,
+    'namespace = ANY (' || quote_literal(namespaces) || ')',
+    CASE WHEN array_to_string(policies, ',') ~ '(^|,)[A-Z][^,]*/' THEN format('(policy = ANY (%L) OR %s = ANY (%1$L))', policies, qualified)
+      ELSE 'policy = ANY (' || quote_literal(policies) || ')' END,
+    'team = ANY (' || quote_literal(teams) || ')');
+END $$;
+
+CREATE OR REPLACE FUNCTION assay_v1.trend_slice("from" timestamptz, "to" timestamptz, step interval,
+  policies text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, teams text[] DEFAULT NULL,
+  "by" text DEFAULT NULL, clusters text[] DEFAULT NULL, severities text[] DEFAULT NULL)
+RETURNS TABLE ("time" timestamptz, key text, open bigint, opened bigint, closed bigint, excepted bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' SET timezone = 'UTC' AS $$
+DECLARE
+  points CONSTANT timestamptz[] := assay.points("from", "to", step);
+  -- A change at the very moment of a point belongs to that point.
+  edges CONSTANT timestamptz[] := ARRAY(SELECT p + interval '1 microsecond' FROM unnest(points) p);
+  slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
+  cohorts int;
+  first_kept timestamptz;
+  -- Rounding millions of times down to their period is far cheaper than looking each one up.
+  bin CONSTANT text := CASE WHEN date_trunc('month', step) = '0' THEN 'date_bin($6, greatest(%s, $3), $7)' ELSE '%s' END;
+BEGIN
+  SELECT count(*), min(c.first_kept) INTO cohorts, first_kept FROM assay.cohorts(points, clusters) c;
+  -- A cluster joins the sums where its history starts, so that a short one hides no other's.
+  IF cohorts > 1 THEN
+    RETURN QUERY
+      SELECT t.time, t.key, sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
+      FROM assay.cohorts(points, clusters) c, assay_v1.trend_slice("from", "to", step, policies, namespaces, teams, "by", c.names, severities) t
+      WHERE t.time >= c.first_scan GROUP BY 1, 2;
+    RETURN;
+  END IF;
+  IF coalesce(namespaces, policies, teams) IS NULL AND coalesce("by", 'cluster') IN ('cluster', 'severity') THEN
+    RETURN QUERY
+      SELECT t.time, CASE "by" WHEN 'cluster' THEN t.cluster WHEN 'severity' THEN t.severity ELSE 'all' END,
+        sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
+      FROM assay_v1.trend("from", "to", step, clusters) t
+      WHERE t.time >= first_kept AND (severities IS NULL OR t.severity = ANY (severities))
+      GROUP BY 1, 2;
+    RETURN;
+  END IF;
+  -- Each state adds one in the period where it begins, and takes one away where it ends.
+  RETURN QUERY EXECUTE format($query$
+    WITH change AS MATERIALIZED (
+      SELECT %1$s AS k, %4$s AS at, count(*) AS open, count(*) FILTER (WHERE excepted) AS excepted,
+        count(*) FILTER (WHERE since = opened_at) AS opened, 0::bigint AS closed
+      FROM assay.open_span WHERE since <= $4 AND %3$s GROUP BY 2, 1
+      UNION ALL
+      SELECT %1$s, %4$s, count(*), count(*) FILTER (WHERE excepted), count(*) FILTER (WHERE since = opened_at), 0::bigint
+      FROM assay.past_state WHERE until > $3 AND since <= $4 AND %3$s GROUP BY 2, 1
+      UNION ALL
+      SELECT %1$s, %5$s, -count(*), -count(*) FILTER (WHERE excepted), 0::bigint, count(close_reason)
+      FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1
+      UNION ALL
+      SELECT %1$s, %4$s, 0, -count(*), 0, 0 FROM assay.lapse WHERE (until IS NULL OR until > $3) AND since <= $4 AND %3$s GROUP BY 2, 1
+      UNION ALL
+      SELECT %1$s, %5$s, 0, count(*), 0, 0 FROM assay.lapse WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1),
+    period AS (
+      SELECT k, n, sum(open::int)::int AS open, sum(excepted::int)::int AS excepted, sum(opened::int) AS opened, sum(closed::int) AS closed
+      FROM (
+        SELECT k, width_bucket(at, $2) AS n, open, excepted, opened, closed FROM change
+        UNION ALL
+        SELECT k, generate_series(0, cardinality($1) - 1), 0, 0, 0, 0 FROM change GROUP BY k) filled
+      GROUP BY k, n)
+    SELECT * FROM (
+      SELECT $1[n + 1] AS at, %2$s, sum(open) OVER running, opened, closed, sum(excepted) OVER running
+      FROM period WINDOW running AS (PARTITION BY k ORDER BY n ROWS UNBOUNDED PRECEDING)) series
+    WHERE at >= $5 $query$, slice.grouping_key, slice.label, slice.filter, format(bin, 'since'), format(bin, 'until'))
+  USING points, edges, points[1], "to", first_kept, step, edges[1] - step;
+END $$;
+
+CREATE OR REPLACE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',
+  clusters text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, policies text[] DEFAULT NULL,
+  severities text[] DEFAULT NULL, teams text[] DEFAULT NULL)
+RETURNS TABLE (key text, fixed bigint, median interval, p90 interval,
+  open bigint, open_median interval, open_p90 interval, overdue bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
+DECLARE
+  slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
+  due CONSTANT timestamptz[] := ARRAY(
+    SELECT "to" - d.within FROM generate_series(1, 5) n LEFT JOIN assay.deadline d ON d.severity = n ORDER BY n);
+BEGIN
+  RETURN QUERY EXECUTE format($query$
+    SELECT %2$s, coalesce(f.n, 0), justify_hours(f.p[1] * interval '1s'), justify_hours(f.p[2] * interval '1s'),
+      coalesce(o.n, 0), justify_hours(o.p[1] * interval '1s'), justify_hours(o.p[2] * interval '1s'), coalesce(o.overdue, 0)
+    FROM (
+      SELECT %1$s AS k, count(*) AS n,
+        percentile_cont('{0.5,0.9}'::float8[]) WITHIN GROUP (ORDER BY date_part('epoch', until - coalesce(first_opened_at, opened_at))) AS p
+      FROM assay.past_state WHERE until > $1 AND until <= $2 AND close_reason = 'fixed' AND %3$s GROUP BY 1) f
+    FULL JOIN (
+      SELECT %1$s AS k, count(*) AS n, count(*) FILTER (WHERE coalesce(first_opened_at, opened_at) < $3[severity]) AS overdue,
+        percentile_cont('{0.5,0.9}'::float8[]) WITHIN GROUP (ORDER BY date_part('epoch', $2 - coalesce(first_opened_at, opened_at))) AS p
+      FROM assay.state WHERE since <= $2 AND (until IS NULL OR until > $2) AND (NOT excepted OR exception_expires <= $2) AND %3$s
+        AND cluster_id <> ALL ($4) GROUP BY 1) o
+    USING (k) WHERE $1 <= $2 $query$, slice.grouping_key, slice.label, slice.filter)
+  USING "from", "to", due, ARRAY(SELECT id FROM assay.cluster WHERE kept_from > "to");
+END $$;
+
+------------------------------------------------------------------------------------------------
+-- Scanners
+
+-- A scanner of version 1 would rewrite past messages, and close findings that only stand still.
+CREATE OR REPLACE FUNCTION assay.register(cluster_uid text, wanted text, renaming boolean, OUT id int, OUT name text)
+LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE feature_not_supported USING MESSAGE = 'this database has been upgraded, and this scanner is too old to record in it: upgrade assay here too';
+END $$;
+
+-- The wanted name, or where another cluster has it, that name with the start of this one's UID.
+CREATE FUNCTION assay.free_name(wanted text, cluster_uid text) RETURNS text LANGUAGE sql AS $$
+  SELECT pg_advisory_xact_lock(hashtext('assay cluster names'));
+  SELECT candidate
+  FROM unnest(ARRAY[wanted, wanted || '-' || left(split_part(cluster_uid, ':', 1), 8), wanted || '-' || md5(cluster_uid)]) WITH ORDINALITY c (candidate, n)
+  WHERE NOT EXISTS (SELECT FROM assay.cluster WHERE name = candidate AND uid IS DISTINCT FROM cluster_uid)
+  ORDER BY n LIMIT 1
+$$;
+
+-- Gives a cluster another name from a moment on. Answers about earlier ones keep the old name.
+CREATE FUNCTION assay.rename(renamed int, wanted text, at timestamptz) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  known assay.cluster;
+  choice text;
+BEGIN
+  SELECT * INTO known FROM assay.cluster WHERE id = renamed;
+  choice := assay.free_name(wanted, known.uid);
+  IF choice <> known.name THEN
+    INSERT INTO assay.former_name VALUES (renamed, at, known.name) ON CONFLICT DO NOTHING;
+    UPDATE assay.cluster SET name = choice WHERE id = renamed;
+  END IF;
+  RETURN choice;
+END $$;
+
+-- Finds or adds a cluster. The UID is null for files, and where the scanner may not read it: the name
+-- that the user gave then identifies the cluster. A limited login gets its own cluster or an error.
+CREATE FUNCTION assay.identify(given_uid text, wanted text, named boolean, is_live boolean,
+  OUT id int, OUT name text, OUT uid text, OUT may_rename boolean)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+DECLARE
+  is_owner CONSTANT boolean := pg_has_role(session_user, current_user, 'MEMBER');
+  -- Files and a live cluster can be given one name, and must not share an identity.
+  other_uid CONSTANT text := CASE WHEN is_live THEN 'live:' ELSE 'files:' END || wanted;
+  new_uid text;
+  known assay.cluster;
+BEGIN
+  IF given_uid IS NULL THEN
+    SELECT * INTO known FROM assay.cluster
+    WHERE uid IS NOT NULL AND coalesce(live, is_live) = is_live AND (is_live AND name = wanted OR uid IN (wanted, other_uid))
+    ORDER BY name = wanted DESC LIMIT 1;
+  ELSE
+    SELECT * INTO known FROM assay.cluster WHERE given_uid IN (uid, live_uid);
+    IF known.id IS NULL AND named AND is_live THEN
+      UPDATE assay.cluster SET live_uid = given_uid
+      WHERE name = wanted AND live AND uid_from_name AND live_uid IS NULL AND (is_owner OR login = session_user) RETURNING * INTO known;
+    END IF;
+  END IF;
+
+  IF known.id IS NULL THEN
+    new_uid := coalesce(given_uid, (SELECT other_uid FROM assay.cluster WHERE uid = wanted AND live <> is_live OR name = wanted AND uid <> wanted LIMIT 1), wanted);
+    IF is_owner THEN
+      INSERT INTO assay.cluster (uid, name, live, uid_from_name) VALUES (new_uid, assay.free_name(wanted, new_uid), is_live, given_uid IS NULL)
+      ON CONFLICT (uid) DO UPDATE SET uid = excluded.uid RETURNING * INTO known;
+    ELSE
+      UPDATE assay.cluster SET uid = new_uid, live = is_live, uid_from_name = given_uid IS NULL
+      WHERE login = session_user AND (uid IS NULL OR uid = new_uid) RETURNING * INTO known;
+    END IF;
+  END IF;
+
+  IF NOT is_owner AND known.login IS DISTINCT FROM session_user THEN
+    RAISE insufficient_privilege USING MESSAGE = format(
+      'the login %s is not for the cluster with UID %s: make one with "assay login scanner"', session_user, coalesce(given_uid, wanted));
+  ELSIF known.live <> is_live THEN
+    RAISE invalid_parameter_value USING MESSAGE = format('the UID %s is on record for %s, and files never share a history with a live cluster',
+      known.uid, CASE WHEN known.live THEN 'a live cluster' ELSE 'files' END);
+  ELSIF known.live IS NULL THEN
+    UPDATE assay.cluster SET live = is_live WHERE id = known.id;
+  END IF;
+  IF is_owner AND known.retired_at IS NOT NULL THEN
+    known.name := assay.rename(known.id, wanted, clock_timestamp());
+  END IF;
+  IF NOT EXISTS (SELECT FROM assay.lease WHERE cluster_id = known.id) THEN
+    INSERT INTO assay.lease (cluster_id) VALUES (known.id) ON CONFLICT DO NOTHING;
+  END IF;
+  id := known.id;
+  name := known.name;
+  uid := known.uid;
+  may_rename := is_owner;
+END $$;
+
+CREATE OR REPLACE FUNCTION assay.grant_access() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  scanner name;
+BEGIN
+  REVOKE ALL ON ALL FUNCTIONS IN SCHEMA assay, assay_v1 FROM PUBLIC;
+  IF to_regrole('assay_reader') IS NULL THEN
+    BEGIN
+      CREATE ROLE assay_reader;
+    EXCEPTION WHEN duplicate_object OR unique_violation OR insufficient_privilege THEN
+      NULL; -- roles belong to the whole server: another database made it, or an administrator has to
+    END;
+  END IF;
+  IF to_regrole('assay_reader') IS NOT NULL THEN
+    GRANT USAGE ON SCHEMA assay_v1 TO assay_reader;
+    GRANT SELECT ON ALL TABLES IN SCHEMA assay_v1 TO assay_reader;
+    GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA assay_v1 TO assay_reader;
+  END IF;
+  FOR scanner IN SELECT login FROM assay.cluster JOIN pg_catalog.pg_roles ON rolname = login LOOP
+    EXECUTE format($grants$
+      GRANT USAGE ON SCHEMA assay, assay_v1 TO %1$I;
+      GRANT SELECT ON assay_v1.version, assay.deadline, assay.former_name TO %1$I;
+      GRANT SELECT, UPDATE (last_key, kept_from, retired_at, audit, served_until) ON assay.cluster TO %1$I;
+      GRANT SELECT, UPDATE ON assay.lease TO %1$I;
+      GRANT SELECT, INSERT, DELETE ON assay.scan, assay.gap, assay.past_state, assay.tally, assay.census, assay.notice, assay.seen TO %1$I;
+      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.sink, assay.outbox TO %1$I;
+      GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.identify, assay.claim_silences, assay.readable_census TO %1$I $grants$, scanner);
+  END LOOP;
+END $$;
+
+SELECT assay.grant_access();

@@ -1,0 +1,34 @@
+package coverage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// Doubts says in sentences why a rule's lack of findings would not prove that the whole cluster
+// passes it, and every other rule for the same purpose. It is empty where that would be proof.
+func (c Cluster) Doubts(p finding.Policy, rule finding.Rule) (doubts []string) {
+	add := func(applies bool, format string, args ...any) {
+		if applies {
+			doubts = append(doubts, fmt.Sprintf(format, args...))
+		}
+	}
+	add(c.Health == Retired, "The cluster had been retired.")
+	add(c.Stale, "The last scan was stale.")
+	add(c.PoliciesUnread || slices.ContainsFunc(c.Policies, hasUnknownRules), "Some policies could not be read, and may check it too.")
+	add(p.State != finding.Evaluated || rule.State != finding.Evaluated,
+		"%s/%s was not evaluated: %s.", p.Name, rule.Name, strings.TrimSuffix(cmp.Or(rule.Reason, p.Reason), "."))
+	add(p.Partial, "A gap or an excluded resource hid objects from %s.", p.Name)
+	add(len(c.Namespaces) > 0, "%s was applied only in %s.", p.Name, strings.Join(c.Namespaces, ", "))
+	return doubts
+}
+
+// hasUnknownRules is true for a policy that has never compiled. A tenant's policy, whose name holds
+// its namespace, must not be able to cast doubt on the whole cluster.
+func hasUnknownRules(p finding.Policy) bool {
+	return p.State == finding.Invalid && len(p.Rules) == 0 && !strings.Contains(p.Name, "/")
+}

@@ -1,0 +1,84 @@
+package finding
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Audit is what a cluster is checked against, and where. A cluster's history has one at a time.
+type Audit struct {
+	// PodSecurity is LEVEL[:VERSION], or empty.
+	PodSecurity     string   `json:"podSecurity,omitempty"`
+	Packs           []string `json:"packs,omitempty"`
+	ClusterPolicies bool     `json:"clusterPolicies,omitempty"`
+	// FilePolicies has the qualified names of the policies that come from files.
+	FilePolicies   []string `json:"filePolicies,omitempty"`
+	FileExceptions bool     `json:"fileExceptions,omitempty"`
+	// FilesBroken is set where the files have a fault, and so may hold more than those.
+	FilesBroken bool     `json:"-"`
+	Skipped     []string `json:"skipped,omitempty"`
+	// Namespaces is empty for all of them.
+	Namespaces []string `json:"namespaces,omitempty"`
+}
+
+// LeavesOut names all that an earlier audit checked and this one does not. A policy that was added
+// to a source, or removed from it, is not among that.
+func (a Audit) LeavesOut(earlier Audit) (missing []string) {
+	if !podSecurityCovers(a.PodSecurity, earlier.PodSecurity) {
+		missing = append(missing, "Pod Security "+earlier.PodSecurity)
+	}
+	for _, pack := range earlier.Packs {
+		if !slices.Contains(a.Packs, pack) {
+			missing = append(missing, "the built-in pack "+pack)
+		}
+	}
+	if earlier.ClusterPolicies && !a.ClusterPolicies {
+		missing = append(missing, "the cluster's policies")
+	}
+	remains := func(name string) bool { return slices.Contains(a.FilePolicies, name) }
+	if len(earlier.FilePolicies) > 0 && !slices.ContainsFunc(earlier.FilePolicies, remains) {
+		missing = append(missing, "the policy files, which held "+earlier.FilePolicies[0])
+	}
+	for _, name := range a.Skipped {
+		if !slices.Contains(earlier.Skipped, name) {
+			missing = append(missing, "the skipped policy "+name)
+		}
+	}
+	if len(a.Namespaces) > 0 && len(earlier.Namespaces) == 0 {
+		missing = append(missing, "all namespaces but "+strings.Join(a.Namespaces, ", "))
+	}
+	for _, namespace := range earlier.Namespaces {
+		if len(a.Namespaces) > 0 && !slices.Contains(a.Namespaces, namespace) {
+			missing = append(missing, "the namespace "+namespace)
+		}
+	}
+	return missing
+}
+
+// Differences names all that this audit leaves out of another, or adds to it.
+func (a Audit) Differences(other Audit) []string {
+	differences := slices.Concat(a.LeavesOut(other), other.LeavesOut(a))
+	if a.FileExceptions != other.FileExceptions {
+		differences = append(differences, "exceptions from files")
+	}
+	return differences
+}
+
+// podSecurityCovers reports whether one setting applies every check that another does.
+func podSecurityCovers(setting, other string) bool {
+	levels := []string{"", "baseline", "namespace", "restricted"}
+	level, version, _ := strings.Cut(setting, ":")
+	otherLevel, otherVersion, _ := strings.Cut(other, ":")
+	return other == "" || slices.Index(levels, level) >= slices.Index(levels, otherLevel) && minorOf(version) >= minorOf(otherVersion)
+}
+
+// minorOf reads a version such as v1.34. Anything else means the latest.
+func minorOf(version string) int {
+	_, digits, _ := strings.Cut(version, ".")
+	if minor, err := strconv.Atoi(digits); err == nil {
+		return minor
+	}
+	return math.MaxInt
+}

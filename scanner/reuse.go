@@ -1,0 +1,112 @@
+package scanner
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// reuse decides what need not be worked out again: the last scan's plan, verdicts and findings, and
+// through a memo the verdicts of objects that look alike. Its zero value holds nothing.
+type reuse struct {
+	plan       *plan
+	clusterUID string
+	rows       map[schema.GroupVersionResource][]*row
+	groups     map[objectKey]*group
+}
+
+// reuseOf keeps a finished scan for the next.
+func reuseOf(s *scan) reuse {
+	if s.options.NoReuse {
+		return reuse{}
+	}
+	return reuse{plan: s.plan, clusterUID: s.cluster.UID, rows: s.rows, groups: s.groups}
+}
+
+func (r *reuse) planFor(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan {
+	if r.plan != nil && r.plan.set == set && r.plan.catalog == catalog {
+		return r.plan
+	}
+	return newPlan(set, catalog, options)
+}
+
+// judge gives a row for each object. It runs a policy only where no earlier verdict holds.
+func (r *reuse) judge(s *scan, b *batch, objects []*snapshot.Object) []*row {
+	rows := r.earlierRows(b, objects)
+	verdicts := newMemo(b)
+	// Replicas lie side by side, and a core that has a run of them judges only the first.
+	runs := slices.Collect(slices.Chunk(rows, 64))
+	parallel.For(len(runs), func(i int) {
+		w := &worker{memo: verdicts}
+		for k, old := range runs[i] {
+			runs[i][k] = refresh(s, old, b, w)
+		}
+	})
+	return rows
+}
+
+// earlierRows gives each object the last scan's row if it has not changed, and else an empty one.
+func (r *reuse) earlierRows(b *batch, objects []*snapshot.Object) []*row {
+	rows := make([]*row, len(objects))
+	earlier := r.rows[b.resource]
+	for i, object := range objects {
+		// Both lists are sorted, so the object's earlier row is at the head if it has one.
+		for len(earlier) > 0 && earlier[0].object != object && snapshot.Compare(earlier[0].object, object) < 0 {
+			earlier = earlier[1:]
+		}
+		if len(earlier) > 0 && earlier[0].object == object {
+			rows[i] = earlier[0]
+		} else {
+			rows[i] = &row{object: object}
+		}
+	}
+	return rows
+}
+
+// holds reports whether a judgement is right in this scan too.
+func holds(s *scan, j *judgement) bool {
+	return j != nil && j.Gap == nil && (len(j.Answers) == 0 || s.world.Confirms(j.Answers))
+}
+
+// refresh returns the row itself where all of it holds, and else a new one.
+func refresh(s *scan, old *row, b *batch, w *worker) *row {
+	outdated := func(j *judgement) bool { return !holds(s, j) }
+	if old.batch == b && !slices.ContainsFunc(old.judgements, outdated) || s.world.Context.Err() != nil {
+		return old
+	}
+	fresh := &row{object: old.object, batch: b, judgements: make([]*judgement, len(b.slots))}
+	fresh.owned = s.owners.top(old.object).key != keyOf(old.object)
+	for i := range b.slots {
+		if j := old.judgementOf(b.slots[i].member.Policy, i); holds(s, j) && (fresh.owned || !old.owned) {
+			fresh.judgements[i] = j
+		}
+	}
+	if !slices.Contains(fresh.judgements, nil) {
+		return fresh
+	}
+	in, err := s.input(old.object, b)
+	if err != nil {
+		fresh.judgements = slices.Repeat([]*judgement{undecodable(err)}, len(b.slots))
+		return fresh
+	}
+	fresh.judgements = w.fill(fresh.judgements, in, fresh.owned)
+	return fresh
+}
+
+// takeFindings gives a group the last scan's findings, if nothing that they rest on has changed.
+func (r *reuse) takeFindings(s *scan, g *group) bool {
+	old := r.groups[g.key]
+	if old == nil || r.plan != s.plan || r.clusterUID != s.cluster.UID || old.owner != g.owner || old.namespace != g.namespace ||
+		!slices.Equal(old.members, g.members) || !slices.Equal(old.heads, g.heads) || old.exceptionGap != nil || !s.world.Confirms(old.answers) {
+		return false
+	}
+	if len(old.findings) > 0 && old.findings[0].Team != s.team(g) {
+		return false
+	}
+	g.outcome = old.outcome
+	return true
+}

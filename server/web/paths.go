@@ -1,0 +1,67 @@
+package web
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+const pathsPerPage = 20
+
+type pathsPage struct {
+	store.FindingPage
+	Values store.Values
+	Total  store.Count
+}
+
+func (v *visit) paths(ctx context.Context) error {
+	var p pathsPage
+	filter := v.query.filter
+	filter.PathsOnly = true
+	// The warning about coverage must also say where no scan looked for paths.
+	v.query.filter.Policies = []string{"attack-paths"}
+	return v.show(ctx, "paths", "Paths", &p,
+		func(ctx context.Context) (err error) {
+			p.FindingPage, err = v.reader.Findings(ctx, filter, store.Worst, store.Page{Limit: pathsPerPage, Cursor: v.query.page.Cursor})
+			return err
+		},
+		func(ctx context.Context) error {
+			counts, err := v.reader.Counts(ctx, filter, store.Overall)
+			p.Total = sum(counts)
+			return err
+		},
+		v.loadValues(&p.Values))
+}
+
+// chain is a path as a row of boxes, from the entry to the goal.
+type chain struct {
+	Entry string
+	Links []link
+	Goal  finding.Goal
+	Cut   *finding.Cut
+}
+
+type link struct {
+	finding.Step
+	// IsCut marks the step that the path's cut takes away.
+	IsCut bool
+}
+
+func chainOf(path *finding.Path) chain {
+	c := chain{Entry: path.From.String(), Goal: path.To, Cut: path.Cut}
+	cut := -1
+	if path.Cut != nil {
+		// An object can make several steps so. The cut is drawn at the last, which is nearest to the goal.
+		for i, step := range path.Steps {
+			if slices.Contains(step.Because, path.Cut.Resource) {
+				cut = i
+			}
+		}
+	}
+	for i, step := range path.Steps {
+		c.Links = append(c.Links, link{step, i == cut})
+	}
+	return c
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// detail is the part of a finding that has no columns of its own.
+type detail struct {
+	APIVersion string `json:"apiVersion"`
+	tracked
+	Pods        int                 `json:"pods,omitempty"`
+	Field       string              `json:"field,omitempty"`
+	Patch       []finding.Operation `json:"patch,omitempty"`
+	Guards      []finding.Operation `json:"guards,omitempty"`
+	Remediation string              `json:"remediation,omitempty"`
+	Controls    []string            `json:"controls,omitempty"`
+	Location    *finding.Location   `json:"location,omitempty"`
+	finding.Risk
+	Path *finding.Path `json:"path,omitempty"`
+}
+
+// tracked is the part of the detail that a later commit needs.
+type tracked struct {
+	Items     []string      `json:"items,omitempty"`
+	PodItems  []string      `json:"podItems,omitempty"`
+	Cause     finding.Cause `json:"cause,omitempty"`
+	Series    bool          `json:"series,omitempty"`
+	IdleSince time.Time     `json:"idleSince,omitzero"`
+	// AwaitsPod marks a finding of the first version, which has no cause on record and had pods.
+	AwaitsPod bool `json:"awaitsPod,omitempty"`
+	// ScanFingerprint is the one that scans give the finding now, where its rule was renamed.
+	ScanFingerprint string `json:"scanFingerprint,omitempty"`
+}
+
+func (t tracked) fill(f *finding.Finding) {
+	f.Items = t.Items
+	f.PodItems = t.PodItems
+	f.Cause = t.Cause
+	f.Series = t.Series
+	f.IdleSince = t.IdleSince.UTC()
+}
+
+func (d detail) fill(f *finding.Finding) {
+	d.tracked.fill(f)
+	f.Resource.APIVersion = d.APIVersion
+	f.Pods = d.Pods
+	f.Field = d.Field
+	f.Patch = d.Patch
+	f.Guards = d.Guards
+	f.Remediation = d.Remediation
+	f.Controls = d.Controls
+	f.Location = d.Location
+	f.Risk = d.Risk
+	f.Path = d.Path
+}
+
+// described is a span with its detail encoded.
+type described struct {
+	span
+	detail []byte
+}
+
+func describe(f *finding.Finding, start *spanStart) (described, error) {
+	d := detail{
+		APIVersion: f.Resource.APIVersion, Pods: f.Pods, Field: storableText(f.Field), Patch: f.Patch, Guards: f.Guards,
+		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Risk: f.Risk, Path: f.Path,
+		tracked: tracked{Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series},
+	}
+	if start.storedAs != f.Fingerprint {
+		d.ScanFingerprint = f.Fingerprint
+	}
+	encoded, err := storableJSON(&d)
+	if err != nil {
+		return described{}, fmt.Errorf("the finding of %s on %s: %w", f.Policy, f.Resource, err)
+	}
+	return described{span{f, start, int64(xxh3.HashStringSeed(f.Message, xxh3.Hash(encoded)))}, encoded}, nil
+}
+
+// exactKey encodes a key that the columns cannot hold unchanged. A scan can prove nothing about
+// a name that was mended or cut short.
+func exactKey(k finding.Key) []byte {
+	parts := [...]string{k.PolicyKind, k.Policy, k.Rule, k.Instance, k.Group, k.Kind, k.Namespace, k.Name}
+	if !slices.ContainsFunc(parts[:], func(part string) bool { return storableName(part) != part }) {
+		return nil
+	}
+	var encoded bytes.Buffer
+	_ = gob.NewEncoder(&encoded).Encode(k) // strings into memory cannot fail
+	return encoded.Bytes()
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/scanner/finding"
+)
+
+// stateRow has the columns that every reader of a finding needs.
+type stateRow struct {
+	Fingerprint, PolicyKind, Policy, Rule, Instance string
+	Kind, Namespace, Name, Team, Result             string
+	SeverityOrder                                   int16
+	ExceptionName, ExceptionReason, ExceptionOwner  pgtype.Text
+	ExceptionExpires, OpenedAt, FirstOpenedAt       pgtype.Timestamptz
+	Detail                                          []byte
+}
+
+const stateColumns = `fingerprint, policy_kind, policy, rule, instance, kind, namespace, name, team, result,
+	exception_name, exception_reason, exception_owner, exception_expires, opened_at, first_opened_at`
+
+func (r *stateRow) finding() *finding.Finding {
+	f := &finding.Finding{
+		Fingerprint: r.Fingerprint, PolicyKind: r.PolicyKind, Policy: r.Policy, Rule: r.Rule, Instance: r.Instance,
+		Resource: finding.Resource{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name},
+		Severity: severityOf(r.SeverityOrder), Result: finding.Outcome(r.Result), Team: r.Team,
+	}
+	if r.ExceptionName.Valid {
+		f.Exception = &finding.Exception{
+			Name: r.ExceptionName.String, Reason: r.ExceptionReason.String, Owner: r.ExceptionOwner.String, Expires: r.ExceptionExpires.Time,
+		}
+	}
+	return f
+}
+
+type openRow struct {
+	stateRow
+	APIGroup string
+	ExactKey []byte
+	Digest   int64
+}
+
+func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32) (*ledger, error) {
+	rows, _ := tx.Query(ctx, `
+		SELECT `+stateColumns+`, severity AS severity_order, api_group, exact_key, digest,
+			detail - '{patch,guards,remediation,controls,path}'::text[] AS detail
+		FROM assay.open_span WHERE cluster_id = $1`, clusterID)
+	spans, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (span, error) {
+		r, err := pgx.RowToStructByName[openRow](row)
+		if err != nil {
+			return span{}, err
+		}
+		return r.span()
+	})
+	return &ledger{others: spans}, err
+}
+
+func (r *openRow) span() (span, error) {
+	f := r.finding()
+	f.Resource.APIVersion = r.APIGroup + "/"
+	var t tracked
+	_ = json.Unmarshal(r.Detail, &t) // The next report of the finding writes a wrong detail anew.
+	t.fill(f)
+	if t.AwaitsPod {
+		f.Cause = finding.InPods
+	}
+	f.Fingerprint = cmp.Or(t.ScanFingerprint, f.Fingerprint)
+	if r.ExactKey != nil {
+		var key finding.Key
+		if err := gob.NewDecoder(bytes.NewReader(r.ExactKey)).Decode(&key); err != nil {
+			return span{}, fmt.Errorf("the key of finding %s: %w", r.Fingerprint, err)
+		}
+		if r.Instance != "" && key.Instance == "" { // The first version kept both in the rule.
+			key.Rule, key.Instance, _ = strings.Cut(key.Rule, ":")
+		}
+		f.PolicyKind, f.Policy, f.Rule, f.Instance = key.PolicyKind, key.Policy, key.Rule, key.Instance
+		f.Resource = finding.Resource{APIVersion: key.Group + "/", Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}
+	}
+	return span{f, &spanStart{storedAs: r.Fingerprint, openedAt: r.OpenedAt.Time, firstOpenedAt: r.FirstOpenedAt.Time}, r.Digest}, nil
+}
+
+// OpenKinds lists the kinds of the objects that the cluster has open findings on.
+func (l *Lease) OpenKinds(ctx context.Context) ([]schema.GroupKind, error) {
+	if known := l.store.ledgerOf(l.clusterID); known != nil && known.key == l.lastKey {
+		kinds := map[schema.GroupKind]bool{}
+		var last finding.Resource
+		known.each(func(s span) {
+			if s.Resource.Kind != last.Kind || s.Resource.APIVersion != last.APIVersion {
+				last = s.Resource
+				kinds[schema.GroupKind{Group: last.Group(), Kind: last.Kind}] = true
+			}
+		})
+		return slices.Collect(maps.Keys(kinds)), nil
+	}
+	rows, _ := l.store.pool.Query(ctx, `SELECT DISTINCT api_group, kind FROM assay.open_span WHERE cluster_id = $1`, l.clusterID)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[schema.GroupKind])
+}
