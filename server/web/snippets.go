@@ -77,6 +77,7 @@ type auditException struct {
 	Spec       struct {
 		Policies []string `yaml:",flow"`
 		Rules    []string `yaml:",flow"`
+		Items    []string `yaml:",flow,omitempty"`
 		Match    struct {
 			Kinds [1]struct {
 				APIGroups []string `yaml:"apiGroups,flow"`
@@ -100,6 +101,7 @@ func exceptionFor(f *finding.Finding, now time.Time) (string, error) {
 	spec := &e.Spec
 	spec.Policies = []string{f.Policy}
 	spec.Rules = []string{f.Rule}
+	spec.Items = f.Items
 	spec.Match.Name.Value = f.Resource.Name
 	// Groups are regular expressions.
 	spec.Match.Kinds[0].APIGroups = []string{regexp.QuoteMeta(f.Resource.Group())}
