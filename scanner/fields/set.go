@@ -13,6 +13,16 @@ type Set struct {
 	whole bool
 	each  *Set
 	named []named // sorted by name
+	// places counts the places of the whole tree. It is nil until the tree has a second one.
+	places *int
+}
+
+func (s *Set) newChild() *Set {
+	if s.places == nil {
+		s.places = new(1)
+	}
+	*s.places++
+	return &Set{places: s.places}
 }
 
 type named struct {
@@ -28,7 +38,7 @@ func (s *Set) Field(path ...string) *Set {
 	for _, name := range path {
 		i, found := s.find(name)
 		if !found {
-			s.named = slices.Insert(s.named, i, named{name, &Set{}})
+			s.named = slices.Insert(s.named, i, named{name, s.newChild()})
 		}
 		s = s.named[i].set
 	}
@@ -38,7 +48,7 @@ func (s *Set) Field(path ...string) *Set {
 // Each marks every key and element here as read, and returns the place that stands for them.
 func (s *Set) Each() *Set {
 	if s.each == nil {
-		s.each = &Set{}
+		s.each = s.newChild()
 	}
 	return s.each
 }

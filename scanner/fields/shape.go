@@ -41,6 +41,11 @@ func (s *Shape) Or(other *Shape) *Shape {
 
 // Field reads one key of the value.
 func (s *Shape) Field(name string) *Shape {
+	const longestKey = 317 // That of a label or an annotation.
+	if len(name) > longestKey {
+		s.Whole()
+		return nil
+	}
 	return s.step(func(place *Set) *Set { return place.Field(name) })
 }
 
@@ -51,9 +56,10 @@ func (s *Shape) step(down func(*Set) *Set) *Shape {
 	if s == nil {
 		return nil
 	}
-	// Choices between choices can multiply the places without end; past this many, give up.
-	const mostPlaces = 64
-	if len(s.places) > mostPlaces {
+	// A policy can multiply the places without end. Past these limits, all of the value counts as read.
+	const mostPlaces, largestTree = 64, 400
+	inLargeTree := func(place *Set) bool { return place.places != nil && *place.places > largestTree }
+	if len(s.places) > mostPlaces || slices.ContainsFunc(s.places, inLargeTree) {
 		s.Whole()
 		return nil
 	}

@@ -9,22 +9,59 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+// Workload is a built-in kind that is a Pod or holds a pod template.
+type Workload struct {
+	schema.GroupKind
+	// PodPath has the keys that lead to the pod's metadata and spec.
+	PodPath []string
+	// Makes is the kind that the workload's controller creates. It is empty for a Pod and a PodTemplate.
+	Makes schema.GroupKind
+	// Obsolete is set for a group that only old manifests use.
+	Obsolete bool
+}
+
+// workloads is the one table of these kinds. It is never changed.
+var workloads = func() []Workload {
+	kind := schema.ParseGroupKind
+	template := []string{"spec", "template"}
+	return []Workload{
+		{GroupKind: kind("Pod")},
+		{GroupKind: kind("PodTemplate"), PodPath: []string{"template"}},
+		{GroupKind: kind("ReplicationController"), PodPath: template, Makes: kind("Pod")},
+		{GroupKind: kind("Job.batch"), PodPath: template, Makes: kind("Pod")},
+		{GroupKind: kind("CronJob.batch"), PodPath: []string{"spec", "jobTemplate", "spec", "template"}, Makes: kind("Job.batch")},
+		{GroupKind: kind("ReplicaSet.apps"), PodPath: template, Makes: kind("Pod")},
+		{GroupKind: kind("Deployment.apps"), PodPath: template, Makes: kind("ReplicaSet.apps")},
+		{GroupKind: kind("StatefulSet.apps"), PodPath: template, Makes: kind("Pod")},
+		{GroupKind: kind("DaemonSet.apps"), PodPath: template, Makes: kind("Pod")},
+		{GroupKind: kind("ReplicaSet.extensions"), PodPath: template, Obsolete: true},
+		{GroupKind: kind("Deployment.extensions"), PodPath: template, Obsolete: true},
+		{GroupKind: kind("DaemonSet.extensions"), PodPath: template, Obsolete: true},
+	}
+}()
+
+// Workloads lists the kinds that today's clusters serve. Callers must not change a PodPath.
+func Workloads() []Workload {
+	return slices.DeleteFunc(slices.Clone(workloads), func(w Workload) bool { return w.Obsolete })
+}
+
+func workloadOf(kind schema.GroupKind) *Workload {
+	for i := range workloads {
+		if workloads[i].GroupKind == kind {
+			return &workloads[i]
+		}
+	}
+	return nil
+}
 
 // PodPath gives the keys that lead to the metadata and spec of the pods that a type describes:
 // none for a Pod, the template's for a workload. It reports false for any other type.
 func (t *Type) PodPath() ([]string, bool) {
-	switch [2]string{t.Group, t.Kind} {
-	case [2]string{"", "Pod"}:
-		return nil, true
-	case [2]string{"", "PodTemplate"}:
-		return []string{"template"}, true
-	case [2]string{"", "ReplicationController"}, [2]string{"batch", "Job"}, [2]string{"apps", "Deployment"},
-		[2]string{"apps", "ReplicaSet"}, [2]string{"apps", "StatefulSet"}, [2]string{"apps", "DaemonSet"},
-		[2]string{"extensions", "Deployment"}, [2]string{"extensions", "ReplicaSet"}, [2]string{"extensions", "DaemonSet"}:
-		return []string{"spec", "template"}, true
-	case [2]string{"batch", "CronJob"}:
-		return []string{"spec", "jobTemplate", "spec", "template"}, true
+	if w := workloadOf(t.GroupKind()); w != nil {
+		return w.PodPath, true
 	}
 	return nil, false
 }

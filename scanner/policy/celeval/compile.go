@@ -27,6 +27,8 @@ const (
 	maxTypeNodes = 1 << 19
 	// maxLoopDepth counts loops and cel.bind, also through variables. Each level keeps a value alive.
 	maxLoopDepth = 32
+	// maxParentheses is for the parser, which takes kilobytes for each and leaves no node to count.
+	maxParentheses = 10_000
 	// longSource is the length from which a dialect compiles one expression at a time.
 	longSource = 2 << 10
 )
@@ -57,6 +59,9 @@ func (p *Program) Compile(source string, want *cel.Type) (*Expression, error) {
 
 // check parses the expression and works out its types.
 func (p *Program) check(e *Expression) error {
+	if strings.Count(e.Source, "(") > maxParentheses {
+		return fmt.Errorf("it has more than %d parentheses", maxParentheses)
+	}
 	parsed, issues := p.env.Parse(e.Source)
 	if issues.Err() != nil {
 		return firstIssue(issues)

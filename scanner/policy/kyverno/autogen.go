@@ -8,6 +8,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/kubeassay/assay/scanner/policy/celeval"
+	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 // generated is a copy of a pod policy for some of the pods' controllers.
@@ -27,24 +28,21 @@ func autogen(constraints *admissionv1.MatchResources, controllers []string, spec
 		return nil
 	}
 	var copies []generated
-	for _, family := range []struct {
-		template  string
-		resources []string
-	}{
-		{"spec.template", []string{"apps/daemonsets", "apps/deployments", "apps/replicasets", "apps/statefulsets", "batch/jobs"}},
-		{"spec.jobTemplate.spec.template", []string{"batch/cronjobs"}},
-	} {
-		matching := &admissionv1.MatchResources{NamespaceSelector: constraints.NamespaceSelector}
-		for _, name := range family.resources {
-			if group, resource, _ := strings.Cut(name, "/"); controllers == nil || slices.Contains(controllers, resource) {
-				rule := pods
-				rule.Rule = admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"v1"}, Resources: []string{resource}}
-				matching.ResourceRules = append(matching.ResourceRules, rule)
-			}
+	byTemplate := map[string]*admissionv1.MatchResources{}
+	for _, workload := range snapshot.Workloads() {
+		resource := strings.ToLower(workload.Kind) + "s"
+		// Kyverno leaves out the core group's kinds.
+		if workload.Group == "" || controllers != nil && !slices.Contains(controllers, resource) {
+			continue
 		}
-		if len(matching.ResourceRules) > 0 {
-			copies = append(copies, generated{matching, rewrite(spec, family.template)})
+		template := strings.Join(workload.PodPath, ".")
+		if byTemplate[template] == nil {
+			byTemplate[template] = &admissionv1.MatchResources{NamespaceSelector: constraints.NamespaceSelector}
+			copies = append(copies, generated{byTemplate[template], rewrite(spec, template)})
 		}
+		rule := pods
+		rule.Rule = admissionv1.Rule{APIGroups: []string{workload.Group}, APIVersions: []string{"v1"}, Resources: []string{resource}}
+		byTemplate[template].ResourceRules = append(byTemplate[template].ResourceRules, rule)
 	}
 	return copies
 }
