@@ -79,7 +79,7 @@ func (l *Language) compileMutating(s sources) (policy.Policy, error) {
 func compileMutation(program *celeval.Program, path string, given admissionv1.Mutation) (m mutation, err error) {
 	switch {
 	case given.PatchType == admissionv1.PatchTypeApplyConfiguration && given.ApplyConfiguration != nil:
-		path = path + ".applyConfiguration.expression"
+		path += ".applyConfiguration.expression"
 		m.merges = true
 		m.expression, err = program.Compile(given.ApplyConfiguration.Expression, cel.ObjectType("Object"))
 	case given.PatchType == admissionv1.PatchTypeJSONPatch && given.JSONPatch != nil:
@@ -169,7 +169,7 @@ func (m *mutating) drift(run *celeval.Run) policy.Verdict {
 		changes = once.changes
 		violation.Message = "the policy would change the object, with values of the object's own, so there is no patch: "
 	} else {
-		violation.Patch = append(changes, pinDefaults(run.Input, changes, once.object)...)
+		violation.Patch = slices.Concat(changes, pinDefaults(run.Input, changes, once.object))
 	}
 	paths := make([]string, len(changes))
 	for i, change := range changes {
@@ -181,7 +181,7 @@ func (m *mutating) drift(run *celeval.Run) policy.Verdict {
 
 // screen passes what the policy, its parameter, the object's Namespace and the server's defaults wrote.
 func (m *mutating) screen(run *celeval.Run, stored map[string]any, defaults []any) *policy.Screen {
-	written := append(defaults, run.Params, run.Input.Object.Namespace)
+	written := []any{defaults, run.Params, run.Input.Object.Namespace}
 	if m.readsNamespace && run.Input.Gap() == nil {
 		namespace, _ := run.Input.NamespaceContent() // The input has noted any gap.
 		written = append(written, namespace)
