@@ -8,7 +8,7 @@ export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/postgresq
 export RAPID_SEED ?= 1
 
 SERVERS := etcd kube-apiserver postgres
-OTHERS := kubectl pgbouncer helm promtool chromium git patch
+OTHERS := kube-controller-manager kubectl pgbouncer helm promtool chromium git patch
 PACKAGES ?= ./...
 BENCH ?= .
 

@@ -511,7 +511,7 @@ BEGIN
     SELECT * INTO known FROM assay.cluster WHERE given_uid IN (uid, live_uid);
     IF known.id IS NULL AND named AND is_live THEN
       UPDATE assay.cluster SET live_uid = given_uid
-      WHERE name = wanted AND live AND uid_from_name AND live_uid IS NULL AND (is_owner OR login = session_user) RETURNING * INTO known;
+      WHERE uid IN (wanted, other_uid) AND live AND uid_from_name AND live_uid IS NULL AND (is_owner OR login = session_user) RETURNING * INTO known;
     END IF;
   END IF;
 

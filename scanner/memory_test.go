@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kubeassay/assay/internal/testing/scantest"
+	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/manifest"
 )
@@ -15,13 +16,18 @@ import (
 // informers do with a real one is tested in scanner/snapshot/cluster and cmd/assay.
 type memory struct {
 	snapshot.Source
-	catalog *snapshot.Catalog
-	objects map[string]*snapshot.Object // by Resource.String
-	broken  map[string]bool             // by resource
+	catalog      *snapshot.Catalog
+	objects      map[string]*snapshot.Object // by Resource.String
+	broken, read map[string]bool             // by resource
+	crds         string
 }
 
-func newMemory(objects ...string) *memory {
-	m := &memory{Source: manifest.StandIn(nil), objects: map[string]*snapshot.Object{}, broken: map[string]bool{}}
+func newMemory(objects ...string) *memory { return newMemoryWith("", objects...) }
+
+// newMemoryWith also serves what some CRDs define.
+func newMemoryWith(crds string, objects ...string) *memory {
+	definitions := document.Parse(document.File{Name: "crds.yaml", Text: []byte(crds)}).Documents
+	m := &memory{Source: manifest.StandIn(definitions), objects: map[string]*snapshot.Object{}, broken: map[string]bool{}, read: map[string]bool{}, crds: crds}
 	snap, _ := m.Source.Discover(context.Background())
 	m.catalog = snap.Catalog
 	m.put(objects...)
@@ -29,7 +35,7 @@ func newMemory(objects ...string) *memory {
 }
 
 func (m *memory) put(objects ...string) {
-	for _, object := range scantest.Source(objects...).Objects() {
+	for _, object := range scantest.Source(append([]string{m.crds}, objects...)...).Objects() {
 		object.Origin = nil
 		m.objects[object.Resource().String()] = object
 	}
@@ -41,6 +47,7 @@ func (m *memory) Discover(context.Context) (*snapshot.Snapshot, error) {
 
 func (m *memory) Read(_ context.Context, into *snapshot.Snapshot, needs []snapshot.Need) {
 	for _, need := range needs {
+		m.read[need.Resource] = true
 		var err error
 		if m.broken[need.Resource] {
 			err = errors.New("broken")

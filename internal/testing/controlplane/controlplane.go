@@ -1,6 +1,6 @@
 // Package controlplane runs a throw-away etcd and kube-apiserver on loopback, for tests,
-// benchmarks and the demo. There is no controller manager, scheduler or kubelet: objects stay
-// exactly as they were written.
+// benchmarks and the demo. There is no scheduler or kubelet, and no controller manager unless a
+// test asks for one: objects stay exactly as they were written.
 package controlplane
 
 import (
