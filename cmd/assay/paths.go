@@ -49,7 +49,7 @@ func newPathsCommand() *cobra.Command {
 			gaps = slices.Concat(world.Snapshot.Gaps, gaps, unknownNamespaces(facts, flags.scanner.Namespaces))
 			found := access.NewMap(facts)
 			chosen := startFilter(facts.Catalog, kind, name, flags.scanner.Namespaces)
-			if from != "" && len(gaps) == 0 && !found.Starts(chosen) {
+			if from != "" && len(gaps) == 0 && !found.Knows(chosen) {
 				return fmt.Errorf("--from: found no %s named %q that runs pods or that a binding names; for an owned object, name its top owner", kind, name)
 			}
 			shown := paths.Paths(found.Report(chosen, goal), gaps, paths.Options{All: all || from != "", SecretsRead: facts.SecretsRead})

@@ -66,6 +66,10 @@ func BenchmarkAnalysis(b *testing.B) {
 	for _, teams := range []int{20, 200, 2000} {
 		b.Run(fmt.Sprintf("pods=%d,services=%d,bindings=%d", teams*50, teams*15, teams*100), func(b *testing.B) {
 			var objects, movedPods []string
+			// As in a real cluster, some controllers reach into every namespace.
+			for i, right := range []string{"create pods", "create serviceaccounts/token", "patch *.*", "impersonate users", "get nodes/proxy"} {
+				objects = append(objects, allow(fmt.Sprint("controller", i), fmt.Sprint("ServiceAccount kube-system/controller", i), right))
+			}
 			for n := range teams {
 				objects = append(objects, team(n, []string{"a", "b", "c", "d", "e"})...)
 				if n%10 == 0 {

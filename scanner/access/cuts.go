@@ -26,7 +26,8 @@ const (
 type changes struct {
 	numbers map[finding.Cut]graph.Cut
 	all     []change
-	// enforcing has the answer of ofEnforcing for each namespace.
+	// bindings and enforcing have the one change of a binding or namespace, if any, for its many edges to share.
+	bindings  map[*rbac.Binding][]graph.Cut
 	enforcing map[*inventory.Namespace][]graph.Cut
 }
 
@@ -36,18 +37,22 @@ type change struct {
 }
 
 func newChanges() *changes {
-	return &changes{numbers: map[finding.Cut]graph.Cut{}, enforcing: map[*inventory.Namespace][]graph.Cut{}}
+	return &changes{numbers: map[finding.Cut]graph.Cut{}, bindings: map[*rbac.Binding][]graph.Cut{}, enforcing: map[*inventory.Namespace][]graph.Cut{}}
 }
 
 func (c *changes) of(resource finding.Resource, what string, kind changeKind) graph.Cut {
 	cut := finding.Cut{Resource: resource, Change: what}
 	number, found := c.numbers[cut]
 	if !found {
-		number = graph.Cut(len(c.all))
+		number = c.add(cut, kind)
 		c.numbers[cut] = number
-		c.all = append(c.all, change{cut, kind})
 	}
 	return number
+}
+
+func (c *changes) add(cut finding.Cut, kind changeKind) graph.Cut {
+	c.all = append(c.all, change{cut, kind})
+	return graph.Cut(len(c.all) - 1)
 }
 
 // ofBinding gives the change that takes a binding's role from a subject, if there is a sensible one.
@@ -56,11 +61,18 @@ func (c *changes) ofBinding(binding *rbac.Binding, subject rbac.Subject) []graph
 	case binding == nil:
 		return nil
 	case !binding.Default:
-		return []graph.Cut{c.of(binding.AsBinding(), "delete it", bindingChange)}
+		return c.ofSubjects(binding, "delete it")
 	case subject.Name == "" || subject.IsKubernetes() || subject.IsEveryone() || subject.Namespace == "kube-system":
 		return nil // The API server would restore it.
 	}
-	return []graph.Cut{c.of(binding.AsBinding(), "remove the subjects that were added to it", bindingChange)}
+	return c.ofSubjects(binding, "remove the subjects that were added to it")
+}
+
+func (c *changes) ofSubjects(binding *rbac.Binding, what string) []graph.Cut {
+	if c.bindings[binding] == nil {
+		c.bindings[binding] = []graph.Cut{c.add(finding.Cut{Resource: binding.AsBinding(), Change: what}, bindingChange)}
+	}
+	return c.bindings[binding]
 }
 
 // ofEnforcing offers Pod Security only where it would refuse none of the namespace's workloads.

@@ -21,8 +21,9 @@ type Map struct {
 	trees   map[finding.Goal]*graph.Tree[link]
 	changes []change
 	starts  []*start
-	// holders are all identities that a binding names.
-	holders []*holder
+	// holders are the identities that a binding names and that have any rights. identities has all that are known.
+	holders    []*holder
+	identities [][]rbac.Subject
 }
 
 // Start says what kind of thing a path starts from.
@@ -45,9 +46,10 @@ func (s Start) rank() int {
 
 // start is a top owner or an identity.
 type start struct {
-	resource finding.Resource
-	kind     Start
-	vertex   graph.Vertex
+	resource   finding.Resource
+	kind       Start
+	isWorkload bool
+	vertex     graph.Vertex
 	// entries are the ways in to a workload, and outside is the vertex that they leave from.
 	entries  []*exposure.Entry
 	outside  graph.Vertex
@@ -59,15 +61,24 @@ func NewMap(i *inventory.Inventory) *Map {
 	b := newBuilder(i)
 	m := &Map{graph: b.graph, trees: map[finding.Goal]*graph.Tree[link]{}}
 	m.addWorkloads(b)
+	// Every identity is in some of these groups, so their rights are looked up only once.
+	for _, identity := range b.resolver.Identities() {
+		if identity.IsEveryone() {
+			b.holder(identity)
+		}
+	}
 	for _, account := range b.accounts[place{}] {
 		m.addIdentity(b, account)
 	}
 	for _, identity := range b.resolver.Identities() {
-		m.holders = append(m.holders, b.holder(identity))
 		if !identity.IsAccount() {
 			m.addIdentity(b, identity)
 		}
+		if b.identity(identity) != graph.Nowhere {
+			m.holders = append(m.holders, b.holder(identity))
+		}
 	}
+	m.identities = [][]rbac.Subject{b.accounts[place{}], b.resolver.Identities()}
 	b.finish()
 	m.changes = b.changes.all
 	for goal, vertex := range b.goals {
@@ -82,6 +93,10 @@ func (m *Map) addWorkloads(b *builder) {
 	for _, p := range b.allPods {
 		if s == nil || s.resource != p.owner {
 			s = &start{resource: p.owner, kind: Workload, vertex: b.graph.NewVertex(), outside: b.graph.NewVertex()}
+			s.isWorkload = true
+			if p.ControlPlane {
+				s.kind = Kubernetes
+			}
 			m.starts = append(m.starts, s)
 		}
 		b.leadUp(s.vertex, b.inside(p), nil)
@@ -115,7 +130,11 @@ func (s *start) addEntry(b *builder, entry *exposure.Entry, p *pod) {
 }
 
 func (m *Map) addIdentity(b *builder, subject rbac.Subject) {
-	s := &start{resource: subject.Resource(), kind: kindOf(subject), vertex: b.identity(subject)}
+	vertex := b.identity(subject)
+	if vertex == graph.Nowhere {
+		return
+	}
+	s := &start{resource: subject.Resource(), kind: kindOf(subject), vertex: vertex}
 	if s.kind == Account && subject.Namespace == "kube-system" && isOnlyInDefaults(b.resolver.BindingsOf(subject)) {
 		s.kind = Kubernetes
 	}
@@ -150,7 +169,7 @@ type route struct {
 
 // routeTo begins outside the cluster where that leads to the goal. It is nil where nothing does.
 func (m *Map) routeTo(s *start, goal finding.Goal) *route {
-	if len(s.entries) > 0 && m.reaches(s.outside, goal) {
+	if s.kind == Workload && m.reaches(s.outside, goal) {
 		return &route{start: s, kind: Exposed, vertex: s.outside, goal: goal}
 	}
 	if m.reaches(s.vertex, goal) {

@@ -101,6 +101,9 @@ func TestWhatIsAFinding(t *testing.T) {
 		deployment("ops/operator", "serviceAccountName: boss", ""), deployment("ops/harmless", "", ""), service("ops/harmless", "harmless", "type: NodePort"),
 		binding("ops/team", "edit", "Group team"), binding("team-views", "view", "Group team"),
 		allow("vendor", "Group interns", "* *.*"), allow("open", "Group system:unauthenticated", "list secrets"),
+		scantest.Object("v1", "Pod", "kube-system/etcd-a, labels: {tier: control-plane}"+scantest.OwnedBy("v1", "Node", "a"), podSpec(
+			"nodeName: a, hostNetwork: true, volumes: [{name: v, hostPath: {path: /etc/kubernetes/pki/etcd}}]",
+			"ports: [{containerPort: 2381}], volumeMounts: [{name: v, mountPath: /v}]")),
 		binding("masters", "cluster-admin", "Group system:masters"), binding("borrowed", "cluster-admin", "User system:borrowed"))
 	wantLines(t, result,
 		"escalates-to-cluster-admin ClusterRoleBinding borrowed", "escalates-to-cluster-admin ClusterRoleBinding vendor",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -53,9 +54,10 @@ func (m *Map) Report(from func(finding.Resource) bool, to finding.Goal) *Report 
 	return report
 }
 
-// Starts reports whether from accepts any start at all.
-func (m *Map) Starts(from func(finding.Resource) bool) bool {
-	return slices.ContainsFunc(m.starts, func(s *start) bool { return from(s.resource) })
+// Knows reports whether from accepts any workload or identity at all, with paths or without.
+func (m *Map) Knows(from func(finding.Resource) bool) bool {
+	return slices.ContainsFunc(m.starts, func(s *start) bool { return from(s.resource) }) ||
+		slices.ContainsFunc(slices.Concat(m.identities...), func(s rbac.Subject) bool { return from(s.Resource()) })
 }
 
 func (s *start) openedBy() []finding.Resource {

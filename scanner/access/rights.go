@@ -191,6 +191,8 @@ type grant struct {
 	scope scope
 }
 
+func (g grant) isClusterAdmin() bool { return g.everything && g.scope == cluster }
+
 // permitsFor lists the ways in which a grant gives a right.
 func (g grant) permitsFor(r right) []permit {
 	if g.has&(1<<r) == 0 || r >= firstClusterScoped && g.scope != cluster {

@@ -102,29 +102,33 @@ func TestWorkloadSteps(t *testing.T) {
 		return controller("DaemonSet", "app/agent", "serviceAccountName: boss, "+spec, "")
 	}
 	inRed := web("nodeSelector: {pool: red}, tolerations: [{operator: Exists}]", scantest.Privileged)
+	const wholeNode = "volumes: [{name: v, hostPath: {path: /}}]"
+	const nobody = "volumeMounts: [{name: v, mountPath: /v, readOnly: true}], securityContext: {allowPrivilegeEscalation: false, runAsUser: 65534, "
 	const byToken, byNode = "cluster-admin: token, grant", "cluster-admin: privileged, node-token, grant"
 	for name, c := range map[string]struct {
 		want    string
 		objects []string
 	}{
-		"a token":                  {byToken, []string{web("serviceAccountName: boss", "")}},
-		"the account's setting":    {"", []string{web("serviceAccountName: boss", ""), shy}},
-		"the pod's setting wins":   {byToken, []string{web("serviceAccountName: boss, automountServiceAccountToken: true", ""), shy}},
-		"projected":                {byToken, []string{projected("")}},
-		"another audience":         {"", []string{projected("vault")}},
-		"a token Secret":           {byToken, []string{web("", "envFrom: [{secretRef: {name: key}}]"), secret}},
-		"only its certificate":     {"", []string{mounts("secret: {secretName: key, items: [{key: ca.crt, path: ca}]}", ""), secret}},
-		"a privileged initialiser": {"node: privileged", []string{web("initContainers: [{name: first, image: a, "+scantest.Privileged+"}]", "")}},
-		"refused by Pod Security":  {"", []string{web("", scantest.Privileged), scantest.Namespace("app", baseline)}},
-		"kernel modules":           {"node: capability", []string{web("", adds("CAP_SYS_MODULE"))}},
-		"tracing the node":         {"node: capability", []string{web("hostPID: true", adds("SYS_PTRACE"))}},
-		"tracing itself":           {"", []string{web("", adds("SYS_PTRACE"))}},
-		"above the socket":         {"node: runtime-socket", []string{mounts("hostPath: {path: /var//run/}", "readOnly: true")}},
-		"a harmless subPath":       {"", []string{mounts("hostPath: {path: /}", "subPath: var/log")}},
-		"below /etc":               {"node: host-path", []string{mounts("hostPath: {path: /etc/cron.d}", "")}},
-		"/etc, read-only":          {"", []string{mounts("hostPath: {path: /etc}", "readOnly: true")}},
-		"only begins like /etc":    {"", []string{mounts("hostPath: {path: /etcd}", "")}},
-		"not mounted":              {"", []string{web("volumes: [{name: v, hostPath: {path: /}}]", "")}},
+		"a token":                   {byToken, []string{web("serviceAccountName: boss", "")}},
+		"the account's setting":     {"", []string{web("serviceAccountName: boss", ""), shy}},
+		"the pod's setting wins":    {byToken, []string{web("serviceAccountName: boss, automountServiceAccountToken: true", ""), shy}},
+		"projected":                 {byToken, []string{projected("")}},
+		"another audience":          {"", []string{projected("vault")}},
+		"a token Secret":            {byToken, []string{web("", "envFrom: [{secretRef: {name: key}}]"), secret}},
+		"only its certificate":      {"", []string{mounts("secret: {secretName: key, items: [{key: ca.crt, path: ca}]}", ""), secret}},
+		"a privileged initialiser":  {"node: privileged", []string{web("initContainers: [{name: first, image: a, "+scantest.Privileged+"}]", "")}},
+		"refused by Pod Security":   {"", []string{web("", scantest.Privileged), scantest.Namespace("app", baseline)}},
+		"kernel modules":            {"node: capability", []string{web("", adds("CAP_SYS_MODULE"))}},
+		"tracing the node":          {"node: capability", []string{web("hostPID: true", adds("SYS_PTRACE"))}},
+		"tracing itself":            {"", []string{web("", adds("SYS_PTRACE"))}},
+		"above the socket":          {"node: runtime-socket", []string{mounts("hostPath: {path: /var//run/}", "readOnly: true")}},
+		"a harmless subPath":        {"", []string{mounts("hostPath: {path: /}", "subPath: var/log")}},
+		"the node, as nobody":       {"", []string{web(wholeNode, nobody+"runAsGroup: 65534}")}},
+		"the node, in root's group": {"node: runtime-socket", []string{web(wholeNode, nobody+"}")}},
+		"below /etc":                {"node: host-path", []string{mounts("hostPath: {path: /etc/cron.d}", "")}},
+		"/etc, read-only":           {"", []string{mounts("hostPath: {path: /etc}", "readOnly: true")}},
+		"only begins like /etc":     {"", []string{mounts("hostPath: {path: /etcd}", "")}},
+		"not mounted":               {"", []string{web("volumes: [{name: v, hostPath: {path: /}}]", "")}},
 		"through a claim": {"node: host-path", []string{mounts("persistentVolumeClaim: {claimName: data}", ""), scantest.Namespace("app", baseline),
 			scantest.Object("v1", "PersistentVolumeClaim", "app/data", "spec: {volumeName: host}"),
 			scantest.Object("v1", "PersistentVolume", "host", "spec: {hostPath: {path: /root}}")}},

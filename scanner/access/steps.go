@@ -15,7 +15,7 @@ func podSteps() []func(*builder, graph.Vertex, *pod, *placement) {
 // grantSteps need only one right.
 func grantSteps() []func(*builder, graph.Vertex, grant) {
 	return []func(*builder, graph.Vertex, grant){
-		grantsGoal, workload, enter, ephemeral, tokenRequest, readTokenSecret, impersonate, kubelet, webhook,
+		allSecrets, workload, enter, ephemeral, tokenRequest, readTokenSecret, impersonate, kubelet, webhook,
 	}
 }
 

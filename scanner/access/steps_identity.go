@@ -13,11 +13,8 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
-// grantsGoal is a role that is a goal in itself.
-func grantsGoal(b *builder, v graph.Vertex, g grant) {
-	if g.everything && g.scope == cluster {
-		b.step("grant", v, b.goals[finding.ClusterAdmin], func(t *text) { t.say("That role allows everything, cluster-wide.") })
-	}
+// allSecrets is a role that is that goal in itself.
+func allSecrets(b *builder, v graph.Vertex, g grant) {
 	b.stepsFor("grant", v, g, readSecrets, func(p *permit) []graph.Vertex {
 		if p.names.All && g.scope.isWide() {
 			return []graph.Vertex{b.goals[finding.Secrets]}

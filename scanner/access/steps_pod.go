@@ -101,6 +101,11 @@ type hostMount struct {
 func (b *builder) hostMountsOf(p *pod) []hostMount {
 	var mounts []hostMount
 	for _, mount := range p.Mounts {
+		// Monitoring agents mount the whole node this way. The socket and the pods' volumes lie
+		// below, but only root can open them.
+		if mount.HostPath == "/" && mount.SubPath == "" && !mount.Writable && mount.NeverRoot {
+			continue
+		}
 		if mount.HostPath != "" {
 			mounts = append(mounts, hostMount{path: path.Join(mount.HostPath, mount.SubPath), writable: mount.Writable})
 			continue

@@ -95,7 +95,7 @@ func joinBindings(b *builder, h *holder, first held) {
 		gained := grant{role, scope(binding.Namespace)}
 		b.jointStep("bind", h, func() graph.Vertex { return b.gaining(h, gained) }, func(t *text) {
 			t.say("So it can add itself to %s, of the %s.", binding.AsBinding(), role.role.AsRole())
-		}, first, ownFirst(onIt), []held{{holding: holding{binding: binding}}})
+		}, first, ownFirst(onIt), []held{{holding: holding{binding: binding, holder: &holder{}}}})
 	}
 }
 
@@ -111,7 +111,7 @@ func escalate(b *builder, h *holder) {
 			if first.everything {
 				continue // It has all that it could gain.
 			}
-			for bound, isOwn := range h.holdings {
+			for bound, isOwn := range h.holdings(0) {
 				isOnRole := func(way held) bool { return reaches(way, bound.role) && way.names.Has(bound.role.Name) }
 				if (bound.role.Namespace == "") != isClusterRole || !isOnRole(first) {
 					continue

@@ -22,7 +22,7 @@ func (m *Map) verdicts() map[finding.Resource]*policy.Verdict {
 	}
 	for _, r := range routes {
 		j.cuts[routeEnd{r.vertex, r.goal}] = r.cut
-		if r.start.kind == Workload {
+		if r.isWorkload {
 			j.judgeWorkload(r)
 		}
 	}

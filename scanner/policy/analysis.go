@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -56,12 +57,17 @@ type ownerQuestion struct {
 }
 
 func (q ownerQuestion) answer(w *World) (*Verdict, *finding.Gap) {
-	conclusion := Shared(w, q.analysis, func() *Conclusion { return q.analysis.conclude(w) })
-	verdict := conclusion.Verdicts[q.owner]
-	if verdict == nil {
-		verdict = new(conclusion.Otherwise) // A pointer into the conclusion would keep all of it in memory.
+	type concluded struct {
+		verdicts  map[finding.Resource]*Verdict
+		otherwise *Verdict
+		gap       *finding.Gap
 	}
-	return verdict, joinGaps(conclusion.Gaps)
+	c := Shared(w, q.analysis, func() concluded {
+		conclusion := q.analysis.conclude(w)
+		// Answers outlive the scan, and a pointer into the conclusion would keep all of it in memory.
+		return concluded{conclusion.Verdicts, new(conclusion.Otherwise), joinGaps(conclusion.Gaps)}
+	})
+	return cmp.Or(c.verdicts[q.owner], c.otherwise), c.gap
 }
 
 // conclude turns a panic into a gap. An analysis also runs while old verdicts are confirmed, where

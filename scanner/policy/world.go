@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy/sizes"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
@@ -195,14 +196,23 @@ func (w *World) Overrun(p Policy, lost time.Duration) time.Duration {
 func (w *World) Content(object *snapshot.Object) (map[string]any, error) {
 	decode, found := w.contents.Load(object)
 	if !found {
-		// Objects are judged a namespace at a time, so what was looked up long ago is seldom needed again.
-		const mostDecoded = 256
-		if w.decoded.Add(1)%mostDecoded == 0 {
-			w.contents.Clear()
-		}
-		decode, _ = w.contents.LoadOrStore(object, sync.OnceValues(object.Content))
+		decode, _ = w.contents.LoadOrStore(object, sync.OnceValues(func() (map[string]any, error) {
+			content, err := object.Content()
+			w.noteDecoded(sizes.Decoded(content))
+			return content, err
+		}))
 	}
 	return decode.(func() (map[string]any, error))()
+}
+
+// noteDecoded forgets all contents once they are many or large. Objects are judged a namespace at a
+// time, so what was looked up long ago is seldom needed again.
+func (w *World) noteDecoded(size int) {
+	const mostBytes, mostObjects = 32 << 20, 256
+	if w.decoded.Add(int64(max(size, mostBytes/mostObjects))) > mostBytes {
+		w.decoded.Store(0)
+		w.contents.Clear()
+	}
 }
 
 // Shared computes a value once a scan for each comparable key, such as a language's own form of a

@@ -11,6 +11,9 @@ import (
 // Vertex is a place in a graph.
 type Vertex int32
 
+// Nowhere stands for any vertex that no edge would leave. An edge to it is not kept.
+const Nowhere Vertex = -1
+
 // Cut is a change that takes some edges away.
 type Cut int32
 
@@ -44,7 +47,11 @@ func (g *Graph[L]) NewVertex() Vertex {
 }
 
 // Add adds an edge. Of equally short ways, that whose edges were added first is chosen.
-func (g *Graph[L]) Add(from Vertex, edge Edge[L]) { g.out[from] = append(g.out[from], edge) }
+func (g *Graph[L]) Add(from Vertex, edge Edge[L]) {
+	if edge.To != Nowhere {
+		g.out[from] = append(g.out[from], edge)
+	}
+}
 
 // Edges lists those that leave a vertex.
 func (g *Graph[L]) Edges(from Vertex) []Edge[L] { return g.out[from] }

@@ -73,6 +73,8 @@ type Pod struct {
 	Labels []labels.Set
 	// Names lists those of the pods' names that some role mentions.
 	Names []string
+	// ControlPlane is set for the static pods that kubeadm runs the control plane in.
+	ControlPlane bool
 }
 
 // Controller is an object whose pod template can be changed.

@@ -29,6 +29,7 @@ type namespaceReader struct {
 	// What was decoded is kept by object, or for a replica by its digest.
 	templates map[*snapshot.Object]template
 	replicas  map[uint64]*Spec
+	specs     map[[32]byte]*Spec
 	gaps      []finding.Gap
 }
 
@@ -60,6 +61,7 @@ func (r *namespaceReader) read(last *namespaceReader) {
 	}
 	r.templates = map[*snapshot.Object]template{}
 	r.replicas = map[uint64]*Spec{}
+	r.specs = map[[32]byte]*Spec{}
 	pods := map[podKey]*gathered{}
 	daemonSets := map[string]*Spec{}
 	for _, object := range r.objects {
@@ -112,6 +114,11 @@ func (r *namespaceReader) decode(object *snapshot.Object, owned bool) template {
 	if err != nil {
 		r.gaps = append(r.gaps, undecodable(object, err))
 	}
+	// A Deployment and its ReplicaSets mostly have the same spec, which is then kept once.
+	if t.spec != nil {
+		r.specs[t.spec.digest] = cmp.Or(r.specs[t.spec.digest], t.spec)
+		t.spec = r.specs[t.spec.digest]
+	}
 	return t
 }
 
@@ -132,7 +139,7 @@ func (r *namespaceReader) gather(pods map[podKey]*gathered, object *snapshot.Obj
 	key := podKey{owner, t.spec.digest}
 	g := pods[key]
 	if g == nil {
-		g = &gathered{Pod: Pod{Spec: t.spec}, labels: map[string]labels.Set{}}
+		g = &gathered{Pod: Pod{Spec: t.spec, ControlPlane: isControlPlane(object)}, labels: map[string]labels.Set{}}
 		pods[key] = g
 	}
 	if len(g.labels) == 0 || !maps.Equal(g.previous, t.labels) {
@@ -150,6 +157,11 @@ func (r *namespaceReader) gather(pods map[podKey]*gathered, object *snapshot.Obj
 			}
 		}
 	}
+}
+
+func isControlPlane(object *snapshot.Object) bool {
+	isStatic := object.Type.IsPod() && object.Controller != nil && object.Controller.Kind == "Node"
+	return isStatic && object.Namespace == "kube-system" && object.Labels["tier"] == "control-plane"
 }
 
 // IsNumbered reports whether a name is a prefix and an ordinal, as those of a StatefulSet's pods and claims are.
@@ -195,7 +207,7 @@ func workloadsOf(pods map[podKey]*gathered) []*Workload {
 			workloads = append(workloads, &Workload{Owner: key.owner})
 		}
 		g := pods[key]
-		pod := &Pod{Spec: g.Spec, Names: slices.Compact(slices.Sorted(slices.Values(g.Names)))}
+		pod := &Pod{Spec: g.Spec, ControlPlane: g.ControlPlane, Names: slices.Compact(slices.Sorted(slices.Values(g.Names)))}
 		for _, text := range slices.Sorted(maps.Keys(g.labels)) {
 			pod.Labels = append(pod.Labels, g.labels[text])
 		}

@@ -45,6 +45,8 @@ type Mount struct {
 	HostPath, Claim, ClaimPrefix string
 	SubPath                      string
 	Writable                     bool
+	// NeverRoot is set where the container cannot open what only root's user or group may.
+	NeverRoot bool
 }
 
 func newSpec(pod *corev1.PodSpec, claimPrefixes map[string]string) *Spec {
@@ -66,10 +68,12 @@ func newSpec(pod *corev1.PodSpec, claimPrefixes map[string]string) *Spec {
 	for i := range containers {
 		s.addContainer(&containers[i])
 		for _, mount := range containers[i].VolumeMounts {
+			seen := Mount{SubPath: mount.SubPath, Writable: !mount.ReadOnly, NeverRoot: isNeverRoot(pod, &containers[i])}
 			if prefix, found := claimPrefixes[mount.Name]; found {
-				s.Mounts = append(s.Mounts, Mount{ClaimPrefix: prefix, SubPath: mount.SubPath, Writable: !mount.ReadOnly})
+				seen.ClaimPrefix = prefix
+				s.Mounts = append(s.Mounts, seen)
 			} else if volume := volumes[mount.Name]; volume != nil {
-				s.addMount(mount, volume)
+				s.addMount(seen, volume)
 			}
 		}
 	}
@@ -119,13 +123,25 @@ func (s *Spec) addContainer(c *corev1.Container) {
 	}
 }
 
-func (s *Spec) addMount(mount corev1.VolumeMount, volume *corev1.VolumeSource) {
+// isNeverRoot needs the spec to say all of it, as an image's own user and group are not known.
+func isNeverRoot(pod *corev1.PodSpec, container *corev1.Container) bool {
+	shared := cmp.Or(pod.SecurityContext, &corev1.PodSecurityContext{})
+	own := cmp.Or(container.SecurityContext, &corev1.SecurityContext{})
+	isNotZero := func(id *int64) bool { return id != nil && *id != 0 }
+	mayEscalate := own.AllowPrivilegeEscalation == nil || *own.AllowPrivilegeEscalation
+	hasRootGroup := len(shared.SupplementalGroups) > 0 || shared.FSGroup != nil && *shared.FSGroup == 0
+	return isNotZero(cmp.Or(own.RunAsUser, shared.RunAsUser)) && isNotZero(cmp.Or(own.RunAsGroup, shared.RunAsGroup)) && !mayEscalate && !hasRootGroup
+}
+
+func (s *Spec) addMount(mount Mount, volume *corev1.VolumeSource) {
 	switch {
 	case volume.HostPath != nil:
-		s.Mounts = append(s.Mounts, Mount{HostPath: path.Join("/", volume.HostPath.Path), SubPath: mount.SubPath, Writable: !mount.ReadOnly})
+		mount.HostPath = path.Join("/", volume.HostPath.Path)
+		s.Mounts = append(s.Mounts, mount)
 	case volume.PersistentVolumeClaim != nil:
-		claim := volume.PersistentVolumeClaim
-		s.Mounts = append(s.Mounts, Mount{Claim: claim.ClaimName, SubPath: mount.SubPath, Writable: !mount.ReadOnly && !claim.ReadOnly})
+		mount.Claim = volume.PersistentVolumeClaim.ClaimName
+		mount.Writable = mount.Writable && !volume.PersistentVolumeClaim.ReadOnly
+		s.Mounts = append(s.Mounts, mount)
 	case volume.Secret != nil:
 		s.addSecret(volume.Secret.SecretName, volume.Secret.Items)
 	case volume.Projected != nil:

@@ -49,6 +49,9 @@ func readTemplate(object *snapshot.Object, owned bool, security podSecurity) (te
 	if object.Type.IsPod() && owned && object.Scheduled {
 		pod.Spec.NodeName = ""
 	}
+	if _, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]; isStatic && object.Type.IsPod() {
+		pod.Spec.AutomountServiceAccountToken = new(false) // The API server adds no token to a kubelet's own pod.
+	}
 	claimPrefixes := map[string]string{}
 	if set, ok := decoded.(*appsv1.StatefulSet); ok {
 		for _, claim := range set.Spec.VolumeClaimTemplates {

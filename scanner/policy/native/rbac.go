@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -217,7 +218,24 @@ func (c rbacCall) explain(args []ref.Val) (ref.Val, error) {
 	case len(holders) == 0:
 		heldBy = "nobody holds it in these files"
 	}
-	return types.String("(" + firstFew(rights) + "); " + heldBy), errors.Join(err, rightsErr)
+	var short []string
+	for _, right := range rights {
+		short = append(short, withoutBuiltinGroup(right))
+	}
+	return types.String("(" + firstFew(short) + "); " + heldBy), errors.Join(err, rightsErr)
+}
+
+// withoutBuiltinGroup shortens "update clusterroles.rbac.authorization.k8s.io" to "update clusterroles".
+func withoutBuiltinGroup(right string) string {
+	words := strings.SplitN(right, " ", 3)
+	if len(words) < 2 {
+		return right
+	}
+	if resource := rbac.ParseResource(words[1]); resource.Resource != "*" && scheme.Scheme.IsGroupRegistered(resource.Group) {
+		resource.Group = ""
+		words[1] = resource.String()
+	}
+	return strings.Join(words, " ")
 }
 
 func firstFew(texts []string) string {
