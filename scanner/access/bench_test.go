@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -138,4 +139,20 @@ func reportMemory(b *testing.B, world *policy.World) {
 	b.ReportMetric(live()-before, "kept-MB")
 	b.ReportMetric(float64(findings), "findings")
 	runtime.KeepAlive(analysis)
+}
+
+// BenchmarkOneSubjectWithManyRoles is the worst that the owner of one namespace can write.
+func BenchmarkOneSubjectWithManyRoles(b *testing.B) {
+	objects := []string{scantest.Namespace("mine", baseline)}
+	for i := range 3000 {
+		name := fmt.Sprint("r", i)
+		rules := []string{rule("create secrets"), rule("get,delete secrets " + name), rule("create pods"), rule("patch namespaces"),
+			rule("create,patch,bind,escalate roles.rbac.authorization.k8s.io"), rule([]string{"create", "patch"}[i%2] + " rolebindings.rbac.authorization.k8s.io")}
+		objects = append(objects, scantest.Object(ofRBAC, "Role", "mine/"+name, "rules: ["+strings.Join(rules, ", ")+"]"),
+			scantest.Object(ofRBAC, "RoleBinding", "mine/"+name, "roleRef: {kind: Role, name: "+name+"}, subjects: [{kind: User, name: ada}]"))
+	}
+	world := worldOf(b, scantest.Source(objects...))
+	for b.Loop() {
+		new(access.Analysis).Analyse(world)
+	}
 }

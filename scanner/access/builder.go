@@ -27,7 +27,7 @@ type builder struct {
 	everything *powers
 
 	identities map[rbac.Subject]*holder
-	gains      map[gain]graph.Vertex
+	gains      map[grant]graph.Vertex
 	grants     map[grant]graph.Vertex
 	sets       map[set]graph.Vertex
 	// pending adds the edges of vertices that have none yet.
@@ -39,7 +39,7 @@ func newBuilder(i *inventory.Inventory) *builder {
 		Inventory: i, resolver: rbac.NewResolver(rbac.RolesIn(i.Catalog, i.Roles), i.Bindings), graph: &graph.Graph[link]{},
 		goals: map[finding.Goal]graph.Vertex{}, changes: newChanges(),
 		defined: definitions(i.Catalog.Minor), powers: map[rbac.Ref]*powers{},
-		identities: map[rbac.Subject]*holder{}, gains: map[gain]graph.Vertex{}, grants: map[grant]graph.Vertex{}, sets: map[set]graph.Vertex{},
+		identities: map[rbac.Subject]*holder{}, gains: map[grant]graph.Vertex{}, grants: map[grant]graph.Vertex{}, sets: map[set]graph.Vertex{},
 	}
 	b.everything = powersOf(rbac.ClusterAdmin(), &b.defined)
 	b.indexes = newIndexes(i, b.resolver)

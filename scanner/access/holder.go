@@ -16,8 +16,8 @@ type holder struct {
 	own     []holding
 	// rights has a bit for each right of its own roles.
 	rights uint64
-	// others are those whose roles it holds too: its groups, or itself before it gained a role.
-	others []*holder
+	// groups are those that it is always in, and whose roles it holds too.
+	groups []*holder
 	// firstBindings has, for each edge that leaves the vertex, the holder's own binding that gives it, or nil.
 	firstBindings []*rbac.Binding
 }
@@ -62,13 +62,13 @@ func (b *builder) holder(subject rbac.Subject) *holder {
 	}
 	for _, group := range subject.Groups() {
 		if len(b.resolver.BindingsOf(group)) > 0 {
-			h.others = append(h.others, b.holder(group))
+			h.groups = append(h.groups, b.holder(group))
 		}
 	}
 	b.pending = append(b.pending, func() {
 		b.addHoldings(h)
-		if slices.ContainsFunc(h.others, (*holder).hasRights) {
-			for _, group := range h.others {
+		if slices.ContainsFunc(h.groups, (*holder).hasRights) {
+			for _, group := range h.groups {
 				b.leadUp(h.vertex, group.vertex, func(t *text) { t.say("%s is in %s.", subject.Resource(), group.subject.Resource()) })
 			}
 		}
@@ -97,7 +97,7 @@ func (b *builder) addHoldings(h *holder) {
 		h.firstBindings = append(h.firstBindings, own.binding)
 	}
 	// Even a role with no rights can be the one that its holder escalates.
-	if h.hasRights() || len(h.own) > 0 && slices.ContainsFunc(h.others, (*holder).hasRights) {
+	if h.hasRights() || len(h.own) > 0 && slices.ContainsFunc(h.groups, (*holder).hasRights) {
 		for _, add := range holderSteps() {
 			add(b, h)
 		}
@@ -118,23 +118,6 @@ func (b *builder) grant(g grant) graph.Vertex {
 	})
 }
 
-// gain is a role that a subject gives itself.
-type gain struct {
-	subject rbac.Subject
-	grant
-}
-
-// gaining gives the vertex of a holder that has given itself a role.
-func (b *builder) gaining(h *holder, g grant) graph.Vertex {
-	return vertexOf(b, b.gains, gain{h.subject, g}, func(v graph.Vertex) {
-		before := b.holder(h.subject)
-		b.addHoldings(&holder{
-			vertex: v, subject: h.subject, own: []holding{{grant: g, holder: before}}, rights: g.has,
-			others: append([]*holder{before}, before.others...),
-		})
-	})
-}
-
 // held is one way in which a holder has a right.
 type held struct {
 	holding
@@ -146,7 +129,7 @@ type held struct {
 // holdings lists the roles of a holder that have one of some rights, or with 0 all its roles. Its own come first.
 func (h *holder) holdings(rights uint64) iter.Seq2[holding, bool] {
 	return func(yield func(holding, bool) bool) {
-		for i, from := range append([]*holder{h}, h.others...) {
+		for i, from := range append([]*holder{h}, h.groups...) {
 			if rights != 0 && from.rights&rights == 0 {
 				continue
 			}
@@ -172,70 +155,4 @@ func (h *holder) having(r right) []held {
 		}
 	}
 	return ways
-}
-
-func ownFirst(ways []held) []held {
-	return append(where(ways, func(way held) bool { return way.isOwn }), where(ways, func(way held) bool { return !way.isOwn })...)
-}
-
-func where(ways []held, keep func(held) bool) []held {
-	var kept []held
-	for _, way := range ways {
-		if keep(way) {
-			kept = append(kept, way)
-		}
-	}
-	return kept
-}
-
-// jointStep adds a step that needs one right, and one of each of some alternatives. A binding cuts
-// it only where no other would do in its place. The vertex is asked for only if the step holds.
-func (b *builder) jointStep(name string, h *holder, to func() graph.Vertex, result func(*text), first held, alternatives ...[]held) {
-	used := []held{first}
-	cuts := slices.Clone(b.changes.ofBinding(first.binding, first.holder.subject))
-	for _, ways := range alternatives {
-		if len(ways) == 0 {
-			return
-		}
-		used = append(used, ways[0])
-		cut := b.changes.ofBinding(ways[0].binding, ways[0].holder.subject)
-		if !slices.ContainsFunc(ways[1:], func(way held) bool { return !slices.Equal(b.changes.ofBinding(way.binding, way.holder.subject), cut) }) {
-			cuts = append(cuts, cut...)
-		}
-	}
-	own := slices.IndexFunc(used, func(way held) bool { return way.isOwn })
-	if own < 0 {
-		return // The step leaves from the group that holds all this.
-	}
-	h.firstBindings = append(h.firstBindings, used[own].binding)
-	b.step(name, h.vertex, to(), func(t *text) {
-		sayHeld(t, h.subject, used)
-		if result != nil {
-			result(t)
-		}
-	}, cuts...)
-}
-
-func sayHeld(t *text, subject rbac.Subject, used []held) {
-	for i, way := range used {
-		if way.powers == nil {
-			continue // It is someone else's binding, which the step only needs to exist.
-		}
-		isNew := i == 0 || way.holding != used[i-1].holding
-		if isNew && way.holder.subject != subject {
-			t.say("%s is in %s.", subject.Resource(), way.holder.subject.Resource())
-		}
-		if isNew && way.binding != nil {
-			t.say("%s gives %s the %s.", way.binding.AsBinding(), way.holder.subject.Resource(), way.role.AsRole())
-		}
-		switch {
-		case way.permit == nil:
-		case !isNew:
-			t.say("It can also %s.", way.permit)
-		case way.binding == nil:
-			t.say("The role that it gained can %s%s.", way.permit, t.where(way.scope))
-		default:
-			t.sayCan(way.permit, way.scope)
-		}
-	}
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+
 	"github.com/kubeassay/assay/internal/testing/controlplane"
 	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner"
@@ -229,23 +231,24 @@ func TestInACluster(t *testing.T) {
 		allow("void/runs", "User ada", "create pods"), binding("void/edits", "edit", "User bo"),
 		deployment("app/web", "", ""), binding("ops/web", "edit", "ServiceAccount app/default"), service("app/web", "web", "type: NodePort"),
 		deployment("app/driver", "automountServiceAccountToken: false", "ports: [{containerPort: 80, hostPort: 80}], "+scantest.Privileged),
-		allow("app/auditor", "User auditor", "get,list *.*")))
+		allow("app/auditor", "User auditor", "list *.*"), allow("app/auditor-too", "User auditor", "get namespaces")))
 	// ada cannot make the account that is missing, and bo can. The auditor reads only one namespace.
-	wantLines(t, scan(""), "escalates-to-cluster-admin RoleBinding void/edits", "exposed-to-cluster-admin Deployment app/web", "exposed-to-node Deployment app/driver")
+	wantLines(t, scan(""), "escalates-to-cluster-admin RoleBinding void/edits", "exposed-to-cluster-admin Deployment app/driver", "exposed-to-cluster-admin Deployment app/web")
 
 	// A scan of one namespace follows paths through the others, if it may read them.
 	result := scan("", "app")
-	wantLines(t, result, "exposed-to-cluster-admin Deployment app/web", "exposed-to-node Deployment app/driver")
+	wantLines(t, result, "exposed-to-cluster-admin Deployment app/driver", "exposed-to-cluster-admin Deployment app/web")
 	if len(result.Gaps) > 0 {
 		t.Errorf("with -n there are the gaps %v", result.Gaps)
 	}
-	scantest.Eventually(t, func() error {
-		result := scan("auditor", "app")
-		if got := lines(result); result.Status != finding.Partial || !slices.Equal(got, []string{"exposed-to-node Deployment app/driver"}) {
-			return fmt.Errorf("the auditor's scan is %s, with %q", result.Status, got)
-		}
-		return nil
-	})
+	if err := plane.AwaitAccess(t.Context(), "auditor", authorizationv1.ResourceAttributes{Verb: "get", Resource: "namespaces", Namespace: "app"}, true); err != nil {
+		t.Fatal(err)
+	}
+	result = scan("auditor", "app")
+	wantLines(t, result, "exposed-to-node Deployment app/driver")
+	if result.Status != finding.Partial {
+		t.Errorf("the auditor's scan is %s", result.Status)
+	}
 }
 
 func TestOthersNamesAreWithheld(t *testing.T) {

@@ -174,17 +174,6 @@ func (s scope) isWide() bool { return s == cluster || s == everyNamespace }
 
 func (s scope) covers(namespace string) bool { return s.isWide() || string(s) == namespace }
 
-// and gives the namespaces that two scopes share, if any.
-func (s scope) and(other scope) (scope, bool) {
-	switch {
-	case s.isWide() && other.isWide():
-		return everyNamespace, true
-	case s.isWide():
-		return other, true
-	}
-	return s, other.covers(string(s))
-}
-
 // grant is a role in a scope.
 type grant struct {
 	*powers

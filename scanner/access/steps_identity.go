@@ -52,26 +52,55 @@ func makeTokenSecret(b *builder, h *holder) {
 	if len(creates) == 0 {
 		return
 	}
-	add := func(both scope, first held, others ...[]held) {
-		for _, to := range b.accountsIn(b.accounts, both, rbac.Names{All: true}, "Kubernetes fills a new Secret with a token of %s.") {
-			b.jointStep("token-secret", h, at(to), nil, first, others...)
+	add := func(in scope, first held, others ...[]held) {
+		for _, to := range b.accountsIn(b.accounts, in, rbac.Names{All: true}, "Kubernetes fills a new Secret with a token of %s.") {
+			b.jointStep("token-secret", h, to, nil, first, others...)
 		}
 	}
 	reads := h.having(readSecrets)
-	readsAny := where(reads, func(way held) bool { return way.names.All })
-	forPairs(creates, readsAny, func(both scope, first held, reads []held) { add(both, first, reads) })
+	forPairs(creates, where(reads, func(way held) bool { return way.names.All }), func(in scope, first held, reads []held) { add(in, first, reads) })
 
-	// A Secret that a role names is taken to exist. Its type cannot be changed, so it must be deleted first.
-	readsSome := where(reads, func(way held) bool { return !way.names.All })
-	forPairs(creates, readsSome, func(both scope, first held, reads []held) {
-		deletes := h.having(deleteSecrets)
-		for _, read := range reads {
-			add(both, first, []held{read}, where(deletes, func(way held) bool {
-				return (way.scope.isWide() || way.scope == both) &&
-					slices.ContainsFunc(read.names.Only, func(name string) bool { return first.names.Has(name) && way.names.Has(name) })
-			}))
+	deletes := byScope(h.having(deleteSecrets))
+	known := map[scope]replaceable{}
+	forPairs(creates, where(reads, func(way held) bool { return !way.names.All }), func(in scope, first held, reads []held) {
+		if _, found := known[in]; !found {
+			known[in] = findReplaceable(reads, deletes.in(in))
+		}
+		if r := known[in]; first.names.All || r.hasAny(first) {
+			add(in, first, r.reads, r.deletes)
 		}
 	})
+}
+
+// replaceable is the Secrets that can be read by name and deleted, and the rights that do so. A
+// Secret that a role names is taken to exist, and its type can change only if it is deleted first.
+type replaceable struct {
+	names          map[string]bool
+	reads, deletes []held
+}
+
+func findReplaceable(reads, deletes []held) replaceable {
+	deletable := map[string]bool{}
+	deletesAny := false
+	for _, way := range deletes {
+		deletesAny = deletesAny || way.names.All
+		for _, name := range way.names.Only {
+			deletable[name] = true
+		}
+	}
+	r := replaceable{names: map[string]bool{}}
+	for _, way := range reads {
+		for _, name := range way.names.Only {
+			r.names[name] = deletesAny || deletable[name]
+		}
+	}
+	r.reads = where(reads, r.hasAny)
+	r.deletes = where(deletes, func(way held) bool { return way.names.All || r.hasAny(way) })
+	return r
+}
+
+func (r replaceable) hasAny(way held) bool {
+	return slices.ContainsFunc(way.names.Only, func(name string) bool { return r.names[name] })
 }
 
 // makeAccount is creating an account that a binding names and that does not exist, and then using it.
@@ -88,45 +117,12 @@ func makeAccount(b *builder, h *holder) {
 	use := func(step string, ways []held) {
 		forPairs(creates, ways, func(both scope, first held, others []held) {
 			for _, to := range b.accountsIn(b.missingAccounts, both, first.names, "%s does not exist, and has its bindings' rights once it does.") {
-				b.jointStep(step, h, at(to), nil, first, others)
+				b.jointStep(step, h, to, nil, first, others)
 			}
 		})
 	}
 	use("workload", b.workloadRights(h))
 	use("token-request", where(h.having(requestTokens), func(way held) bool { return way.names.All }))
-}
-
-func at(v graph.Vertex) func() graph.Vertex { return func() graph.Vertex { return v } }
-
-// forPairs calls add for each first right and each scope that it shares with one of the others, with all that hold there.
-func forPairs(firsts, others []held, add func(both scope, first held, others []held)) {
-	if len(firsts) == 0 {
-		return
-	}
-	var scopes []scope
-	byScope := map[scope][]held{}
-	for _, other := range others {
-		s, _ := other.scope.and(cluster)
-		if byScope[s] == nil {
-			scopes = append(scopes, s)
-		}
-		byScope[s] = append(byScope[s], other)
-	}
-	for _, first := range firsts {
-		shared := scopes
-		if !first.scope.isWide() {
-			shared = []scope{first.scope}
-		}
-		for _, both := range shared {
-			there := byScope[both]
-			if both != everyNamespace {
-				there = slices.Concat(there, byScope[everyNamespace])
-			}
-			if len(there) > 0 {
-				add(both, first, ownFirst(there))
-			}
-		}
-	}
 }
 
 // impersonate is acting as an account or a User.
@@ -144,7 +140,7 @@ func impersonateGroup(b *builder, h *holder) {
 	for _, first := range h.having(impersonateGroups) {
 		someone := ownFirst(slices.Concat(h.having(impersonateUsers), h.having(impersonateAccounts)))
 		for _, to := range b.named(rbacv1.GroupKind, first.names) {
-			b.jointStep("impersonate", h, at(to), nil, first, someone)
+			b.jointStep("impersonate", h, to, nil, first, someone)
 		}
 	}
 }
@@ -182,7 +178,7 @@ func certificate(b *builder, h *holder) {
 	}
 	for _, first := range h.having(approveForSigners) {
 		if first.names.Has(certificatesv1.KubeAPIServerClientSignerName) || first.names.Has("kubernetes.io/*") {
-			b.jointStep("certificate", h, anyone, nil, first, h.having(createCertificateRequests), h.having(writeApprovals))
+			b.jointStep("certificate", h, anyone(), nil, first, h.having(createCertificateRequests), h.having(writeApprovals))
 		}
 	}
 }

@@ -7,95 +7,105 @@ import (
 	"github.com/kubeassay/assay/scanner/access/rbac"
 )
 
+// gaining gives the vertex of someone who has given themselves a role. All who do share it, so the
+// role's rights are not combined with those that they had.
+func (b *builder) gaining(g grant) graph.Vertex {
+	return vertexOf(b, b.gains, g, func(v graph.Vertex) {
+		h := &holder{vertex: v, rights: g.has}
+		h.own = []holding{{grant: g, holder: h}}
+		b.addHoldings(h)
+	})
+}
+
+// gainsMore leaves out a role that already allows everything where it could bind or escalate.
+func gainsMore(way held) bool { return !way.everything }
+
 // bind is giving oneself a role that one does not hold. Without the verb, the API server refuses that.
 func bind(b *builder, h *holder) {
-	firsts := where(slices.Concat(h.having(bindClusterRoles), h.having(bindRoles)), func(way held) bool { return !way.everything })
-	for _, first := range firsts {
-		one := []held{first}
-		if first.right == bindClusterRoles && first.scope == cluster {
-			for _, role := range b.bindable(first, cluster) {
-				b.bindStep(h, grant{role, cluster}, first, h.having(createClusterRoleBindings))
-			}
-		}
-		forPairs(one, h.having(createRoleBindings), func(both scope, _ held, creates []held) {
-			for _, role := range b.bindable(first, both) {
-				in := both
-				if role.role.Namespace != "" {
-					in = scope(role.role.Namespace)
-				}
-				b.bindStep(h, grant{role, in}, first, creates)
-			}
-			if first.right == bindRoles && first.names.All {
-				bindNewRole(b, h, both, first, creates)
-			}
-		})
-		joinBindings(b, h, first)
+	binds := where(slices.Concat(h.having(bindClusterRoles), h.having(bindRoles)), gainsMore)
+	if len(binds) == 0 {
+		return
 	}
+	add := func(in scope, first held, creates []held) {
+		for _, to := range b.bindable(first, in) {
+			b.jointStep("bind", h, to, nil, first, creates)
+		}
+	}
+	clusterWide := h.having(createClusterRoleBindings)
+	for _, first := range binds {
+		if first.right == bindClusterRoles && first.scope == cluster && len(clusterWide) > 0 {
+			add(cluster, first, clusterWide)
+		}
+	}
+	creates := h.having(createRoleBindings)
+	forPairs(binds, creates, add)
+	bindNewRole(b, h, binds, creates)
+	joinBindings(b, h, ownFirst(binds))
 }
 
-// bindable lists the roles with any rights that a permit to bind is for, within a scope.
-func (b *builder) bindable(permit held, within scope) []*powers {
-	if permit.right == bindClusterRoles && permit.names.All {
-		return []*powers{b.everything} // No other role has more.
-	}
-	var refs []rbac.Ref
-	if permit.right == bindClusterRoles {
-		for _, name := range permit.names.Only {
-			refs = append(refs, rbac.Ref{Name: name})
-		}
-	} else {
-		for _, where := range placesOf(within, permit.names) {
-			refs = append(refs, b.namespacedRoles[where]...)
+// bindable gives the sets of roles that a permit to bind is for, as they would be granted in a scope.
+func (b *builder) bindable(permit held, in scope) []graph.Vertex {
+	add := func(v graph.Vertex, role *powers, in scope) {
+		if role != nil && role.has != 0 {
+			b.then(v, b.gaining(grant{role, in}), func(t *text) { t.say("So it can give itself the %s%s.", role.role.AsRole(), t.where(in)) })
 		}
 	}
-	var roles []*powers
-	for _, ref := range refs {
-		if role := b.powersOf(ref); role != nil && role.has != 0 {
-			roles = append(roles, role)
-		}
+	if permit.right == bindRoles {
+		return setsOf(b, "Roles", b.namespacedRoles, in, permit.names, func(v graph.Vertex, ref rbac.Ref) { add(v, b.powersOf(ref), scope(ref.Namespace)) })
 	}
-	return roles
-}
-
-func (b *builder) bindStep(h *holder, gained grant, first held, writes []held) {
-	b.jointStep("bind", h, func() graph.Vertex { return b.gaining(h, gained) }, func(t *text) {
-		t.say("So it can give itself the %s%s.", gained.role.AsRole(), t.where(gained.scope))
-	}, first, writes)
+	var sets []graph.Vertex
+	for _, named := range placesOf(cluster, permit.names) {
+		sets = append(sets, b.set("ClusterRoles", place{string(in), named.name}, func(v graph.Vertex) {
+			if named.name == "" {
+				add(v, b.everything, in) // No other role has more.
+			} else {
+				add(v, b.powersOf(rbac.Ref{Name: named.name}), in)
+			}
+		}))
+	}
+	return sets
 }
 
 // bindNewRole is binding a Role that one has just made, which escalate lets hold any right.
-func bindNewRole(b *builder, h *holder, in scope, first held, creates []held) {
-	there := func(way held) bool { return way.names.All && (way.scope.isWide() || way.scope == in) }
-	b.jointStep("bind", h, func() graph.Vertex { return b.gaining(h, grant{b.everything, in}) }, func(t *text) {
-		t.say("So it can give itself a new role that allows everything%s.", t.where(in))
-	}, first, creates, where(h.having(createRoles), there), where(h.having(escalateRoles), there))
+func bindNewRole(b *builder, h *holder, binds, createsBindings []held) {
+	onAny := func(way held) bool { return way.names.All }
+	binds = where(binds, func(way held) bool { return way.right == bindRoles && onAny(way) })
+	creates := byScope(where(h.having(createRoles), onAny))
+	escalates := byScope(where(h.having(escalateRoles), onAny))
+	forPairs(binds, createsBindings, func(in scope, first held, createsBindings []held) {
+		b.jointStep("bind", h, b.gaining(grant{b.everything, in}), func(t *text) {
+			t.say("So it can give itself a new role that allows everything%s.", t.where(in))
+		}, first, createsBindings, creates.in(in), escalates.in(in))
+	})
 }
 
 // joinBindings is adding oneself to a binding that exists.
-func joinBindings(b *builder, h *holder, first held) {
+func joinBindings(b *builder, h *holder, binds []held) {
 	// A role that can create bindings as well gains nothing by changing them.
-	writes := slices.Concat(
+	writes := ownFirst(slices.Concat(
 		where(h.having(writeClusterRoleBindings), func(way held) bool { return len(way.permitsFor(createClusterRoleBindings)) == 0 }),
-		where(h.having(writeRoleBindings), func(way held) bool { return len(way.permitsFor(createRoleBindings)) == 0 }))
+		where(h.having(writeRoleBindings), func(way held) bool { return len(way.permitsFor(createRoleBindings)) == 0 })))
 	if len(writes) == 0 {
 		return
 	}
 	for _, binding := range b.Bindings {
-		isClusterRole := binding.Role.Namespace == ""
-		if isClusterRole != (first.right == bindClusterRoles) || !first.names.Has(binding.Role.Name) || !reaches(first, binding.Ref) {
-			continue
-		}
 		role := b.powersOf(binding.Role)
 		if role == nil || role.has == 0 {
 			continue
 		}
-		onIt := where(writes, func(way held) bool {
+		onBinding := where(writes, func(way held) bool {
 			return (way.right == writeClusterRoleBindings) == (binding.Namespace == "") && reaches(way, binding.Ref) && way.names.Has(binding.Name)
 		})
-		gained := grant{role, scope(binding.Namespace)}
-		b.jointStep("bind", h, func() graph.Vertex { return b.gaining(h, gained) }, func(t *text) {
+		if len(onBinding) == 0 {
+			continue
+		}
+		onRole := where(binds, func(way held) bool {
+			return (way.right == bindClusterRoles) == (binding.Role.Namespace == "") && reaches(way, binding.Ref) && way.names.Has(binding.Role.Name)
+		})
+		exists := held{holding: holding{binding: binding, holder: &holder{}}}
+		b.jointStep("bind", h, b.gaining(grant{role, scope(binding.Namespace)}), func(t *text) {
 			t.say("So it can add itself to %s, of the %s.", binding.AsBinding(), role.role.AsRole())
-		}, first, ownFirst(onIt), []held{{holding: holding{binding: binding, holder: &holder{}}}})
+		}, exists, onRole, onBinding)
 	}
 }
 
@@ -106,23 +116,20 @@ func reaches(way held, object rbac.Ref) bool {
 
 // escalate is widening a role that one holds. Without the verb, the API server refuses that.
 func escalate(b *builder, h *holder) {
-	widen := func(escalates, writes right, isClusterRole bool) {
-		for _, first := range h.having(escalates) {
-			if first.everything {
-				continue // It has all that it could gain.
+	widen := func(escalates, writes []held, isClusterRole bool) {
+		if len(escalates) == 0 {
+			return
+		}
+		for bound, isOwn := range h.holdings(0) {
+			if (bound.role.Namespace == "") != isClusterRole || bound.everything {
+				continue
 			}
-			for bound, isOwn := range h.holdings(0) {
-				isOnRole := func(way held) bool { return reaches(way, bound.role) && way.names.Has(bound.role.Name) }
-				if (bound.role.Namespace == "") != isClusterRole || !isOnRole(first) {
-					continue
-				}
-				gained := grant{b.everything, bound.scope}
-				b.jointStep("escalate", h, func() graph.Vertex { return b.gaining(h, gained) }, func(t *text) {
-					t.say("So it can make the %s allow everything%s.", bound.role.AsRole(), t.where(bound.scope))
-				}, first, where(h.having(writes), isOnRole), []held{{holding: bound, isOwn: isOwn}})
-			}
+			isOnRole := func(way held) bool { return reaches(way, bound.role) && way.names.Has(bound.role.Name) }
+			b.jointStep("escalate", h, b.gaining(grant{b.everything, bound.scope}), func(t *text) {
+				t.say("So it can make the %s allow everything%s.", bound.role.AsRole(), t.where(bound.scope))
+			}, held{holding: bound, isOwn: isOwn}, where(escalates, isOnRole), where(writes, isOnRole))
 		}
 	}
-	widen(escalateClusterRoles, writeClusterRoles, true)
-	widen(escalateRoles, writeRoles, false)
+	widen(where(h.having(escalateClusterRoles), gainsMore), h.having(writeClusterRoles), true)
+	widen(where(h.having(escalateRoles), gainsMore), h.having(writeRoles), false)
 }

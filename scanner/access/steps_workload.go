@@ -181,13 +181,11 @@ func webhook(b *builder, v graph.Vertex, g grant) {
 	})
 }
 
-func (b *builder) rootAnywhere() graph.Vertex { return b.rootOn(b.nodes.anywhere) }
-
 // volume is a PersistentVolume of the node's files, which Pod Security never sees.
 func volume(b *builder, h *holder) {
 	for _, first := range h.having(createVolumes) {
 		result := func(t *text) { t.say("A new volume can hold any node's files, whatever Pod Security enforces.") }
-		b.jointStep("volume", h, b.rootAnywhere, result, first, b.workloadRights(h))
+		b.jointStep("volume", h, b.rootOn(b.nodes.anywhere), result, first, b.workloadRights(h))
 	}
 }
 
@@ -208,6 +206,6 @@ func lift(b *builder, h *holder) {
 		result := func(t *text) {
 			t.say("Without the namespace's Pod Security label, a pod there can be root on any node.")
 		}
-		b.jointStep("lift", h, b.rootAnywhere, result, first, there)
+		b.jointStep("lift", h, b.rootOn(b.nodes.anywhere), result, first, there)
 	}
 }
