@@ -9,21 +9,9 @@ import (
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/access"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
-
-// basis says whether an answer is whole.
-type basis struct {
-	Status finding.Status `json:"status"`
-	Gaps   []finding.Gap  `json:"gaps"`
-}
-
-func basisOf(gaps []finding.Gap) basis {
-	if len(gaps) > 0 {
-		return basis{finding.Partial, gaps}
-	}
-	return basis{finding.Complete, []finding.Gap{}}
-}
 
 func ifGaps(gaps []finding.Gap, text string) string {
 	if len(gaps) == 0 {
@@ -42,24 +30,21 @@ type Options struct {
 
 // Paths shows what is exposed, each path, and the best cuts.
 func Paths(r *access.Report, gaps []finding.Gap, options Options) answer.Answer {
-	limits := []string{}
+	covered := coverage.OfGaps(gaps)
 	if !options.SecretsRead {
-		limits = append(limits, "Secrets are not read, so a path through a token Secret that already exists is not shown.")
+		covered.Limits = append(covered.Limits, "Secrets are not read, so a path through a token Secret that already exists is not shown.")
 	}
 	return answer.Answer{
-		Value: struct {
-			basis
-			Limits []string `json:"limits"`
-			*access.Report
-		}{basisOf(gaps), limits, r},
-		Columns: []string{"kind", "namespace", "name", "start", "to", "steps", "text", "cut", "change"},
-		Rows:    func(add func(...string)) { addRows(add, r.Paths) },
+		Value:    r,
+		Coverage: &covered,
+		Columns:  []string{"kind", "namespace", "name", "start", "to", "steps", "text", "cut", "change"},
+		Rows:     func(add func(...string)) { addRows(add, r.Paths) },
 		Text: func(t *answer.Text) {
 			t.Linef("%s, and %s%s.", report.Count(len(r.Exposed), "exposed workload"), report.Count(len(r.Paths), "path"), ifGaps(gaps, ", in what could be read"))
 			writeExposed(t, r.Exposed)
 			writePaths(t, r.Paths, options.All)
 			writeCuts(t, r.Cuts)
-			for _, limit := range limits {
+			for _, limit := range covered.Limits {
 				heading(t, limit)
 			}
 		},

@@ -3,6 +3,7 @@ package paths
 import (
 	"github.com/kubeassay/assay/report/answer"
 	"github.com/kubeassay/assay/scanner/access/rbac"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -30,10 +31,10 @@ func WhoCan(request rbac.Request, holders []rbac.Holder, gaps []finding.Gap) ans
 	}
 	return answer.Answer{
 		Value: struct {
-			basis
 			Subjects []subject `json:"subjects"`
-		}{basisOf(gaps), subjects},
-		Columns: []string{"kind", "namespace", "name", "binding", "role"},
+		}{subjects},
+		Coverage: new(coverage.OfGaps(gaps)),
+		Columns:  []string{"kind", "namespace", "name", "binding", "role"},
 		Rows: func(add func(...string)) {
 			for _, s := range subjects {
 				for _, v := range s.Via {

@@ -88,7 +88,8 @@ func reportOf(t testing.TB, source snapshot.Source) *access.Report {
 	t.Helper()
 	world := must(scanner.Read(t.Context(), source, scanner.Options{}, inventory.Lookups))
 	facts, gaps := new(inventory.Reader).Read(world)
-	if gaps = append(gaps, world.Snapshot.Gaps...); len(gaps) > 0 {
+	gaps = append(gaps, world.Snapshot.Gaps...)
+	if len(gaps) > 0 {
 		t.Fatal(gaps)
 	}
 	return access.NewMap(facts).Report(func(finding.Resource) bool { return true }, "")

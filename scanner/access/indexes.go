@@ -80,6 +80,7 @@ type indexes struct {
 	controllers               map[rbac.Resource]index[controller]
 	pods                      index[*pod]
 	namespacedRoles           index[rbac.Ref]
+	bindings                  map[place][]*rbac.Binding
 	allPods                   []*pod
 	// hostVolumes has the volumes that are a part of a node, by the namespace of their claims.
 	hostVolumes map[string][]hostVolume
@@ -172,4 +173,22 @@ func (x *indexes) addVolumes(i *inventory.Inventory) {
 			x.hostVolumes[claim.Namespace] = append(x.hostVolumes[claim.Namespace], hostVolume{claim.Resource, volume})
 		}
 	}
+}
+
+// bindingsAt lists ClusterRoleBindings for the scope cluster, and else a scope's RoleBindings: all,
+// or those of one name. Few clusters need them filed, so that waits for the first call.
+func (b *builder) bindingsAt(in scope, name string) []*rbac.Binding {
+	if b.bindings == nil {
+		b.bindings = map[place][]*rbac.Binding{}
+		for _, binding := range b.Bindings {
+			places := []place{{binding.Namespace, ""}, {binding.Namespace, binding.Name}}
+			if binding.Namespace != "" {
+				places = append(places, place{string(everyNamespace), ""}, place{string(everyNamespace), binding.Name})
+			}
+			for _, at := range places {
+				b.bindings[at] = append(b.bindings[at], binding)
+			}
+		}
+	}
+	return b.bindings[place{string(in), name}]
 }

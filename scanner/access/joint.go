@@ -11,9 +11,14 @@ func ownFirst(ways []held) []held {
 	return append(where(ways, func(way held) bool { return way.isOwn }), where(ways, func(way held) bool { return !way.isOwn })...)
 }
 
+// where returns the list itself if it keeps all of it, so callers must not change the result.
 func where(ways []held, keep func(held) bool) []held {
-	var kept []held
-	for _, way := range ways {
+	dropped := slices.IndexFunc(ways, func(way held) bool { return !keep(way) })
+	if dropped < 0 {
+		return slices.Clip(ways)
+	}
+	kept := slices.Clone(ways[:dropped])
+	for _, way := range ways[dropped+1:] {
 		if keep(way) {
 			kept = append(kept, way)
 		}
@@ -56,7 +61,7 @@ func (b *builder) jointStep(name string, h *holder, to graph.Vertex, result func
 func sayHeld(t *text, subject rbac.Subject, used []held) {
 	for i, way := range used {
 		if way.powers == nil {
-			continue // It is someone else's binding, which the step only needs to exist.
+			continue // The step has no first right, only alternatives.
 		}
 		isNew := i == 0 || way.holding != used[i-1].holding
 		if isNew && way.holder.subject != subject {

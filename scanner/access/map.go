@@ -89,11 +89,13 @@ func NewMap(i *inventory.Inventory) *Map {
 
 func (m *Map) addWorkloads(b *builder) {
 	entries := exposure.Find(b.Inventory)
-	var s *start
+	byOwner := map[finding.Resource]*start{}
 	for _, p := range b.allPods {
-		if s == nil || s.resource != p.owner {
+		s := byOwner[p.owner]
+		if s == nil {
 			s = &start{resource: p.owner, kind: Workload, vertex: b.graph.NewVertex(), outside: b.graph.NewVertex()}
 			s.isWorkload = true
+			byOwner[p.owner] = s
 			if p.ControlPlane {
 				s.kind = Kubernetes
 			}

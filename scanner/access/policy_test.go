@@ -191,7 +191,7 @@ func TestAPathClosesOnlyWithProof(t *testing.T) {
 		scantest.Object(ofRBAC, "RoleBinding", "app/runs", "roleRef: {kind: Role, name: runs}, subjects: [{kind: ServiceAccount, name: default}]"),
 	}
 	r := newRig()
-	open := r.scan(t, objects...).Findings[0].Key()
+	open := finding.Open{Key: r.scan(t, objects...).Findings[0].Key()}
 
 	r.broken["roles"] = errors.New("forbidden")
 	result := r.scan(t, objects...)
@@ -219,7 +219,7 @@ func TestInACluster(t *testing.T) {
 	scan := func(user string, namespaces ...string) *finding.Result {
 		config := *plane.Config
 		config.Impersonate.UserName = user
-		source := must(cluster.New(&config, cluster.Options{Exclude: []string{"secrets"}}))
+		source := must(cluster.New(&config, cluster.Options{}))
 		defer source.Close()
 		policies := scantest.Loader(t, loader.Options{Builtin: []string{"paths"}})
 		return must(scanner.New(source, policies, scanner.Options{Namespaces: namespaces}).Scan(t.Context(), scanner.Cluster{}))

@@ -166,6 +166,12 @@ func TestIdentitySteps(t *testing.T) {
 		"a StatefulSet's pod":      {"cluster-admin: enter, token, grant", []string{ada("ops/a", "create pods/exec db-0"), controller("StatefulSet", "ops/db", "serviceAccountName: boss", "")}},
 		"one pool's kubelet":       {"node: kubelet, privileged", []string{ada("a", "get nodes/proxy a"), pools}},
 		"the other pool's kubelet": {"cluster-admin: kubelet, token, grant", []string{ada("a", "get nodes/proxy b"), pools}},
+		"joining a binding": {"cluster-admin: bind, workload, grant", []string{binding("ops/team", "edit", "Group team"),
+			ada("ops/a", "bind clusterroles.rbac.authorization.k8s.io edit"), ada("b", "update rolebindings.rbac.authorization.k8s.io")}},
+		"a binding of another role": {"", []string{binding("ops/team", "admin", "Group team"),
+			ada("ops/a", "bind clusterroles.rbac.authorization.k8s.io edit"), ada("b", "update rolebindings.rbac.authorization.k8s.io")}},
+		"widening a role of everyone's": {"cluster-admin: escalate, grant", []string{allow("shared", "Group system:authenticated", "get configmaps"),
+			ada("a", "escalate,update clusterroles.rbac.authorization.k8s.io shared")}},
 		"binding a new Role": {"cluster-admin: bind, workload, grant", []string{
 			ada("ops/a", "create,bind,escalate roles.rbac.authorization.k8s.io"), ada("ops/b", "create rolebindings.rbac.authorization.k8s.io")}},
 	} {

@@ -25,6 +25,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/testing/controlplane"
 	"github.com/kubeassay/assay/internal/testing/scantest"
+	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 )
 
@@ -229,7 +230,7 @@ func TestTheServerAllowsEachStepAndRefusesItsTwins(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	source := must(cluster.New(plane.Config, cluster.Options{}))
+	source := must(cluster.New(plane.Config, cluster.Options{Exclusions: snapshot.Exclusions{Include: []string{"secrets"}}}))
 	defer source.Close()
 	report := reportOf(t, source)
 	for i, c := range serverCases() {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kubeassay/assay/scanner/access/graph"
@@ -82,30 +83,78 @@ func bindNewRole(b *builder, h *holder, binds, createsBindings []held) {
 // joinBindings is adding oneself to a binding that exists.
 func joinBindings(b *builder, h *holder, binds []held) {
 	// A role that can create bindings as well gains nothing by changing them.
-	writes := ownFirst(slices.Concat(
-		where(h.having(writeClusterRoleBindings), func(way held) bool { return len(way.permitsFor(createClusterRoleBindings)) == 0 }),
-		where(h.having(writeRoleBindings), func(way held) bool { return len(way.permitsFor(createRoleBindings)) == 0 })))
-	if len(writes) == 0 {
+	clusterWide := where(h.having(writeClusterRoleBindings), func(way held) bool { return len(way.permitsFor(createClusterRoleBindings)) == 0 })
+	if len(clusterWide) > 0 {
+		joinBindingsIn(b, h, cluster, clusterWide, where(binds, func(way held) bool { return way.scope == cluster }))
+	}
+	writes := byScope(where(h.having(writeRoleBindings), func(way held) bool { return len(way.permitsFor(createRoleBindings)) == 0 }))
+	if len(writes.scopes) == 0 {
 		return
 	}
-	for _, binding := range b.Bindings {
-		role := b.powersOf(binding.Role)
-		if role == nil || role.has == 0 {
-			continue
+	filed := byScope(binds)
+	scopes := slices.Concat(writes.scopes, filed.scopes)
+	slices.Sort(scopes)
+	for _, in := range slices.Compact(scopes) {
+		joinBindingsIn(b, h, in, writes.in(in), filed.in(in))
+	}
+}
+
+// bindTarget is the roles that a permit to bind is for. An empty name is all of the kind.
+type bindTarget struct {
+	isClusterRole bool
+	name          string
+}
+
+func (t bindTarget) covers(role rbac.Ref) bool {
+	return t.isClusterRole == (role.Namespace == "") && (t.name == "" || t.name == role.Name)
+}
+
+// joinBindingsIn takes the ClusterRoleBindings for the scope cluster, and else the scope's RoleBindings.
+func joinBindingsIn(b *builder, h *holder, in scope, writes, binds []held) {
+	var targets []bindTarget
+	bindsOn := map[bindTarget][]held{}
+	for _, way := range binds {
+		for _, named := range placesOf(cluster, way.names) {
+			target := bindTarget{way.right == bindClusterRoles, named.name}
+			if bindsOn[target] == nil {
+				targets = append(targets, target)
+			}
+			bindsOn[target] = append(bindsOn[target], way)
 		}
-		onBinding := where(writes, func(way held) bool {
-			return (way.right == writeClusterRoleBindings) == (binding.Namespace == "") && reaches(way, binding.Ref) && way.names.Has(binding.Name)
-		})
-		if len(onBinding) == 0 {
-			continue
+	}
+	var names []string
+	writesOn := map[string][]held{}
+	for _, way := range writes {
+		for _, named := range placesOf(cluster, way.names) {
+			if writesOn[named.name] == nil {
+				names = append(names, named.name)
+			}
+			writesOn[named.name] = append(writesOn[named.name], way)
 		}
-		onRole := where(binds, func(way held) bool {
-			return (way.right == bindClusterRoles) == (binding.Role.Namespace == "") && reaches(way, binding.Ref) && way.names.Has(binding.Role.Name)
-		})
-		exists := held{holding: holding{binding: binding, holder: &holder{}}}
-		b.jointStep("bind", h, b.gaining(grant{role, scope(binding.Namespace)}), func(t *text) {
+	}
+	for _, name := range names {
+		bindings := b.bindingsAt(in, name)
+		for _, target := range targets {
+			if name != "" && !slices.ContainsFunc(bindings, func(binding *rbac.Binding) bool { return target.covers(binding.Role) }) {
+				continue
+			}
+			to := b.set(fmt.Sprint("bindings of ", target), place{string(in), name}, func(v graph.Vertex) {
+				for _, binding := range bindings {
+					if target.covers(binding.Role) {
+						b.addJoining(v, binding)
+					}
+				}
+			})
+			b.jointStep("bind", h, to, nil, held{holding: holding{holder: h}}, bindsOn[target], writesOn[name])
+		}
+	}
+}
+
+func (b *builder) addJoining(v graph.Vertex, binding *rbac.Binding) {
+	if role := b.powersOf(binding.Role); role != nil && role.has != 0 {
+		b.then(v, b.gaining(grant{role, scope(binding.Namespace)}), func(t *text) {
 			t.say("So it can add itself to %s, of the %s.", binding.AsBinding(), role.role.AsRole())
-		}, exists, onRole, onBinding)
+		}, b.changes.ofBinding(binding, rbac.Subject{})...)
 	}
 }
 

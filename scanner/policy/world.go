@@ -208,7 +208,7 @@ func (w *World) Content(object *snapshot.Object) (map[string]any, error) {
 // noteDecoded forgets all contents once they are many or large. Objects are judged a namespace at a
 // time, so what was looked up long ago is seldom needed again.
 func (w *World) noteDecoded(size int) {
-	const mostBytes, mostObjects = 32 << 20, 256
+	const mostBytes, mostObjects = 16 << 20, 256
 	if w.decoded.Add(int64(max(size, mostBytes/mostObjects))) > mostBytes {
 		w.decoded.Store(0)
 		w.contents.Clear()

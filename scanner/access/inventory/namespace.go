@@ -26,6 +26,8 @@ type namespaceReader struct {
 	mentioned map[string]bool
 	security  podSecurity
 
+	// customOwners can come and go while none of the objects changes.
+	customOwners []finding.Resource
 	// What was decoded is kept by object, or for a replica by its digest.
 	templates map[*snapshot.Object]template
 	replicas  map[uint64]*Spec
@@ -52,7 +54,12 @@ func (r *namespaceReader) read(last *namespaceReader) {
 	if last == nil || last.security.enforced != r.security.enforced {
 		last = &namespaceReader{namespace: &Namespace{}}
 	}
-	if slices.Equal(last.objects, r.objects) {
+	for _, object := range r.objects {
+		if object.Controller != nil && strings.Contains(object.Controller.APIVersion, ".") {
+			r.customOwners = append(r.customOwners, r.topOwner(object))
+		}
+	}
+	if slices.Equal(last.objects, r.objects) && slices.Equal(last.customOwners, r.customOwners) {
 		r.namespace.Workloads = last.namespace.Workloads
 		r.namespace.Controllers = last.namespace.Controllers
 		r.templates = last.templates

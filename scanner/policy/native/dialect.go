@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -24,10 +25,30 @@ import (
 
 const lookupType = "assay.Lookup"
 
-// byWorkload picks an expression by where the object's kind keeps its pod.
-func byWorkload(pod, cronJob, podTemplate, controller, otherwise string) string {
-	return `object.kind == 'Pod' ? ` + pod + ` : object.kind == 'CronJob' ? ` + cronJob + ` : object.kind == 'PodTemplate' ? ` + podTemplate +
-		` : object.kind in ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job', 'ReplicationController'] ? ` + controller + ` : ` + otherwise
+// byWorkload picks an expression by the keys that lead to the pod in the object's kind.
+func byWorkload(at func(podPath []string) string, otherwise string) string {
+	var expressions []string
+	kinds := map[string][]string{}
+	for _, workload := range snapshot.Workloads() {
+		expression := at(workload.PodPath)
+		if kinds[expression] == nil {
+			expressions = append(expressions, expression)
+		}
+		kinds[expression] = append(kinds[expression], "'"+workload.Kind+"'")
+	}
+	var choice strings.Builder
+	for _, expression := range expressions {
+		fmt.Fprintf(&choice, "object.kind in [%s] ? %s : ", strings.Join(kinds[expression], ", "), expression)
+	}
+	return choice.String() + otherwise
+}
+
+func podTemplateAt(podPath []string) string {
+	return strings.Join(slices.Concat([]string{"object"}, podPath), ".")
+}
+
+func podSpecPathAt(podPath []string) string {
+	return "'/" + strings.Join(slices.Concat(podPath, []string{"spec"}), "/") + "'"
 }
 
 func additions() celeval.Additions {
@@ -39,7 +60,8 @@ func additions() celeval.Additions {
 			l.question.GroupVersionResource = schema.ParseGroupResource(args[1].Value().(string)).WithVersion("")
 			l.question.Namespace = args[2].Value().(string)
 			found, err := find(l, args[3:])
-			if name := l.question.GroupResource(); err == nil && l.Catalog().Resource(name) == nil && scheme.Scheme.IsGroupRegistered(name.Group) {
+			name := l.question.GroupResource()
+			if err == nil && l.Catalog().Resource(name) == nil && scheme.Scheme.IsGroupRegistered(name.Group) {
 				err = fmt.Errorf("there is no resource %q", name) // An empty list would hide the slip.
 			}
 			switch {
@@ -56,10 +78,10 @@ func additions() celeval.Additions {
 	return celeval.Additions{
 		Patches: true,
 		Shorthands: [][2]string{
-			{"podTemplate", byWorkload("object", "object.spec.jobTemplate.spec.template", "object.template", "object.spec.template", "dyn(null)")},
+			{"podTemplate", byWorkload(podTemplateAt, "dyn(null)")},
 			{"podSpec", "podTemplate.spec"},
 			{"podLabels", "podTemplate.?metadata.?labels.orValue({})"},
-			{"podSpecPath", byWorkload("'/spec'", "'/spec/jobTemplate/spec/template/spec'", "'/template/spec'", "'/spec/template/spec'", "''")},
+			{"podSpecPath", byWorkload(podSpecPathAt, "''")},
 			{"containers", "podSpec.?initContainers.orValue([]) + podSpec.?containers.orValue([]) + podSpec.?ephemeralContainers.orValue([])"},
 		},
 		Options: append(rbacFunctions(),
@@ -134,14 +156,16 @@ type lookup struct {
 func (l lookup) list([]ref.Val) ([]*snapshot.Object, error) { return l.Ask(l.question) }
 
 func (l lookup) get(args []ref.Val) ([]*snapshot.Object, error) {
-	if l.question.Name = args[0].Value().(string); l.question.Name == "" {
+	l.question.Name = args[0].Value().(string)
+	if l.question.Name == "" {
 		return nil, nil
 	}
 	return l.Ask(l.question)
 }
 
 func (l lookup) filed(index snapshot.Index, key string) ([]*snapshot.Object, error) {
-	l.question.Index, l.question.Key = index, key
+	l.question.Index = index
+	l.question.Key = key
 	return l.Ask(l.question)
 }
 
@@ -181,7 +205,8 @@ func (l lookup) selecting(args []ref.Val) ([]*snapshot.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	index, set := selectorIndex(args[0].Value().(string)), fields.Texts(decoded)
+	index := selectorIndex(args[0].Value().(string))
+	set := fields.Texts(decoded)
 	keys := []string{""}
 	for key, value := range set {
 		keys = append(keys, key+"="+value)
