@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Workload is a built-in kind that is a Pod or holds a pod template.
@@ -70,6 +71,29 @@ func (t *Type) PodPath() ([]string, bool) {
 func (t *Type) IsWorkload() bool {
 	_, ok := t.PodPath()
 	return ok
+}
+
+// IsUsuallyOwned reports whether objects of the type are mostly made by controllers.
+func (t *Type) IsUsuallyOwned() bool {
+	return t.IsWorkload() && slices.ContainsFunc(workloads, func(w Workload) bool { return w.Makes.Kind == t.Kind })
+}
+
+// Dependents lists the kinds whose findings can roll up into an object of a kind. A custom resource
+// can own any workload that runs.
+func Dependents(kind schema.GroupKind) []schema.GroupKind {
+	var dependents []schema.GroupKind
+	if scheme.Scheme.IsGroupRegistered(kind.Group) {
+		for w := workloadOf(kind); w != nil && !w.Makes.Empty(); w = workloadOf(w.Makes) {
+			dependents = slices.Insert(dependents, 0, w.Makes)
+		}
+		return dependents
+	}
+	for _, w := range workloads {
+		if w.Kind == "Pod" || !w.Makes.Empty() {
+			dependents = append(dependents, w.GroupKind)
+		}
+	}
+	return dependents
 }
 
 // IsPod reports whether this is the core Pod type.

@@ -7,6 +7,8 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
+
+	"github.com/kubeassay/assay/scanner/policy/sizes"
 )
 
 // findAll is Kubernetes' function for a constant pattern. The library's own would replace the bounded
@@ -28,9 +30,10 @@ func (g growth) findAll(call interpreter.InterpretableCall, pattern string) (int
 		}
 		return types.NewStringList(types.DefaultTypeAdapter, compiled.FindAllString(string(text), int(count)))
 	}
+	needs := func(args []ref.Val) int { return sizes.CompiledMatches(compiled, textAt(args, 0)) }
 	type notConstant struct{ interpreter.InterpretableV2 }
 	args := append([]interpreter.InterpretableV2{call.Args()[0], notConstant{call.Args()[1]}}, call.Args()[2:]...)
 	return &boundedCall{
-		InterpretableCall: call, args: args, bound: g.dialect.bounds["findAll"], overload: &functions.Overload{Function: find}, free: g.free,
+		InterpretableCall: call, args: args, bound: &bound{needs: needs}, overload: &functions.Overload{Function: find}, free: g.free,
 	}, nil
 }

@@ -36,7 +36,7 @@ func TestTheFirstFailureIsTheOneFinding(t *testing.T) {
 func TestLibraries(t *testing.T) {
 	objects := []string{Pod("a/p", ""), ConfigMap("a/c, labels: {k: v}", "k: v"), ConfigMap("b/d", "")}
 	for _, holds := range []string{
-		"object.spec.containers.orValue([]).size() == 1 && object.?absent.orValue(2) == 2",
+		"object.spec.containers.orValue([]).size() == 1 && object.spec.?priority.orValue(2) == 2",
 		"resource.Get('v1', 'configmaps', 'a', 'c').data.k == 'v' && resource.get('v1', 'configmaps', 'a', 'd') == null",
 		"resource.List('v1', 'configmaps', '').items.size() == 2 && resource.List(resource.ToGVR('v1', 'ConfigMap'), '', {'k': 'v'}).items.size() == 1",
 		"resource.List('autoscaling/v1', 'horizontalpodautoscalers', 'a').items == []",

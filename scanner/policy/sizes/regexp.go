@@ -6,8 +6,12 @@ import (
 	"strings"
 )
 
-// instruction is one step of a compiled regular expression, and its share of the matcher.
-const instruction = 128
+const (
+	// instruction is one step of a compiled regular expression, and its share of the matcher.
+	instruction = 128
+	// shortText is the length up to which a match at every byte does no harm.
+	shortText = 1024
+)
 
 // Regexp is for compiling a regular expression and matching with it.
 func Regexp(pattern string) int {
@@ -50,6 +54,14 @@ func RegexpMatches(pattern, text string) int {
 	return Regexp(pattern) + Times(matchCount(pattern, text), 3*Element, 1+strings.Count(pattern, "("))
 }
 
+// CompiledMatches is for listing every match of a compiled expression, without its groups.
+func CompiledMatches(compiled *regexp.Regexp, text string) int {
+	if len(text) <= shortText {
+		return Times(len(text)+1, 3*Element)
+	}
+	return Times(countMatches(compiled, text), 3*Element)
+}
+
 // RegexpReplace is for replacing every match in a text. Each reference to a group can repeat the text.
 func RegexpReplace(pattern, text, replacement string) int {
 	references := count(replacement, `$\`)
@@ -59,14 +71,17 @@ func RegexpReplace(pattern, text, replacement string) int {
 
 // matchCount takes the time to count only where a match at every byte would matter.
 func matchCount(pattern, text string) int {
-	const short = 1024
-	if len(text) <= short || Regexp(pattern) > Limit/16 {
+	if len(text) <= shortText || Regexp(pattern) > Limit/16 {
 		return len(text) + 1
 	}
 	compiled, err := regexp.Compile(pattern)
 	if err != nil {
 		return 0
 	}
+	return countMatches(compiled, text)
+}
+
+func countMatches(compiled *regexp.Regexp, text string) int {
 	matches := 0
 	compiled.ReplaceAllStringFunc(text, func(string) string {
 		matches++
