@@ -34,7 +34,7 @@ func TestAFindingHasTheItemsOfEveryReplica(t *testing.T) {
 	owned := OwnedBy("apps/v1", "StatefulSet", "db")
 	pods := []string{Pod("db-0"+owned, "workingDir: /a"), Pod("db-1"+owned, "workingDir: /b"), Pod("db-2"+owned, "workingDir: /a")}
 	for items, want := range map[string]string{
-		"containers.map(c, c.workingDir)": "[/a /b]", "containers.map(c, c.missing)": "[(unknown)]", "object.spec": "[(unknown)]", "[]": "[]",
+		"containers.map(c, c.workingDir)": "[/a /b]", "containers.map(c, c.stdin)": "[(unknown)]", "object.spec": "[(unknown)]", "[]": "[]",
 	} {
 		if got := fmt.Sprint(Scan(t, rule(items), pods...).Findings[0].Items); got != want {
 			t.Errorf("%s gives %s, want %s", items, got, want)

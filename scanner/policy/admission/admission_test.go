@@ -35,8 +35,8 @@ func TestSeverityComesFromAnnotationsAndThenActions(t *testing.T) {
 
 func TestAnErrorIsAFindingWhateverTheFailurePolicy(t *testing.T) {
 	ignore := Rules("", "pods") + ", failurePolicy: Ignore"
-	Want(t, Scan(t, Join(Validating("rule", ignore, "object.spec.absent == 1"),
-		Validating("condition", ignore+", matchConditions: [{name: c, expression: object.spec.absent == 1}]", "true")), Pod("a", "")),
+	Want(t, Scan(t, Join(Validating("rule", ignore, "object.spec.priority == 1"),
+		Validating("condition", ignore+", matchConditions: [{name: c, expression: object.spec.priority == 1}]", "true")), Pod("a", "")),
 		"rule Pod default/a!", "condition Pod default/a!")
 }
 
@@ -122,11 +122,14 @@ func TestASelectorOnAnAbsentNamespaceIsAGapUnlessItsNameDecides(t *testing.T) {
 	}
 }
 
+// passes keeps a scan whose only other policy fails as a whole from being a gap.
+func passes() string { return Validating("passes", Rules("", "pods"), "true") }
+
 func TestAParameterBesideThePolicyStandsInForAStoredOne(t *testing.T) {
 	policy := Join(Validating("p", Rules("", "pods")+", paramKind: {apiVersion: v1, kind: ConfigMap}", "params.data.ok == 'yes'"), Binding("b", "p", "paramRef: {name: c, namespace: x}"))
 	Want(t, Scan(t, policy, Pod("a", ""), ConfigMap("x/c", "ok: 'yes'")))
 	Want(t, Scan(t, Join(policy, ConfigMap("x/c", "ok: 'no'")), Pod("a", ""), ConfigMap("x/c", "ok: 'yes'")), "p Pod default/a")
-	Want(t, Scan(t, policy, Pod("a", "")), "p Pod default/a!")
+	Want(t, Scan(t, Join(policy, passes()), Pod("a", "")), "p Pod default/a!")
 }
 
 func TestAParameterBesideThePolicyGetsItsDefaults(t *testing.T) {
@@ -137,7 +140,7 @@ func TestAParameterBesideThePolicyGetsItsDefaults(t *testing.T) {
 	widget := Join(taking("example.com/v1", "Widget", "!has(params.spec.size) || params.metadata.namespace != 'default'"), Object("example.com/v1", "Widget", "c", "spec: {}"))
 	Want(t, Scan(t, widget, widgets(), Pod("a", "")), "p Pod default/a")
 	Want(t, Scan(t, Join(taking("v1", "Secret", "params.data.k == 'dg=='"), Object("v1", "Secret", "c", "stringData: {k: v}")), Pod("a", "")))
-	Want(t, Scan(t, taking("v1", "Configmap", "false"), Pod("a", "")), "p Pod default/a!")
+	Want(t, Scan(t, Join(taking("v1", "Configmap", "false"), passes()), Pod("a", "")), "p Pod default/a!")
 	Want(t, Scan(t, taking("example.com/v1", "Absent", "false"), Pod("a", "")))
 }
 

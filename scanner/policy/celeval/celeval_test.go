@@ -80,7 +80,10 @@ func TestAnExpensivePolicyEndsAsAnError(t *testing.T) {
 		"nested": doubling("object.data.k", "dyn([V, V])"),
 		"both":   doubling("object.data.k", "dyn([V] + [V])"),
 	} {
-		t.Run(name, func(t *testing.T) { Want(t, Scan(t, policy, ConfigMap("a", "k: v")), "p ConfigMap default/a!") })
+		other := Validating("other", Rules("", "configmaps"), "false")
+		t.Run(name, func(t *testing.T) {
+			Want(t, Scan(t, Join(policy, other), ConfigMap("a", "k: v")), "p ConfigMap default/a!", "other ConfigMap default/a")
+		})
 	}
 	long := strings.Repeat("x", 4000)
 	pairwise := Validating("p", Rules("", "configmaps"), "object.data.all(a, object.data.all(b, object.data[a].contains(object.data[b])))")

@@ -172,7 +172,7 @@ func TestCompilingTakesNoMoreMemory(t *testing.T) {
 		"one pattern":       {tenantPolicy("'a'.matches('" + strings.Repeat("a{1000}", 3000) + "')"), "too large"},
 		"many expressions":  {tenantPolicy("true", numbered(20000, "v#: object.a")...), "when compiled"},
 		"long expression":   {tenantPolicy("[" + strings.Repeat("a.b+c.d+1,", 9900) + "1] == []"), "when compiled"},
-		"long path":         {tenantPolicy("variables.v100 == 1", append([]string{"v0: object"}, numbered(100, "v#: variables.v@"+strings.Repeat(".a", 200))...)...), "error: "},
+		"long path":         {tenantPolicy("variables.v100 == 1", append([]string{"v0: object.data"}, numbered(100, "v#: variables.v@"+strings.Repeat(".a", 200))...)...), "error: "},
 		"parentheses":       {tenantPolicy(strings.Repeat(strings.Repeat("(", 200)+"true"+strings.Repeat(")", 200)+"&&", 230) + "true"), "parentheses"},
 		"nested loops":      {tenantPolicy(strings.Repeat("object.data.all(a, ", 40) + "true" + strings.Repeat(")", 40)), "nests more than"},
 	} {
