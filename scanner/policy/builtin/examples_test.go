@@ -87,8 +87,8 @@ func TestExamplesInFiles(t *testing.T) {
 			continue
 		}
 		result := scanAsItComes(t, fileSource(text), policies)
-		if state := result.Policies[0].State; state != finding.NotAuditable || len(result.Findings) > 0 || len(result.Warnings) != 1 {
-			t.Errorf("%s needs a cluster, yet on files it is %s with %d findings and the warnings %q", c.name, state, len(result.Findings), result.Warnings)
+		if state := result.Policies[0].State; state != finding.NotAuditable || len(result.Findings) > 0 || len(result.Gaps) != 1 {
+			t.Errorf("%s needs a cluster, yet on files it is %s with %d findings and the gaps %v", c.name, state, len(result.Findings), result.Gaps)
 		}
 	}
 }

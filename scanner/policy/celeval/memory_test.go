@@ -145,6 +145,9 @@ func TestManyObjectsAndCoresTakeNoMoreMemory(t *testing.T) {
 		"within the limit": {tenantPolicy("request.name.endsWith('00') ? " + large + " == '' : true"), 1000, 6000, "fail: "},
 		"error texts":      {tenantPolicy("object.data[variables.huge + request.name] == ''"), 600, 5000, "error: "},
 		"parts of a text":  {tenantPolicy("request.name == '' ||> (request.name + '/' + variables.huge).split('/')[0]"), 600, 5000, "fail: m1"},
+		"looked-up objects": {
+			tenantPolicy("request.name != 'm0' || resource.List('v1', 'configmaps').items.map(m, m).size() == 0"), 150, 500_000, "more than 64 MiB",
+		},
 		"lookups": {
 			tenantPolicy("lists.range(500).all(i, resource.Get('v1', 'configmaps', request.name + string(i) + variables.s) == null)"),
 			1000, 1000, "more than 32 MiB in this scan",
