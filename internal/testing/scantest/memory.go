@@ -32,7 +32,9 @@ func CapMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	cores := runtime.GOMAXPROCS(16)
+	percent := debug.SetGCPercent(80) // As in the program.
 	t.Cleanup(func() {
+		debug.SetGCPercent(percent)
 		runtime.GOMAXPROCS(cores)
 		_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &before) // It was the limit a moment ago.
 	})

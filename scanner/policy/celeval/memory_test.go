@@ -146,7 +146,7 @@ func TestManyObjectsAndCoresTakeNoMoreMemory(t *testing.T) {
 		"error texts":      {tenantPolicy("object.data[variables.huge + request.name] == ''"), 600, 5000, "error: "},
 		"parts of a text":  {tenantPolicy("request.name == '' ||> (request.name + '/' + variables.huge).split('/')[0]"), 600, 5000, "fail: m1"},
 		"looked-up objects": {
-			tenantPolicy("request.name != 'm0' || resource.List('v1', 'configmaps').items.map(m, m).size() == 0"), 150, 500_000, "more than 64 MiB",
+			tenantPolicy("request.name != 'm0' || resource.List('v1', 'configmaps').items.map(m, m).size() == 0"), 138, 500_000, "more than 64 MiB",
 		},
 		"lookups": {
 			tenantPolicy("lists.range(500).all(i, resource.Get('v1', 'configmaps', request.name + string(i) + variables.s) == null)"),
