@@ -25,7 +25,8 @@ func newRootCommand() *cobra.Command {
 	}
 	// pflag spells out both values after every switch.
 	root.SetUsageFunc(func(cmd *cobra.Command) error {
-		out, usage := cmd.OutOrStderr(), &strings.Builder{}
+		out := cmd.OutOrStderr()
+		usage := &strings.Builder{}
 		cmd.SetOut(usage)
 		err := (&cobra.Command{}).UsageFunc()(cmd)
 		cmd.SetOut(out)

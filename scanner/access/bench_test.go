@@ -8,6 +8,7 @@ import (
 	"runtime/metrics"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -80,9 +81,11 @@ func BenchmarkAnalysis(b *testing.B) {
 			world := worldOf(b, scantest.Source(objects...))
 			moved := withPodsOf(world, worldOf(b, scantest.Source(movedPods...)))
 			b.Run("first", func(b *testing.B) {
+				before := processorTime(b)
 				for b.Loop() {
 					new(access.Analysis).Analyse(world)
 				}
+				b.ReportMetric((processorTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 				reportMemory(b, world)
 			})
 			b.Run("moved", func(b *testing.B) {
@@ -96,6 +99,15 @@ func BenchmarkAnalysis(b *testing.B) {
 			})
 		})
 	}
+}
+
+// processorTime counts all cores and the collector, and says more than the clock on a busy machine.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // withPodsOf gives a world in which some namespaces have another's pods.

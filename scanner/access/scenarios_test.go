@@ -139,7 +139,7 @@ func TestWorkloadSteps(t *testing.T) {
 		"a taint":           {"node: privileged", []string{inRed, agent(""), node("a", "red", "taints: [{key: gpu, effect: NoSchedule}]")}},
 		"a cordon":          {byNode, []string{inRed, agent(""), node("a", "red", "taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]")}},
 	} {
-		objects := append(c.objects, binding("boss", "cluster-admin", "ServiceAccount app/boss"))
+		objects := slices.Concat(c.objects, []string{binding("boss", "cluster-admin", "ServiceAccount app/boss")})
 		if got := pathsFrom(reportOf(t, scantest.Source(objects...)), "Deployment app/web"); got != c.want {
 			t.Errorf("%s: the paths are %q, want %q", name, got, c.want)
 		}
@@ -175,7 +175,7 @@ func TestIdentitySteps(t *testing.T) {
 		"binding a new Role": {"cluster-admin: bind, workload, grant", []string{
 			ada("ops/a", "create,bind,escalate roles.rbac.authorization.k8s.io"), ada("ops/b", "create rolebindings.rbac.authorization.k8s.io")}},
 	} {
-		objects := append(c.objects, scantest.Namespace("ops", baseline), administrator("ops/boss"))
+		objects := slices.Concat(c.objects, []string{scantest.Namespace("ops", baseline), administrator("ops/boss")})
 		if got := pathsFrom(reportOf(t, scantest.Source(objects...)), "User ada"); got != c.want {
 			t.Errorf("%s: the paths are %q, want %q", name, got, c.want)
 		}

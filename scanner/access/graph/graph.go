@@ -144,7 +144,7 @@ func (t *Tree[L]) Without(cut Cut) []Vertex {
 		}
 	}
 	markBroken(g.byCut[cut])
-	for i := 0; i < len(broken); i++ {
+	for i := 0; i < len(broken); i++ { //nolint:intrange // The list grows as it is walked.
 		markBroken(g.in[broken[i]])
 	}
 

@@ -143,7 +143,9 @@ func review(subject rbac.Subject, request rbac.Request) *authorizationv1.Subject
 
 // roll replaces the random roles and bindings, and returns once the authorizer knows the new ones.
 func roll(t *testing.T, plane *controlplane.ControlPlane, d dice, round int) {
-	ctx, client, create := t.Context(), plane.Client.RbacV1(), metav1.CreateOptions{}
+	ctx := t.Context()
+	client := plane.Client.RbacV1()
+	create := metav1.CreateOptions{}
 	random := metav1.ListOptions{LabelSelector: "random"}
 	meta := func(name string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Name: name, Labels: map[string]string{"random": ""}}

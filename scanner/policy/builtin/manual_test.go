@@ -48,7 +48,8 @@ func row(name, severity, description, remediation string, controls []string) str
 func packRows(checks []check) string {
 	var rows strings.Builder
 	for _, c := range checks {
-		name, severity := fmt.Sprintf("[`%s`](../scanner/policy/builtin/%s)", c.name, c.file), c.Spec.Severity
+		name := fmt.Sprintf("[`%s`](../scanner/policy/builtin/%s)", c.name, c.file)
+		severity := c.Spec.Severity
 		if c.Spec.RequiresCluster {
 			name += " (live)"
 		}

@@ -39,7 +39,8 @@ subjects: [{kind: ServiceAccount, name: backup, namespace: kube-system}]
 // With every feature on, the API server creates the roles of later releases too.
 func TestDefaultObjectsAreQuietUntilChanged(t *testing.T) {
 	t.Parallel()
-	plane, ctx := controlplane.New(t, "--feature-gates=AllAlpha=true,AllBeta=true", "--runtime-config=api/all=true"), t.Context()
+	plane := controlplane.New(t, "--feature-gates=AllAlpha=true,AllBeta=true", "--runtime-config=api/all=true")
+	ctx := t.Context()
 	rbac := plane.Client.RbacV1()
 
 	// In a whole cluster, a controller copies these rules.
@@ -84,7 +85,9 @@ func TestDefaultObjectsAreQuietUntilChanged(t *testing.T) {
 		}
 	}
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(slices.Compact(got), want) {
+	slices.Sort(want)
+	got = slices.Compact(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("high or critical findings are on\n%q, want\n%q", got, want)
 	}
 }

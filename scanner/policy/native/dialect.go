@@ -52,7 +52,8 @@ func podSpecPathAt(podPath []string) string {
 }
 
 func additions() celeval.Additions {
-	text, objects := cel.StringType, cel.ListType(cel.DynType)
+	text := cel.StringType
+	objects := cel.ListType(cel.DynType)
 	function := func(name string, result *cel.Type, find func(lookup, []ref.Val) ([]*snapshot.Object, error), more ...*cel.Type) cel.EnvOption {
 		arguments := append([]*cel.Type{cel.OpaqueType(lookupType), text, text}, more...)
 		return cel.Function(name, cel.MemberOverload("lookup_"+name, arguments, result, cel.FunctionBinding(func(args ...ref.Val) ref.Val {

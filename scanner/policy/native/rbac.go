@@ -25,7 +25,9 @@ const rbacType = "assay.RBAC"
 
 // rbacFunctions gives CEL the RBAC resolver, as the name rbac.
 func rbacFunctions() []cel.EnvOption {
-	text, texts, object := cel.StringType, cel.ListType(cel.StringType), cel.DynType
+	text := cel.StringType
+	texts := cel.ListType(text)
+	object := cel.DynType
 	overload := func(id string, call func(rbacCall, []ref.Val) (ref.Val, error), result *cel.Type, arguments ...*cel.Type) cel.FunctionOpt {
 		arguments = append([]*cel.Type{cel.OpaqueType(rbacType)}, arguments...)
 		return cel.MemberOverload("rbac_"+id, arguments, result, cel.FunctionBinding(func(args ...ref.Val) ref.Val {
@@ -57,7 +59,8 @@ func rbacLookups(call celeval.Call) []lookupCall {
 		return lookupCall{schema.GroupResource{Group: rbacv1.GroupName, Resource: resource}, namespace}
 	}
 	own := celeval.Arg{OwnNamespace: true}
-	roles, bindings := of("clusterroles", celeval.Arg{}), of("clusterrolebindings", celeval.Arg{})
+	roles := of("clusterroles", celeval.Arg{})
+	bindings := of("clusterrolebindings", celeval.Arg{})
 	switch call.Function {
 	case "isDefault":
 		return nil
