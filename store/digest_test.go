@@ -163,3 +163,50 @@ func TestAChangeOfStateCanMakeAFindingOverdue(t *testing.T) {
 		}
 	}
 }
+
+func TestDigestsTellOfNewItemsAndOfClosingsWithoutAFix(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	options := store.CommitOptions{Prune: true, Sinks: []store.Sink{{Name: "all"}}}
+	with := func(items ...string) *finding.Finding {
+		return found("c", "cart", func(f *finding.Finding) { f.Items = items })
+	}
+	etl := found("c", "etl")
+	for i, step := range []struct {
+		findings []*finding.Finding
+		absent   finding.CloseReason
+		want     string
+	}{
+		{findings: []*finding.Finding{with(), etl}, want: "2 open cart"},
+		{findings: []*finding.Finding{with("app"), etl}},
+		{findings: []*finding.Finding{with("app", "debug"), etl}, want: "1 grew cart"},
+		{findings: []*finding.Finding{with("debug"), etl}},
+		{findings: []*finding.Finding{etl}, absent: finding.OutOfScope, want: "1 out_of_scope cart"},
+		{absent: finding.PolicyRemoved, want: "1 policy_removed etl"},
+	} {
+		result := resultOf(step.findings...)
+		result.Proof = func(finding.Open) finding.CloseReason { return step.absent }
+		record(t, db, "c", time.Time{}, result, options)
+		if got := drain(t, db, "all"); got != step.want {
+			t.Errorf("scan %d: %q, want %q", i, got, step.want)
+		}
+	}
+}
+
+func TestAFirstDigestLeadsWithWhatItsSinkShouldFixFirst(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	exposed := found("c", "web", func(f *finding.Finding) { f.Exposure = finding.Internet })
+	etl := found("c", "etl", func(f *finding.Finding) { f.Team = "data" })
+	sinks := []store.Sink{{Name: "all"}, {Name: "data", Teams: []string{"data"}}}
+	record(t, db, "c", time.Time{}, resultOf(found("c", "cart"), etl, exposed), store.CommitOptions{Sinks: sinks})
+	for sink, want := range map[string]string{"all": "web cart etl", "data": "etl"} {
+		var names []string
+		for _, p := range must(db.Claim(t.Context(), sink, time.Minute)).Digest.Priorities {
+			names = append(names, p.Resource.Name)
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%s is told to fix %q, want %q", sink, got, want)
+		}
+	}
+}

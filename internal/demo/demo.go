@@ -67,11 +67,14 @@ assay is auditing the cluster %[1]q every %[2]s.
   Or, in another terminal:
     export KUBECONFIG=%[4]s ASSAY_DATA_DIR=%[5]s
     %[6]s findings --cluster %[1]s
+    %[6]s paths
+    %[6]s who-can list secrets
     %[6]s trend --cluster %[1]s --since 5m --step %[2]s
     %[6]s trend --by team
     %[6]s readiness
 
-Workloads will now change, so that findings open and close. Ctrl-C removes everything.
+Workloads will now change, so that findings and a path to cluster-admin open and close.
+Ctrl-C removes everything.
 
 `, clusterName, options.interval, server.signInURL(), plane.Kubeconfig, dataDir, options.program, logPath)
 	return keepChanging(server.running, plane, history.Everything(), out)

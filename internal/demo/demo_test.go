@@ -25,18 +25,21 @@ func TestFindingsOpenAndCloseAndNothingIsLeft(t *testing.T) {
 	output, writer := io.Pipe()
 	go func() { writer.CloseWithError(run(ctx, options{program, "../../examples", time.Second}, writer)) }()
 
+	findingsMove := regexp.MustCompile(`[1-9]\d* closed(?s:.*)scan: [1-9]\d* opened`)
+	pathIsCut := regexp.MustCompile(`(?s)path opened: Deployment shop/storefront reaches cluster-admin.*its cut: ClusterRoleBinding storefront-debug: delete it` +
+		`.*storefront-debug is deleted.*path closed: Deployment shop/storefront`)
 	var transcript string
 	for lines := bufio.NewScanner(output); lines.Scan() || ctx.Err() == nil; {
 		if lines.Err() != nil {
 			t.Fatalf("%v\n%s", lines.Err(), transcript)
 		}
 		transcript += lines.Text() + "\n"
-		if strings.Count(transcript, "change: ") > len(changes()) && regexp.MustCompile(`[1-9]\d* closed(?s:.*)scan: [1-9]\d* opened`).MatchString(transcript) {
+		if strings.Count(transcript, "change: ") > len(changes()) && findingsMove.MatchString(transcript) && pathIsCut.MatchString(transcript) {
 			interrupt()
 		}
 	}
 	if ctx.Err() != context.Canceled || strings.Count(transcript, "scan: ") != strings.Count(transcript, "(complete)") {
-		t.Fatalf("findings did not close and open in complete scans:\n%s", transcript)
+		t.Fatalf("findings and a path did not open and close in complete scans:\n%s", transcript)
 	}
 	if response, err := http.Get(regexp.MustCompile(`http://[^/]+`).FindString(transcript)); err == nil {
 		_ = response.Body.Close()

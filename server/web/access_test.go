@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/finding"
 )
 
 func TestNobodyGetsAnything(t *testing.T) {
@@ -138,5 +139,26 @@ func TestSignInStaysOnThisSite(t *testing.T) {
 	got.want(t, http.StatusOK, "<h1>Policies")
 	if !strings.HasPrefix(got.header.Get("Content-Security-Policy"), "default-src 'none'") || got.header.Get("Cache-Control") != "no-store" {
 		t.Errorf("headers = %v", got.header)
+	}
+}
+
+func TestATeamGetsTheStatusThatTheTokenGets(t *testing.T) {
+	f := serve(t, testdb.URL(t))
+	f.record(t, time.Time{}, &finding.Result{
+		Status: finding.Complete, Findings: []*finding.Finding{cart()}, Namespaces: []string{"shop", "vault"}, SeenNamespaces: []string{"shop", "vault"},
+	})
+	for query, status := range map[string]string{"namespace=shop": "complete", "namespace=elsewhere": "partial"} {
+		for _, path := range []string{"/api/v1/findings?", "/api/v1/trend?", "/api/v1/priorities?", "/findings/export?format=json&"} {
+			for _, viewer := range []*client{f.withToken(), f.member("shop-devs")} {
+				got := viewer.get(path + query)
+				got.body = strings.ReplaceAll(got.body, `": "`, `":"`)
+				got.want(t, http.StatusOK, `"status":"`+status+`"`)
+			}
+		}
+	}
+	f.withToken().get("/api/v1/findings?team=chekout").want(t, http.StatusOK, `"status":"partial"`, "chekout")
+	f.withToken().get("/api/v1/scans").want(t, http.StatusOK, `"open":1`)
+	if got := f.member("shop-devs").get("/api/v1/scans"); strings.Contains(got.body, `"open"`) || strings.Contains(got.body, "vault") {
+		t.Errorf("a withheld count must be absent: %s", got.body)
 	}
 }

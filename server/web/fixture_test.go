@@ -107,14 +107,14 @@ func serveHistory(t *testing.T) *fixture {
 func (f *fixture) record(t *testing.T, at time.Time, result *finding.Result) {
 	t.Helper()
 	result.Proof = func(finding.Open) finding.CloseReason { return finding.Fixed }
-	result.Policies = []finding.Policy{
+	result.Policies = append(result.Policies, []finding.Policy{
 		{Name: "pod-security", Kind: "PodSecurity", State: finding.Evaluated, Matched: 9, Rules: []finding.Rule{
 			{Name: "privileged", Severity: finding.Critical, State: finding.Evaluated, Description: "It owns its node.", Caution: "It may need its devices.", Judged: 9},
 			{Name: "hostPorts", Severity: finding.High, State: finding.Evaluated, Judged: 9},
 		}},
 		{Name: "vault-policy", Kind: "AuditPolicy", State: finding.Evaluated, Rules: []finding.Rule{{Name: "vault-rule", Severity: finding.Critical, State: finding.Evaluated}}},
 		{Name: "vault-scaling", Kind: "ValidatingAdmissionPolicy", State: finding.NotAuditable, Reason: "matches only deployments/scale"},
-	}
+	}...)
 	lease := must(f.db.Acquire(t.Context(), store.LeaseRequest{ClusterUID: "prod", Name: "prod", Backdate: at, Wait: true}))
 	defer lease.Release()
 	must(lease.Commit(t.Context(), result, store.CommitOptions{Prune: true}))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -21,7 +22,7 @@ func (v *visit) paths(ctx context.Context) error {
 	filter := v.query.filter
 	filter.PathsOnly = true
 	// The warning about coverage must also say where no scan looked for paths.
-	v.query.filter.Policies = []string{"attack-paths"}
+	v.query.filter.Policies = []string{access.PolicyName}
 	return v.show(ctx, "paths", "Paths", &p,
 		func(ctx context.Context) (err error) {
 			p.FindingPage, err = v.reader.Findings(ctx, filter, store.Worst, store.Page{Limit: pathsPerPage, Cursor: v.query.page.Cursor})

@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/kubeassay/assay/scanner/access"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -141,7 +143,9 @@ func (w *world) writeScans(ctx context.Context, tx pgx.Tx) error {
 
 func (w *world) writePolicies(ctx context.Context, tx pgx.Tx) error {
 	var batch pgx.Batch
-	for _, policy := range w.policies {
+	// The made-up clusters have no paths, and must not seem never to have been searched for any.
+	paths := finding.Policy{Name: access.PolicyName, Kind: access.PolicyKind, State: finding.Evaluated, Source: "built-in", Rules: access.Rules()}
+	for _, policy := range append(slices.Clone(w.policies), paths) {
 		batch.Queue(`INSERT INTO assay.policy (cluster_id, since, kind, name, digest, definition) SELECT unnest($1::int[]), $2, $3, $4, 0, $5`,
 			w.clusterIDs, w.timeOf(0), policy.Kind, policy.Name, policy)
 	}

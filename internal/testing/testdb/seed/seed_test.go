@@ -16,7 +16,7 @@ func TestSampleHasTheSizesAskedForAndAgreesWithItself(t *testing.T) {
 		`SELECT sum(opened) FROM assay_v1.scans`:                                       options.Spans,
 		`SELECT sum(open) FROM assay_v1.trend(now(), now(), '1d')`:                     options.Open,
 		`SELECT sum(open) FROM assay_v1.trend_slice(now(), now(), '1d', by => 'team')`: options.Open,
-		`SELECT count(*) FROM assay_v1.policies`:                                       options.Policies * len(options.Clusters),
+		`SELECT count(*) FROM assay_v1.policies`:                                       (options.Policies + 1) * len(options.Clusters),
 		`SELECT count(*) FROM assay_v1.clusters WHERE stale`:                           1,
 		`SELECT count(*) FROM assay_v1.clusters WHERE status = 'partial'`:              1,
 		`SELECT count(DISTINCT name) FROM assay_v1.exceptions WHERE matched <> 0`:      3,
