@@ -138,7 +138,10 @@ func (s *slot) withholdSecrets(j *judgement, object *snapshot.Object) {
 			v.Message = cmp.Or(s.rule(v.Rule).Description, "the rule is broken; its message is withheld, as it may quote a Secret")
 		}
 		v.Patch = nil
-		v.Items = nil
+		if len(v.Items) > 0 {
+			// Without any item, an exception that lists items would cover whatever offends.
+			v.Items = []string{finding.Withheld}
+		}
 		v.Field = ""
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/policy/match"
 )
 
 // ExceptionSpec is the spec of an AuditException.
@@ -107,7 +108,7 @@ func (e *exception) Covers(in *policy.Input) bool {
 	}
 	byNamespace := m.IncludedNamespaces != nil || m.ExcludedNamespaces != nil || m.NamespaceSelector != nil
 	if byNamespace && in.Object.Namespace == "" && !in.Object.Type.IsNamespace() &&
-		!slices.ContainsFunc(e.matcher.kinds, func(entry kindEntry) bool { return slices.Contains(entry.kinds, in.Object.Type.Kind) }) {
+		!slices.ContainsFunc(e.matcher.types.Entries, func(entry match.KindEntry) bool { return slices.Contains(entry.Kinds, in.Object.Type.Kind) }) {
 		return false
 	}
 	_, matched := e.matcher.Check(in)

@@ -57,13 +57,9 @@ func (n *Names) empty() bool { return len(n.Values)+len(n.Regex) == 0 }
 type matcher struct {
 	match.All
 	types match.Types
-	// kinds are the entries as they were written, for an exception to see which kinds it names.
-	kinds []kindEntry
 	// unauditable says why the block can match no stored object, if so.
 	unauditable string
 }
-
-type kindEntry struct{ kinds []string }
 
 const matchPath = "spec.match"
 
@@ -131,7 +127,6 @@ func (m *matcher) addKinds(spec Match) error {
 			return document.Fieldf(fmt.Sprintf("%s.kinds[%d].kinds", matchPath, i), "Kubernetes has no kind %q", kind)
 		}
 		m.types.Entries = append(m.types.Entries, match.KindEntry{HasGroup: holds, Kinds: given.Kinds})
-		m.kinds = append(m.kinds, kindEntry{given.Kinds})
 	}
 	if len(m.types.Entries) > 0 {
 		m.All = append(m.All, match.ByType("request.kind.kind", func(t *snapshot.Type) bool {
