@@ -36,6 +36,9 @@ func newWhoCanCommand() *cobra.Command {
 			if request.Verb == "" || request.Resource.Resource+request.URL == "" {
 				return errors.New("name a verb and a resource, such as: list secrets")
 			}
+			if strings.Contains(request.Subresource, ".") {
+				return fmt.Errorf("%q: the group comes before the subresource, as in deployments.apps/scale", args[1])
+			}
 			if len(args) == 3 {
 				request.Name = args[2]
 			}

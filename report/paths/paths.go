@@ -32,7 +32,7 @@ type Options struct {
 func Paths(r *access.Report, gaps []finding.Gap, options Options) answer.Answer {
 	covered := coverage.OfGaps(gaps)
 	if !options.SecretsRead {
-		covered.Limits = append(covered.Limits, "Secrets are not read, so a path through a token Secret that already exists is not shown.")
+		covered.Limits = append(covered.Limits, "Secrets are not read, so a path through a token Secret that already exists, or a named one that is missing, is not shown.")
 	}
 	return answer.Answer{
 		Value:    r,

@@ -13,18 +13,23 @@ import (
 // place is a namespace and a name. Either is empty for any.
 type place struct{ namespace, name string }
 
+// everythingIn is the place of all that a scope holds.
+func everythingIn(s scope) place {
+	if s.isWide() {
+		return place{}
+	}
+	return place{namespace: string(s)}
+}
+
 // placesOf lists what a permit in a scope is for.
 func placesOf(s scope, names rbac.Names) []place {
-	namespace := string(s)
-	if s.isWide() {
-		namespace = ""
-	}
+	all := everythingIn(s)
 	if names.All {
-		return []place{{namespace: namespace}}
+		return []place{all}
 	}
 	var places []place
 	for _, name := range names.Only {
-		places = append(places, place{namespace, name})
+		places = append(places, place{all.namespace, name})
 	}
 	return places
 }
@@ -143,6 +148,11 @@ func (x *indexes) addAccounts(i *inventory.Inventory, resolver *rbac.Resolver) {
 	}
 	for _, namespace := range i.Namespaces {
 		existing = append(existing, rbac.Account(namespace.Name, "default"))
+	}
+	if !i.Catalog.HoldsAll { // Files need not hold the accounts that their pods run as.
+		for _, p := range x.allPods {
+			existing = append(existing, rbac.Account(p.namespace.Name, p.Account))
+		}
 	}
 	for _, identity := range resolver.Identities() {
 		_, exists := x.noAutomount[identity]

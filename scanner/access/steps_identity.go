@@ -5,10 +5,10 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubeassay/assay/scanner/access/graph"
-	"github.com/kubeassay/assay/scanner/access/inventory"
 	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -35,72 +35,6 @@ func tokenRequest(b *builder, v graph.Vertex, g grant) {
 	b.stepsFor("token-request", v, g, requestTokens, func(p *permit) []graph.Vertex {
 		return b.accountsIn(b.accounts, g.scope, p.names, "That gives a token of %s.")
 	})
-}
-
-// readTokenSecret is reading a Secret that holds a token.
-func readTokenSecret(b *builder, v graph.Vertex, g grant) {
-	b.stepsFor("token-secret", v, g, readSecrets, func(p *permit) []graph.Vertex {
-		return setsOf(b, "token Secrets", b.tokenSecrets, g.scope, p.names, func(v graph.Vertex, secret *inventory.TokenSecret) {
-			b.then(v, b.identity(secret.Account), func(t *text) { t.say("%s is a token of %s.", secret.Resource, secret.Account.Resource()) })
-		})
-	})
-}
-
-// makeTokenSecret is creating a Secret that Kubernetes fills with a token, and reading it.
-func makeTokenSecret(b *builder, h *holder) {
-	creates := h.having(createSecrets)
-	if len(creates) == 0 {
-		return
-	}
-	add := func(in scope, first held, others ...[]held) {
-		for _, to := range b.accountsIn(b.accounts, in, rbac.Names{All: true}, "Kubernetes fills a new Secret with a token of %s.") {
-			b.jointStep("token-secret", h, to, nil, first, others...)
-		}
-	}
-	reads := h.having(readSecrets)
-	forPairs(creates, where(reads, func(way held) bool { return way.names.All }), func(in scope, first held, reads []held) { add(in, first, reads) })
-
-	deletes := byScope(h.having(deleteSecrets))
-	known := map[scope]replaceable{}
-	forPairs(creates, where(reads, func(way held) bool { return !way.names.All }), func(in scope, first held, reads []held) {
-		if _, found := known[in]; !found {
-			known[in] = findReplaceable(reads, deletes.in(in))
-		}
-		if r := known[in]; first.names.All || r.hasAny(first) {
-			add(in, first, r.reads, r.deletes)
-		}
-	})
-}
-
-// replaceable is the Secrets that can be read by name and deleted, and the rights that do so. A
-// Secret that a role names is taken to exist, and its type can change only if it is deleted first.
-type replaceable struct {
-	names          map[string]bool
-	reads, deletes []held
-}
-
-func findReplaceable(reads, deletes []held) replaceable {
-	deletable := map[string]bool{}
-	deletesAny := false
-	for _, way := range deletes {
-		deletesAny = deletesAny || way.names.All
-		for _, name := range way.names.Only {
-			deletable[name] = true
-		}
-	}
-	r := replaceable{names: map[string]bool{}}
-	for _, way := range reads {
-		for _, name := range way.names.Only {
-			r.names[name] = deletesAny || deletable[name]
-		}
-	}
-	r.reads = where(reads, r.hasAny)
-	r.deletes = where(deletes, func(way held) bool { return way.names.All || r.hasAny(way) })
-	return r
-}
-
-func (r replaceable) hasAny(way held) bool {
-	return slices.ContainsFunc(way.names.Only, func(name string) bool { return r.names[name] })
 }
 
 // makeAccount is creating an account that a binding names and that does not exist, and then using it.
@@ -130,9 +64,27 @@ func impersonate(b *builder, v graph.Vertex, g grant) {
 	b.stepsFor("impersonate", v, g, impersonateAccounts, func(p *permit) []graph.Vertex {
 		return slices.Concat(
 			b.accountsIn(b.accounts, g.scope, p.names, "That includes %s."),
-			b.accountsIn(b.missingAccounts, g.scope, p.names, "That includes %s, which need not exist."))
+			b.accountsIn(b.missingAccounts, g.scope, p.names, "That includes %s, which need not exist."),
+			[]graph.Vertex{b.accountGroupsIn(g.scope)})
 	})
 	b.stepsFor("impersonate", v, g, impersonateUsers, func(p *permit) []graph.Vertex { return b.named(rbacv1.UserKind, p.names) })
+}
+
+// accountGroupsIn gives the vertex of the groups that a scope's accounts are in, whatever their names.
+func (b *builder) accountGroupsIn(s scope) graph.Vertex {
+	where := everythingIn(s)
+	return b.set("groups of accounts", where, func(v graph.Vertex) {
+		groups := []rbac.Subject{rbac.Group(serviceaccount.MakeNamespaceGroupName(where.namespace))}
+		if s.isWide() {
+			groups = slices.DeleteFunc(slices.Clone(b.resolver.Identities()), func(subject rbac.Subject) bool {
+				return subject.IsAccount() || subject.Home() == ""
+			})
+			groups = append(groups, rbac.Group(serviceaccount.AllServiceAccountsGroup))
+		}
+		for _, group := range groups {
+			b.then(v, b.identity(group), func(t *text) { t.say("Such an account need not exist, and is in %s.", group.Resource()) })
+		}
+	})
 }
 
 // impersonateGroup also needs someone to be, as a request cannot be made by a group alone.

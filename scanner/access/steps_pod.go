@@ -102,8 +102,8 @@ func (b *builder) hostMountsOf(p *pod) []hostMount {
 	var mounts []hostMount
 	for _, mount := range p.Mounts {
 		// Monitoring agents mount the whole node this way. The socket and the pods' volumes lie
-		// below, but only root can open them.
-		if mount.HostPath == "/" && mount.SubPath == "" && !mount.Writable && mount.NeverRoot {
+		// below, but the user nobody cannot open them.
+		if mount.HostPath == "/" && mount.SubPath == "" && !mount.Writable && mount.AsNobody {
 			continue
 		}
 		if mount.HostPath != "" {

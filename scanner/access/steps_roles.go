@@ -163,7 +163,18 @@ func reaches(way held, object rbac.Ref) bool {
 	return way.scope == cluster || object.Namespace != "" && way.scope.covers(object.Namespace)
 }
 
-// escalate is widening a role that one holds. Without the verb, the API server refuses that.
+// withParts lists a role, and the ClusterRoles whose rules it gathers.
+func (b *builder) withParts(ref rbac.Ref) []rbac.Ref {
+	refs := []rbac.Ref{ref}
+	if role := b.resolver.Get(ref); role != nil {
+		for _, part := range b.resolver.Parts(role) {
+			refs = append(refs, part.Ref)
+		}
+	}
+	return refs
+}
+
+// escalate is widening a role that one holds, or a part of it. Without the verb, the API server refuses that.
 func escalate(b *builder, h *holder) {
 	widen := func(escalates, writes []held, isClusterRole bool) {
 		if len(escalates) == 0 {
@@ -173,10 +184,15 @@ func escalate(b *builder, h *holder) {
 			if (bound.role.Namespace == "") != isClusterRole || bound.everything {
 				continue
 			}
-			isOnRole := func(way held) bool { return reaches(way, bound.role) && way.names.Has(bound.role.Name) }
-			b.jointStep("escalate", h, b.gaining(grant{b.everything, bound.scope}), func(t *text) {
-				t.say("So it can make the %s allow everything%s.", bound.role.AsRole(), t.where(bound.scope))
-			}, held{holding: bound, isOwn: isOwn}, where(escalates, isOnRole), where(writes, isOnRole))
+			for _, role := range b.withParts(bound.role) {
+				isOnRole := func(way held) bool { return reaches(way, role) && way.names.Has(role.Name) }
+				b.jointStep("escalate", h, b.gaining(grant{b.everything, bound.scope}), func(t *text) {
+					if role != bound.role {
+						t.say("The %s gathers the rules of the %s.", bound.role.AsRole(), role.AsRole())
+					}
+					t.say("So it can make the %s allow everything%s.", role.AsRole(), t.where(bound.scope))
+				}, held{holding: bound, isOwn: isOwn}, where(escalates, isOnRole), where(writes, isOnRole))
+			}
 		}
 	}
 	widen(where(h.having(escalateClusterRoles), gainsMore), h.having(writeClusterRoles), true)

@@ -73,6 +73,14 @@ func (b *builder) workloadRights(h *holder) []held {
 			}
 		}
 	}
+	for _, way := range h.having(changeMutatingWebhooks) {
+		for _, namespace := range b.Namespaces {
+			if len(namespace.Workloads) > 0 {
+				way.scope = scope(namespace.Name)
+				ways = append(ways, way)
+			}
+		}
+	}
 	return ownFirst(slices.Compact(ways))
 }
 

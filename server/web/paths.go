@@ -40,7 +40,7 @@ func (v *visit) paths(ctx context.Context) error {
 type chain struct {
 	Entry string
 	Links []link
-	Goal  finding.Goal
+	Goal  string
 	Cut   *finding.Cut
 }
 
@@ -51,7 +51,7 @@ type link struct {
 }
 
 func chainOf(path *finding.Path) chain {
-	c := chain{Entry: path.From.String(), Goal: path.To, Cut: path.Cut}
+	c := chain{Entry: path.From.String(), Goal: access.GoalText(path.To), Cut: path.Cut}
 	cut := -1
 	if path.Cut != nil {
 		// An object can make several steps so. The cut is drawn at the last, which is nearest to the goal.

@@ -62,6 +62,15 @@ func TestATeamSeesItsPathsWithoutOthersNames(t *testing.T) {
 	}
 }
 
+func TestAPathWithNoCutSaysSo(t *testing.T) {
+	path := storefrontPath()
+	path.Path.To = finding.Secrets
+	path.Path.Cut = nil
+	f := serve(t, testdb.URL(t))
+	f.record(t, time.Time{}, &finding.Result{Status: finding.Complete, Findings: []*finding.Finding{path}})
+	f.withToken().get("/paths").want(t, http.StatusOK, "<span>every Secret</span>", "no single change")
+}
+
 func TestNoPathIsNotClaimedWhereNoScanLookedForOne(t *testing.T) {
 	serveHistory(t).withToken().get("/paths").want(t, http.StatusOK, "no policy of this name was evaluated")
 }

@@ -56,9 +56,10 @@ type labelled struct {
 
 func findIn(namespace *inventory.Namespace, entries []*Entry, wall firewall, found map[*inventory.Pod][]*Entry) {
 	byLabel := map[[2]string][]labelled{}
+	replicas := singledOut(entries)
 	for _, workload := range namespace.Workloads {
 		for _, pod := range workload.Pods {
-			for _, set := range pod.Labels {
+			for _, set := range replicas.labelsOf(pod) {
 				if len(entries) > 0 {
 					for key, value := range set {
 						byLabel[[2]string{key, value}] = append(byLabel[[2]string{key, value}], labelled{pod, set})

@@ -23,9 +23,10 @@ type Inventory struct {
 	Accounts []*Account
 	Roles    []*rbac.Role
 	Bindings []*rbac.Binding
-	// TokenSecrets is empty unless SecretsRead is set.
+	// TokenSecrets and FreeSecrets are empty unless SecretsRead is set.
 	SecretsRead  bool
 	TokenSecrets []*TokenSecret
+	FreeSecrets  FreeSecrets
 	Volumes      []*Volume
 	Claims       []*Claim
 
@@ -73,6 +74,8 @@ type Pod struct {
 	Labels []labels.Set
 	// Names lists those of the pods' names that some role mentions.
 	Names []string
+	// StatefulSet names the one whose template this is, if any.
+	StatefulSet string
 	// ControlPlane is set for the static pods that kubeadm runs the control plane in.
 	ControlPlane bool
 }

@@ -44,6 +44,8 @@ type gathered struct {
 	previous labels.Set
 }
 
+type kindAndName struct{ kind, name string }
+
 type podKey struct {
 	owner  finding.Resource
 	digest [32]byte
@@ -70,7 +72,7 @@ func (r *namespaceReader) read(last *namespaceReader) {
 	r.replicas = map[uint64]*Spec{}
 	r.specs = map[[32]byte]*Spec{}
 	pods := map[podKey]*gathered{}
-	daemonSets := map[string]*Spec{}
+	controllers := map[kindAndName]*Spec{}
 	for _, object := range r.objects {
 		owner := r.topOwner(object)
 		r.addController(object, owner)
@@ -78,13 +80,13 @@ func (r *namespaceReader) read(last *namespaceReader) {
 			continue
 		}
 		t := r.template(object, owner != object.Resource(), last)
-		switch isPod := object.Type.IsPod(); {
+		switch {
 		case t.spec == nil:
 			continue
-		case object.Type.Kind == "DaemonSet":
-			daemonSets[object.Name] = t.spec
-		case isPod && object.Controller != nil && object.Controller.Kind == "DaemonSet":
-			t.spec = placedLike(t.spec, daemonSets[object.Controller.Name])
+		case !object.Type.IsPod():
+			controllers[kindAndName{object.Type.Kind, object.Name}] = t.spec
+		case object.Controller != nil:
+			t.spec = placedLike(t.spec, object.Controller.Kind, controllers[kindAndName{object.Controller.Kind, object.Controller.Name}])
 		}
 		// Pod Security refuses a template's pods, but does not stop those that exist.
 		if t.spec.MeetsEnforced || object.Type.IsPod() {
@@ -129,16 +131,23 @@ func (r *namespaceReader) decode(object *snapshot.Object, owned bool) template {
 	return t
 }
 
-// placedLike frees a DaemonSet's pod from the affinity that ties it to one node.
-func placedLike(pod, daemonSet *Spec) *Spec {
-	if pod.Placement.Affinity == nil {
+// placedLike frees a pod from what ties it to the node that it is on now: the affinity that a
+// DaemonSet gives each of its pods, or a node name that its controller's template does not have.
+// The template is nil where it is not known.
+func placedLike(pod *Spec, controllerKind string, template *Spec) *Spec {
+	placement := pod.Placement
+	switch {
+	case placement.NodeName != "" && template != nil:
+		placement = template.Placement
+	case placement.Affinity == nil || controllerKind != "DaemonSet":
 		return pod
+	case template != nil:
+		placement.Affinity = template.Placement.Affinity
+	default:
+		placement.Affinity = nil
 	}
 	freed := *pod
-	freed.Placement.Affinity = nil
-	if daemonSet != nil {
-		freed.Placement.Affinity = daemonSet.Placement.Affinity
-	}
+	freed.Placement = placement
 	return freed.seal()
 }
 
@@ -158,6 +167,7 @@ func (r *namespaceReader) gather(pods map[podKey]*gathered, object *snapshot.Obj
 		g.Names = append(g.Names, object.Name)
 	}
 	if object.Type.Kind == "StatefulSet" {
+		g.StatefulSet = object.Name
 		for name := range r.mentioned {
 			if IsNumbered(name, object.Name+"-") {
 				g.Names = append(g.Names, name)
@@ -214,7 +224,7 @@ func workloadsOf(pods map[podKey]*gathered) []*Workload {
 			workloads = append(workloads, &Workload{Owner: key.owner})
 		}
 		g := pods[key]
-		pod := &Pod{Spec: g.Spec, ControlPlane: g.ControlPlane, Names: slices.Compact(slices.Sorted(slices.Values(g.Names)))}
+		pod := &Pod{Spec: g.Spec, StatefulSet: g.StatefulSet, ControlPlane: g.ControlPlane, Names: slices.Compact(slices.Sorted(slices.Values(g.Names)))}
 		for _, text := range slices.Sorted(maps.Keys(g.labels)) {
 			pod.Labels = append(pod.Labels, g.labels[text])
 		}

@@ -57,6 +57,7 @@ func (r *Reader) Read(world *policy.World) (*Inventory, []finding.Gap) {
 	for need, table := range s.Tables {
 		if need.String() == "secrets" {
 			i.SecretsRead = table.Err == nil
+			i.FreeSecrets = freeSecrets(table.Objects, i.Roles)
 		}
 	}
 	declared := r.namespaces.read(s, kindsOf("", "Namespace"), readNamespace)

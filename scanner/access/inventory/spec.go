@@ -45,8 +45,8 @@ type Mount struct {
 	HostPath, Claim, ClaimPrefix string
 	SubPath                      string
 	Writable                     bool
-	// NeverRoot is set where the container cannot open what only root's user or group may.
-	NeverRoot bool
+	// AsNobody is set where the container can open only the node's files that everyone may.
+	AsNobody bool
 }
 
 func newSpec(pod *corev1.PodSpec, claimPrefixes map[string]string) *Spec {
@@ -68,7 +68,7 @@ func newSpec(pod *corev1.PodSpec, claimPrefixes map[string]string) *Spec {
 	for i := range containers {
 		s.addContainer(&containers[i])
 		for _, mount := range containers[i].VolumeMounts {
-			seen := Mount{SubPath: mount.SubPath, Writable: !mount.ReadOnly, NeverRoot: isNeverRoot(pod, &containers[i])}
+			seen := Mount{SubPath: mount.SubPath, Writable: !mount.ReadOnly, AsNobody: runsAsNobody(pod, &containers[i])}
 			if prefix, found := claimPrefixes[mount.Name]; found {
 				seen.ClaimPrefix = prefix
 				s.Mounts = append(s.Mounts, seen)
@@ -107,7 +107,7 @@ func (s *Spec) addContainer(c *corev1.Container) {
 		}
 		if security.Capabilities != nil {
 			for _, added := range security.Capabilities.Add {
-				s.Capabilities = append(s.Capabilities, strings.TrimPrefix(strings.ToUpper(string(added)), "CAP_"))
+				s.Capabilities = append(s.Capabilities, capabilityName(added))
 			}
 		}
 	}
@@ -123,14 +123,31 @@ func (s *Spec) addContainer(c *corev1.Container) {
 	}
 }
 
-// isNeverRoot needs the spec to say all of it, as an image's own user and group are not known.
-func isNeverRoot(pod *corev1.PodSpec, container *corev1.Container) bool {
+// runsAsNobody needs the spec to say all of it, as an image's own user is not known. Any other user
+// or group may be one that owns the runtime's socket on the node.
+func runsAsNobody(pod *corev1.PodSpec, container *corev1.Container) bool {
+	const nobody = 65534
 	shared := cmp.Or(pod.SecurityContext, &corev1.PodSecurityContext{})
 	own := cmp.Or(container.SecurityContext, &corev1.SecurityContext{})
-	isNotZero := func(id *int64) bool { return id != nil && *id != 0 }
+	isNobody := func(id *int64) bool { return id != nil && *id == nobody }
+	hasOtherGroups := len(shared.SupplementalGroups) > 0 || shared.FSGroup != nil && !isNobody(shared.FSGroup)
 	mayEscalate := own.AllowPrivilegeEscalation == nil || *own.AllowPrivilegeEscalation
-	hasRootGroup := len(shared.SupplementalGroups) > 0 || shared.FSGroup != nil && *shared.FSGroup == 0
-	return isNotZero(cmp.Or(own.RunAsUser, shared.RunAsUser)) && isNotZero(cmp.Or(own.RunAsGroup, shared.RunAsGroup)) && !mayEscalate && !hasRootGroup
+	return isNobody(cmp.Or(own.RunAsUser, shared.RunAsUser)) && isNobody(cmp.Or(own.RunAsGroup, shared.RunAsGroup)) &&
+		!hasOtherGroups && !mayEscalate && !mayOverrideFileModes(own.Capabilities)
+}
+
+// mayOverrideFileModes counts the runtime's default capabilities too, which a program in the image can take up.
+func mayOverrideFileModes(capabilities *corev1.Capabilities) bool {
+	if capabilities == nil || !slices.Contains(capabilities.Drop, "ALL") {
+		return true
+	}
+	return slices.ContainsFunc(capabilities.Add, func(added corev1.Capability) bool {
+		return slices.Contains([]string{"ALL", "DAC_OVERRIDE", "DAC_READ_SEARCH", "SETGID", "SETUID", "SYS_ADMIN"}, capabilityName(added))
+	})
+}
+
+func capabilityName(capability corev1.Capability) string {
+	return strings.TrimPrefix(strings.ToUpper(string(capability)), "CAP_")
 }
 
 func (s *Spec) addMount(mount Mount, volume *corev1.VolumeSource) {

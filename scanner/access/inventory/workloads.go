@@ -11,6 +11,7 @@ import (
 	checks "k8s.io/pod-security-admission/policy"
 
 	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
@@ -30,7 +31,8 @@ func (w *workloadReader) read(s *source, topOwner func(*snapshot.Object) finding
 		w.seed = maphash.MakeSeed()
 		w.evaluator, _ = checks.NewEvaluator(checks.DefaultChecks(), nil) // It fails only for checks that are not valid.
 	}
-	if mentioned := mentionedNames(i); w.catalog != s.Catalog || !maps.Equal(mentioned, w.mentioned) {
+	mentioned := mentionedNames(i.Roles, mayBeGenerated)
+	if w.catalog != s.Catalog || !maps.Equal(mentioned, w.mentioned) {
 		w.catalog = s.Catalog
 		w.mentioned = mentioned
 		w.last = nil
@@ -93,7 +95,7 @@ func readersFor(s *source, declared []*Namespace, i *Inventory) map[string]*name
 			readerOf(binding.Namespace)
 		}
 		for _, subject := range binding.Subjects {
-			if namespace := subject.Identity().Namespace; namespace != "" {
+			if namespace := subject.Home(); namespace != "" {
 				readerOf(namespace)
 			}
 		}
@@ -104,12 +106,12 @@ func readersFor(s *source, declared []*Namespace, i *Inventory) map[string]*name
 	return readers
 }
 
-// mentionedNames gives the resourceNames of all rules that could be about pods or ReplicaSets.
-func mentionedNames(i *Inventory) map[string]bool {
+// mentionedNames gives the resourceNames of all rules that are about some resources.
+func mentionedNames(roles []*rbac.Role, isAbout func(resource string) bool) map[string]bool {
 	names := map[string]bool{}
-	for _, role := range i.Roles {
+	for _, role := range roles {
 		for _, rule := range role.Rules {
-			if len(rule.ResourceNames) > 0 && slices.ContainsFunc(rule.Resources, mayBeGenerated) {
+			if len(rule.ResourceNames) > 0 && slices.ContainsFunc(rule.Resources, isAbout) {
 				for _, name := range rule.ResourceNames {
 					names[name] = true
 				}

@@ -40,6 +40,16 @@ func (s Subject) Identity() Subject {
 	return s
 }
 
+// Home is the namespace of an account, or of the group that holds one namespace's accounts. It is
+// empty for any other subject.
+func (s Subject) Home() string {
+	namespace, found := strings.CutPrefix(s.Name, serviceaccount.ServiceAccountGroupPrefix)
+	if found && s.Kind == rbacv1.GroupKind {
+		return namespace
+	}
+	return s.Identity().Namespace
+}
+
 // Groups are those that the API server puts the subject in, or every member of it, whoever signs them in.
 func (s Subject) Groups() []Subject {
 	authenticated := Group(user.AllAuthenticated)
