@@ -13,9 +13,10 @@ UPDATE assay.cluster c SET uid_from_name = coalesce(uid = name, false),
     SELECT CASE WHEN bool_and(detail ? 'location') THEN false WHEN NOT bool_or(detail ? 'location') THEN true END
     FROM assay.open_span WHERE cluster_id = c.id) END;
 
--- Version 1 recorded no audit, and the policies in force show what it was.
+-- Version 1 recorded no audit, and the policies in force show what it was. They do not show the
+-- version of Pod Security, so the oldest is taken, which any scan covers.
 UPDATE assay.cluster c SET audit = jsonb_strip_nulls(jsonb_build_object(
-    'podSecurity', p.pod_security, 'packs', p.packs, 'clusterPolicies', p.from_cluster, 'filePolicies', p.files,
+    'podSecurity', p.pod_security || ':v1.0', 'packs', p.packs, 'clusterPolicies', p.from_cluster, 'filePolicies', p.files,
     'namespaces', CASE WHEN NOT p.everywhere THEN (
       SELECT jsonb_agg(DISTINCT n) FROM assay.policy, jsonb_array_elements_text(definition -> 'namespaces') n
       WHERE cluster_id = c.id AND until IS NULL) END))
@@ -63,6 +64,14 @@ FROM (SELECT cluster_id, namespace, team, min(since) AS since FROM assay.state G
   LATERAL (VALUES ('namespace', namespace), ('team', team)) n (kind, name)
 GROUP BY 1, 2, 3;
 
+-- The deadlines that have been replaced, so that changing one does not rewrite what was overdue.
+CREATE TABLE assay.former_deadline (
+  severity smallint NOT NULL,
+  until    timestamptz NOT NULL,
+  within   interval, -- null where there was none
+  PRIMARY KEY (severity, until)
+);
+
 ------------------------------------------------------------------------------------------------
 -- Scans
 
@@ -70,7 +79,8 @@ GROUP BY 1, 2, 3;
 -- for the rows of version 1, in which one that left out a part of the audit did not.
 ALTER TABLE assay.scan DROP pruning, DROP scheduled,
   ADD policies_unread  boolean NOT NULL DEFAULT false,
-  ADD policies_not_run int;
+  ADD policies_not_run int,
+  ADD teams_left_out   text[] CHECK (array_position(teams_left_out, NULL) IS NULL); -- they have a namespace that it did not read
 
 UPDATE assay.scan s SET policies_not_run = (
   SELECT count(*) FROM assay.policy WHERE cluster_id = s.cluster_id AND until IS NULL AND definition ->> 'state' <> 'evaluated')
@@ -161,6 +171,13 @@ FROM assay.past_state WHERE exception_expires < until;
 
 CREATE VIEW assay_v1.former_names AS SELECT cluster_id, name AS cluster, until FROM assay.former_name;
 
+CREATE FUNCTION assay_v1.deadlines_at(at timestamptz) RETURNS SETOF assay_v1.deadlines
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 5 AS $$
+  SELECT (assay_v1.severities())[n], CASE WHEN f.severity IS NULL THEN d.within ELSE f.within END, n::smallint
+  FROM generate_series(1, 5) n LEFT JOIN assay.deadline d ON d.severity = n
+  LEFT JOIN LATERAL (SELECT * FROM assay.former_deadline WHERE severity = n AND until > $1 ORDER BY until LIMIT 1) f ON true
+$$;
+
 CREATE VIEW assay_v1.seen AS SELECT cluster_id, kind, name, since FROM assay.seen;
 
 DO $$
@@ -191,6 +208,7 @@ DECLARE
   last_moment CONSTANT text := 'coalesce(s.until, now())';
   any_urgency CONSTANT text := 'coalesce(s.urgency, CASE WHEN s.severity <= 2 THEN 100000 ELSE 0 END + 6 - s.severity)';
   asked CONSTANT text := 'CASE WHEN isfinite($1) THEN $1 ELSE now() END';
+  due CONSTANT text := '(s.first_opened_at + (ARRAY(SELECT within FROM assay_v1.deadlines_at($1) ORDER BY severity_order))[s.severity_order])';
   v record;
 BEGIN
   FOR v IN SELECT * FROM (VALUES
@@ -211,13 +229,13 @@ BEGIN
       SELECT s.fingerprint,
         coalesce((SELECT jsonb_object_agg(cluster_id, cluster ORDER BY until DESC) FROM assay_v1.former_names WHERE until > $1) ->> s.cluster_id::text, s.cluster),
         s.policy, s.rule, s.severity, s.result, s.api_group, s.kind, s.namespace, s.name, s.team, s.message, %1$s, s.opened_at,
-        s.closed_at, s.close_reason, s.policy_kind, s.reopened, s.due_at, %2$s, s.detail, s.cluster_id, s.severity_order, s.since, s.until,
-        s.instance, s.first_opened_at, coalesce(NOT %1$s AND s.due_at < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency
+        s.closed_at, s.close_reason, s.policy_kind, s.reopened, %4$s, %2$s, s.detail, s.cluster_id, s.severity_order, s.since, s.until,
+        s.instance, s.first_opened_at, coalesce(NOT %1$s AND %4$s < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency
       FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
         AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.clusters WHERE kept_from > $1))
     $body$ $function$,
     format(excepted, asked),
-    (SELECT string_agg(format(exception, asked, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)), asked);
+    (SELECT string_agg(format(exception, asked, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)), asked, due);
 END $$;
 
 -- Every opening, closing and gain of an item, with the state that the finding had then.
@@ -256,12 +274,14 @@ CREATE FUNCTION assay_v1.coverage_at(at timestamptz)
 RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamptz,
   last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
   kept_from timestamptz, retired_at timestamptz, cluster_id int,
-  health text, present_name text, namespaces text[], excluded text[], policies_not_run int, policies_unread boolean)
+  health text, present_name text, namespaces text[], excluded text[], policies_not_run int, policies_unread boolean,
+  teams_left_out text[])
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
   SELECT k.*,
     CASE WHEN k.retired_at IS NOT NULL THEN 'retired' WHEN k.failed_at IS NOT NULL THEN 'failing'
       WHEN k.status IS NULL THEN 'unscanned' WHEN k.stale THEN 'silent' ELSE k.status END,
-    c.name, coalesce(s.namespaces, '{}'), coalesce(s.excluded, '{}'), s.policies_not_run, coalesce(s.policies_unread, false)
+    c.name, coalesce(s.namespaces, '{}'), coalesce(s.excluded, '{}'), s.policies_not_run, coalesce(s.policies_unread, false),
+    coalesce(s.teams_left_out, '{}')
   FROM assay_v1.clusters_at($1) k JOIN assay.cluster c ON c.id = k.cluster_id
   LEFT JOIN assay.scan s ON (s.cluster_id, s.id) = (k.cluster_id, k.scan_id)
 $$;
@@ -437,8 +457,7 @@ RETURNS TABLE (key text, fixed bigint, median interval, p90 interval,
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
 DECLARE
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
-  due CONSTANT timestamptz[] := ARRAY(
-    SELECT "to" - d.within FROM generate_series(1, 5) n LEFT JOIN assay.deadline d ON d.severity = n ORDER BY n);
+  due CONSTANT timestamptz[] := ARRAY(SELECT "to" - within FROM assay_v1.deadlines_at("to") ORDER BY severity_order);
 BEGIN
   RETURN QUERY EXECUTE format($query$
     SELECT %2$s, coalesce(f.n, 0), justify_hours(f.p[1] * interval '1s'), justify_hours(f.p[2] * interval '1s'),
@@ -501,12 +520,21 @@ DECLARE
   -- Files and a live cluster can be given one name, and must not share an identity.
   other_uid CONSTANT text := CASE WHEN is_live THEN 'live:' ELSE 'files:' END || wanted;
   new_uid text;
+  candidates assay.cluster[];
   known assay.cluster;
 BEGIN
   IF given_uid IS NULL THEN
-    SELECT * INTO known FROM assay.cluster
-    WHERE uid IS NOT NULL AND coalesce(live, is_live) = is_live AND (is_live AND name = wanted OR uid IN (wanted, other_uid))
-    ORDER BY name = wanted DESC LIMIT 1;
+    -- A cluster that wanted a name which was taken has the one that free_name gave it.
+    candidates := ARRAY(SELECT c FROM assay.cluster c
+      WHERE uid IS NOT NULL AND coalesce(live, is_live) = is_live AND (is_owner OR login = session_user)
+        AND (uid IN (wanted, other_uid) OR is_live AND name IN (wanted, wanted || '-' || left(split_part(uid, ':', 1), 8), wanted || '-' || md5(uid)))
+      ORDER BY retired_at IS NOT NULL, name = wanted DESC);
+    IF is_live AND (candidates[2]).id IS NOT NULL AND (candidates[2]).retired_at IS NULL THEN
+      RAISE invalid_parameter_value USING MESSAGE = format(
+        'the clusters %s and %s were both given the name %s, and this one''s UID cannot be read: let assay read the namespace kube-system, or pass --cluster-uid',
+        (candidates[1]).name, (candidates[2]).name, wanted);
+    END IF;
+    known := candidates[1];
   ELSE
     SELECT * INTO known FROM assay.cluster WHERE given_uid IN (uid, live_uid);
     IF known.id IS NULL AND named AND is_live THEN

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -28,6 +29,8 @@ const (
 type Baseline struct {
 	// Keys leave out the cluster, so that a baseline survives a renamed or rebuilt one.
 	known map[finding.Key]baselined
+	// names has the names of the objects in known, by the rest of their keys.
+	names map[finding.Key][]string
 }
 
 // baselined is how bad a finding was in the baseline.
@@ -64,7 +67,7 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if earlier.Findings == nil {
 		return nil, fmt.Errorf("%s: no list of findings; %s", path, hint)
 	}
-	baseline := &Baseline{known: make(map[finding.Key]baselined, len(earlier.Findings))}
+	baseline := &Baseline{known: make(map[finding.Key]baselined, len(earlier.Findings)), names: map[finding.Key][]string{}}
 	for i, f := range earlier.Findings {
 		if f.Policy == "" || f.Resource.Kind == "" || f.Severity.Rank() == 0 {
 			return nil, fmt.Errorf("%s: finding %d lacks a policy, a resource or a severity; %s", path, i+1, hint)
@@ -73,7 +76,9 @@ func ReadBaseline(path string) (*Baseline, error) {
 		if f.Exception == nil {
 			identity := finding.Finding{PolicyKind: f.PolicyKind, Policy: f.Policy, Rule: f.Rule, Instance: f.Instance, Resource: f.Resource}
 			slices.Sort(f.Items)
-			baseline.known[joined(identity.Key())] = baselined{f.Items, f.Severity, f.Result}
+			key := joined(identity.Key())
+			baseline.known[key] = baselined{f.Items, f.Severity, f.Result}
+			baseline.names[renamed(key, "")] = append(baseline.names[renamed(key, "")], key.Name)
 		}
 	}
 	return baseline, nil
@@ -98,14 +103,33 @@ func joined(key finding.Key) finding.Key {
 	return key
 }
 
+func renamed(key finding.Key, name string) finding.Key {
+	key.Name = name
+	return key
+}
+
+// find takes a member for its series, since the reports of version 0.1 list each member.
+func (b *Baseline) find(key finding.Key, series bool) (baselined, bool) {
+	was, found := b.known[key]
+	if found || !series {
+		return was, found
+	}
+	for _, name := range b.names[renamed(key, "")] {
+		if strings.HasPrefix(name, key.Name) {
+			return b.known[renamed(key, name)], true
+		}
+	}
+	return was, false
+}
+
 // IsNew reports whether the baseline lacks the finding, or holds it as milder than it is now or without one of its items.
 func (b *Baseline) IsNew(f *finding.Finding) bool {
 	if b == nil {
 		return true
 	}
-	was, found := b.known[joined(f.Key())]
+	was, found := b.find(joined(f.Key()), f.Series)
 	if !found {
-		was, found = b.known[joined(f.FormerKey())]
+		was, found = b.find(joined(f.FormerKey()), f.Series)
 	}
 	return !found || !was.severity.AtLeast(f.Severity) || was.result != f.Result || len(finding.NewItems(was.items, f.Items)) > 0
 }

@@ -29,7 +29,7 @@ func Document(text string) (*template.Template, error) {
 func TemplateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"number": Number, "count": Count, "moment": Moment, "day": Day, "age": Age, "text": Printable,
-		"rule": ruleID, "problem": Problem, "terms": Terms, "severities": finding.Severities,
+		"rule": plainRuleID, "problem": Problem, "terms": Terms, "severities": finding.Severities,
 	}
 }
 
@@ -47,6 +47,7 @@ func writeHTML(out *bufio.Writer, r *Report, options Options) error {
 	if err != nil {
 		return err
 	}
+	document.Funcs(template.FuncMap{"rule": r.ruleID})
 	rows := &htmlRows{report: r, out: newSpool()}
 	d, err := r.digest(0, rows.add)
 	if err != nil {
@@ -77,7 +78,7 @@ type htmlRows struct {
 func (h *htmlRows) add(e Entry) error {
 	if key := ruleKey(e.Finding); key != h.rule {
 		h.rule = key
-		fmt.Fprintf(h.out, `<tr class="group"><th colspan="2"><span class="tag %[1]s">%[1]s</span> %[2]s`, escape(string(e.Severity)), escape(ruleID(e.Finding)))
+		fmt.Fprintf(h.out, `<tr class="group"><th colspan="2"><span class="tag %[1]s">%[1]s</span> %[2]s`, escape(string(e.Severity)), escape(h.report.ruleID(e.Finding)))
 		h.aside("", h.report.description(e.Finding))
 		h.aside("Fix: ", e.Remediation)
 		_, _ = h.out.WriteString("</th></tr>\n")

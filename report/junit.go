@@ -54,7 +54,7 @@ func writeJUnit(out *bufio.Writer, r *Report, _ Options) error {
 	}
 	first := true
 	err := r.each(func(e Entry) error {
-		if name := Printable(ruleID(e.Finding)); first || name != suite.Name || suite.Tests == junitSuiteSize {
+		if name := Printable(r.ruleID(e.Finding)); first || name != suite.Name || suite.Tests == junitSuiteSize {
 			if err := flush(); err != nil {
 				return err
 			}

@@ -60,7 +60,7 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 }
 
 func (r *Report) markdownRule(g *group, limit int) []string {
-	lines := []string{fmt.Sprintf("\n**%s** %s (%s)\n\n", strings.ToUpper(string(g.First.Severity)), codeSpan(ruleID(g.First)), Number(g.Count))}
+	lines := []string{fmt.Sprintf("\n**%s** %s (%s)\n\n", strings.ToUpper(string(g.First.Severity)), codeSpan(r.ruleID(g.First)), Number(g.Count))}
 	shown := g.Entries[:min(limit, len(g.Entries))]
 	for _, e := range shown {
 		line := "- " + codeSpan(e.Resource.String())

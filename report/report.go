@@ -23,7 +23,9 @@ type Report struct {
 	baseline *Baseline
 	coverage coverage.Coverage
 	policies []finding.Policy
-	entries  iter.Seq2[Entry, error]
+	// sharedNames has the names that policies of several kinds have.
+	sharedNames map[string]bool
+	entries     iter.Seq2[Entry, error]
 }
 
 // Entry is a finding and what the store or a baseline knows about it.
@@ -51,11 +53,12 @@ type History struct {
 // FromScan reports on a scan. The baseline may be nil.
 func FromScan(result *finding.Result, baseline *Baseline) *Report {
 	return &Report{
-		at:       result.FinishedAt,
-		scan:     result,
-		baseline: baseline,
-		coverage: coverage.OfResult(result),
-		policies: result.Policies,
+		at:          result.FinishedAt,
+		scan:        result,
+		baseline:    baseline,
+		coverage:    coverage.OfResult(result),
+		policies:    result.Policies,
+		sharedNames: sharedNames(result.Policies),
 		entries: func(yield func(Entry, error) bool) {
 			for _, f := range result.Findings {
 				if !yield(Entry{Finding: f, Baseline: baseline.novelty(f)}, nil) {
@@ -68,7 +71,9 @@ func FromScan(result *finding.Result, baseline *Baseline) *Report {
 
 // FromHistory reports on stored findings.
 func FromHistory(history History) *Report {
-	return &Report{at: history.At, coverage: history.Coverage, policies: history.Policies, entries: history.Findings}
+	return &Report{
+		at: history.At, coverage: history.Coverage, policies: history.Policies, sharedNames: sharedNames(history.Policies), entries: history.Findings,
+	}
 }
 
 // Coverage is what the report rests on.
@@ -115,8 +120,27 @@ func (r *Report) description(f *finding.Finding) string {
 	return ""
 }
 
-// ruleID names a finding's rule together with its policy.
-func ruleID(f *finding.Finding) string {
+// ruleID is plainRuleID, after the policy's kind where the report has two policies of that name.
+func (r *Report) ruleID(f *finding.Finding) string {
+	if r.sharedNames[f.Policy] {
+		return finding.QualifiedName(f.PolicyKind, plainRuleID(f))
+	}
+	return plainRuleID(f)
+}
+
+func sharedNames(policies []finding.Policy) map[string]bool {
+	shared, kinds := map[string]bool{}, map[string]string{}
+	for _, p := range policies {
+		if kind, seen := kinds[p.Name]; seen && kind != p.Kind {
+			shared[p.Name] = true
+		}
+		kinds[p.Name] = p.Kind
+	}
+	return shared
+}
+
+// plainRuleID names a finding's rule together with its policy.
+func plainRuleID(f *finding.Finding) string {
 	if f.Rule == "" || f.Rule == f.Policy {
 		return f.Policy
 	}

@@ -143,7 +143,7 @@ func writeSARIF(out *bufio.Writer, r *Report, options Options) error {
 
 func (w *sarifWriter) add(e Entry) error {
 	level, _ := sarifLevel(e.Severity)
-	result := &sarifResult{RuleID: ruleID(e.Finding), Level: level, Suppressions: []sarifSuppression{}}
+	result := &sarifResult{RuleID: w.report.ruleID(e.Finding), Level: level, Suppressions: []sarifSuppression{}}
 	result.RuleIndex = w.ruleIndex(result.RuleID, e.Finding)
 	result.Message = w.message(e.Resource.String() + ": " + Problem(e.Finding))
 	result.Fingerprints.Primary = e.Fingerprint

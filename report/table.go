@@ -148,7 +148,7 @@ func (t *table) heading(place int, p priority.Priority) {
 }
 
 func (t *table) finding(e Entry, of priority.Priority) {
-	spans := []span{{severityStyle(e.Severity), strings.ToUpper(string(e.Severity))}, {bold, ruleID(e.Finding) + ":"}, {plain, t.shorten(Problem(e.Finding))}}
+	spans := []span{{severityStyle(e.Severity), strings.ToUpper(string(e.Severity))}, {bold, t.report.ruleID(e.Finding) + ":"}, {plain, t.shorten(Problem(e.Finding))}}
 	if age := Age(t.report.at.Sub(e.FirstOpenedAt)); age != Age(t.report.at.Sub(of.OpenedAt)) {
 		spans = append(spans, span{dim, "(open " + age + ")"})
 	}
@@ -170,7 +170,7 @@ func (t *table) exception(g *group, limit int) {
 	t.paragraph(0, 4, span{dim, "EXCEPTED"}, span{bold, exception.Name}, span{dim, "(" + Number(g.Count) + ")"}, span{plain, Terms(exception)})
 	shown := g.Entries[:min(limit, len(g.Entries))]
 	for _, e := range shown {
-		t.object(2, span{plain, e.Resource.String()}, append([]string{ruleID(e.Finding)}, t.report.facts(e)...))
+		t.object(2, span{plain, e.Resource.String()}, append([]string{t.report.ruleID(e.Finding)}, t.report.facts(e)...))
 	}
 	if hidden := g.Count - len(shown); hidden > 0 {
 		t.shortened = true

@@ -18,7 +18,8 @@ func TestTableReadsWorstFirstAndEndsWithCoverage(t *testing.T) {
 		"cronjobs.batch: list is forbidden", "3 findings: 1 critical, 1 medium, 1 low.", "Checked 1,276 objects in prod-eu against 1 policy.", "Partial: 1 gap, and 1 policy not run and 1 resource excluded.",
 	} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("%q is missing or out of order", want)
 		}
 	}

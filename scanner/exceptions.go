@@ -34,7 +34,18 @@ func (p *plan) assignExceptions() {
 					exception.Describe().Name, name, strings.Join(qualified, " or ")))
 			case len(named) == 1 && !slices.Contains(named[0].exceptions, exception):
 				named[0].exceptions = append(named[0].exceptions, exception)
+				p.warnOfFormerNames(exception, named[0].Rules)
 			}
+		}
+	}
+}
+
+// warnOfFormerNames tells of a rule's name that works only until the rule's comments are edited.
+func (p *plan) warnOfFormerNames(exception policy.Exception, rules []finding.Rule) {
+	for _, rule := range rules {
+		if rule.FormerName != "" && exception.NamesRule(&finding.Finding{Rule: rule.FormerName}) && !exception.NamesRule(&finding.Finding{Rule: rule.Name}) {
+			p.warnings = append(p.warnings, fmt.Sprintf("the exception %s names the rule %s, a name that ends when its comments change: write %s",
+				exception.Describe().Name, rule.FormerName, rule.Name))
 		}
 	}
 }
@@ -59,16 +70,21 @@ type subject struct {
 	covers map[policy.Exception]bool
 }
 
-// apply gives the finding the exception that lasts longest, among those in force.
+// apply gives a finding its language's own exemption, or an exception that lasts longer.
 func (m *exceptionMatcher) apply(f *finding.Finding, e *evidence) {
 	slot, _, v := e.chosen()
 	if !e.accountable {
 		f.Exception = v.Exception
 		m.group.matches = append(m.group.matches, exceptionMatch{name: v.Exception.Name})
 	}
-	for _, exception := range slot.exceptions {
+	m.choose(f, slot.exceptions, e.subjects)
+}
+
+// choose gives the finding the exception that lasts longest, among those in force that cover every subject.
+func (m *exceptionMatcher) choose(f *finding.Finding, exceptions []policy.Exception, subjects []*snapshot.Object) {
+	for _, exception := range exceptions {
 		uncovered := func(object *snapshot.Object) bool { return !m.covered(exception, object) }
-		if !exception.NamesRule(f) || slices.ContainsFunc(e.subjects, uncovered) {
+		if !exception.NamesRule(f) || slices.ContainsFunc(subjects, uncovered) {
 			continue
 		}
 		described := exception.Describe().Exception

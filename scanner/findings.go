@@ -27,6 +27,7 @@ type evidence struct {
 	templateItems []string
 	pods          int
 	lastPod       *row
+	newestPod     int64
 	// subjects is the reported object, which files and a series hold more than once. It is nil if not read.
 	subjects []*snapshot.Object
 	// accountable is set once a violation is not exempt by its own language.
@@ -46,11 +47,16 @@ func (s *scan) report(g *group) {
 	exceptions := &exceptionMatcher{scan: s, group: g}
 	inputs := map[*row]*policy.Input{}
 	team := s.team(g)
+	var claimants []finding.Resource
+	if g.head == nil {
+		claimants = g.claimants()
+	}
 	for _, e := range ordered {
 		s.reword(g, e, inputs)
 		f := s.finding(g, e)
 		f.Team = team
 		f.Risk = risk
+		f.Claimants = claimants
 		exceptions.apply(f, e)
 		g.findings = append(g.findings, f)
 	}
@@ -77,7 +83,10 @@ func (g *group) gather() (ordered []*evidence, risk finding.Risk) {
 					ordered = append(ordered, e)
 				}
 				if e.row == nil || g.weight(r, v) > g.weight(e.row, &e.judgement.Violations[e.violation]) {
-					e.row, e.slot, e.judgement, e.violation = r, i, j, k
+					e.row = r
+					e.slot = i
+					e.judgement = j
+					e.violation = k
 				}
 				e.add(g, member, v, key.policy.rule(v.Rule))
 			}
@@ -122,14 +131,16 @@ func (e *evidence) add(g *group, member int, v *policy.Violation, rule finding.R
 	} else if !slices.Equal(e.controls, rule.Controls) {
 		e.controls = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.controls, rule.Controls))))
 	}
-	e.items = finding.Union(e.items, v.Items)
+	items := g.withoutGeneratedName(v.Items, r.object)
+	e.items = finding.Union(e.items, items)
 	if g.isTemplate(r.object) {
 		e.inTemplate = true
-		e.templateItems = finding.Union(e.templateItems, v.Items)
+		e.templateItems = finding.Union(e.templateItems, items)
 	}
 	if r.object.Type.IsPod() && keyOf(r.object) != g.key && r != e.lastPod {
 		e.pods++
 		e.lastPod = r
+		e.newestPod = max(e.newestPod, r.object.Created)
 	}
 	if subject := g.subjectOf(member); len(e.subjects) == 0 || e.subjects[len(e.subjects)-1] != subject {
 		e.subjects = append(e.subjects, subject)
@@ -178,7 +189,8 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	f.Message = text.Clip(f.Message, policy.MaxMessageBytes)
 	if !e.inTemplate {
 		f.Cause = finding.InPods
-		if g.ownerPasses(slot.planned, v.Rule) {
+		f.NewestPod = e.newestPod
+		if g.templatePasses(slot.planned, v.Rule) {
 			f.Message = text.Clip(f.Message, policy.MaxMessageBytes/2) + finding.OnlyPodsNote
 		}
 	}
@@ -189,15 +201,41 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	return f
 }
 
-// ownerPasses reports whether the owner itself was judged by a rule that only its members break.
-func (g *group) ownerPasses(entry *planned, rule string) bool {
+// claimants lists a few members, enough to follow a finding when their references are rewritten.
+// Templates outlast their pods, so they are taken where there are any.
+func (g *group) claimants() (some []finding.Resource) {
+	const most = 10
+	hasTemplate := slices.ContainsFunc(g.members, func(r *row) bool { return g.isTemplate(r.object) })
+	for _, r := range g.members {
+		if len(some) < most && g.isTemplate(r.object) == hasTemplate {
+			some = append(some, r.object.Resource())
+		}
+	}
+	return some
+}
+
+// templatePasses reports whether the template was judged by a rule that only its pods break.
+func (g *group) templatePasses(entry *planned, rule string) bool {
 	return slices.ContainsFunc(g.members, func(r *row) bool {
-		if r.object != g.object {
+		if !g.isTemplate(r.object) {
 			return false
 		}
 		j := r.judgementOf(entry.member.Policy, 0)
 		return j != nil && j.Judged(rule)
 	})
+}
+
+// withoutGeneratedName keeps a member's name out of items, where it would be news at every rollout.
+func (g *group) withoutGeneratedName(items []string, member *snapshot.Object) []string {
+	holdsName := func(item string) bool { return strings.Contains(item, member.Name) }
+	if keyOf(member) == g.key || !slices.ContainsFunc(items, holdsName) || !hasGeneratedName(member) {
+		return items
+	}
+	var renamed []string
+	for _, item := range items {
+		renamed = finding.Union(renamed, []string{replaceName(item, member.Name, g.key.name)})
+	}
+	return renamed
 }
 
 func hasGeneratedName(object *snapshot.Object) bool {

@@ -34,12 +34,12 @@ func (k objectKey) scope() string {
 }
 
 // on gives a finding's identity on this object.
-func (k objectKey) on(key finding.Key) finding.Key {
-	key.Group = k.group
-	key.Kind = k.kind
-	key.Namespace = k.namespace
-	key.Name = k.name
-	return key
+func (k objectKey) resource(apiVersion string) finding.Resource {
+	return finding.Resource{APIVersion: apiVersion, Kind: k.kind, Namespace: k.namespace, Name: k.name}
+}
+
+func keyOfResource(r finding.Resource) objectKey {
+	return objectKey{r.Group(), r.Kind, r.Namespace, r.Name}
 }
 
 // index finds objects by identity among all that a scan has read.

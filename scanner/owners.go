@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,9 +26,7 @@ type owner struct {
 	series bool
 }
 
-func (o owner) resource() finding.Resource {
-	return finding.Resource{APIVersion: o.apiVersion, Kind: o.key.kind, Namespace: o.key.namespace, Name: o.key.name}
-}
+func (o owner) resource() finding.Resource { return o.key.resource(o.apiVersion) }
 
 // controllerID identifies a controller. It holds the namespace, since a reference can quote any UID.
 type controllerID struct {
@@ -109,7 +108,7 @@ func (o *owners) headOfChain(head *snapshot.Object) owner {
 func (o *owners) unconfirmed(object *snapshot.Object, key objectKey) owner {
 	_, groupIsDown := o.catalog.FailedGroups[key.group]
 	if o.catalog.HoldsReferenced && o.catalog.Kind(key.group, key.kind) == nil && !groupIsDown {
-		return itself(object)
+		return o.headOfChain(object)
 	}
 	if object.Terminating {
 		if top, known := o.departedOwner(object, key); known {
@@ -123,7 +122,33 @@ func (o *owners) unconfirmed(object *snapshot.Object, key objectKey) owner {
 	}
 	// The claim cannot be checked, so it leads no further than the object's own namespace.
 	key.namespace = object.Namespace
-	return owner{key: key, apiVersion: object.Controller.APIVersion}
+	top := owner{key: key, apiVersion: object.Controller.APIVersion}
+	if prefix, generated := generatedPrefix(key.name); generated && o.catalog.HoldsReferenced && !isBuiltIn(object.Controller) && runsOnce(object) {
+		top.key.name = prefix
+		top.series = true
+	}
+	return top
+}
+
+// generatedPrefix gives the generateName behind a name that ends as the API server's made-up ones do.
+func generatedPrefix(name string) (string, bool) {
+	const suffixLength, alphabet = 5, "bcdfghjklmnpqrstvwxz2456789"
+	cut := strings.LastIndex(name, "-") + 1
+	return name[:cut], cut > 1 && len(name)-cut == suffixLength && strings.Trim(name[cut:], alphabet) == ""
+}
+
+// runsOnce tells a workflow's step from a database's pod, whose owner's name may look made up by chance.
+func runsOnce(object *snapshot.Object) bool {
+	if !object.Type.IsPod() {
+		return object.Type.Kind == "Job"
+	}
+	content, err := object.Content()
+	restartPolicy, _, _ := unstructured.NestedString(content, "spec", "restartPolicy")
+	return err == nil && (restartPolicy == "Never" || restartPolicy == "OnFailure")
+}
+
+func isBuiltIn(reference *metav1.OwnerReference) bool {
+	return reference.APIVersion == "apps/v1" || reference.APIVersion == "batch/v1"
 }
 
 // departedOwner finds the top owner of an object that is going away after its controller has, so
@@ -137,7 +162,9 @@ func (o *owners) departedOwner(object *snapshot.Object, controller objectKey) (o
 		return top, true
 	}
 	key, named := ownerByName(object, controller)
-	if !named || o.find(controller) != nil {
+	// A Deployment makes a lost ReplicaSet again under the same name. One that is older than the
+	// pod and has another UID shows the reference to be false.
+	if namesake := o.find(controller); !named || namesake != nil && namesake.Created <= object.Created {
 		return owner{}, false
 	}
 	if current := o.find(key); current != nil {
@@ -198,7 +225,7 @@ func (o *owners) customOwnerNeeds(options *Options, openKinds []schema.GroupKind
 		kinds[kind] = true
 	}
 	o.eachWorkload(func(object *snapshot.Object) {
-		if reference := object.Controller; reference != nil && reference.APIVersion != "apps/v1" && reference.APIVersion != "batch/v1" {
+		if reference := object.Controller; reference != nil && !isBuiltIn(reference) {
 			kinds[schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind()] = true
 		}
 	})

@@ -44,7 +44,8 @@ func TestATenantCannotChooseItsOwner(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := newMemoryWith(mesh, Pod("shop/p, uid: p"+test.owner, Privileged))
-			if source.broken[test.broken] = true; test.broken == "" {
+			source.broken[test.broken] = true
+			if test.broken == "" {
 				source.put(Object("example.com/v1", "Mesh", "main, uid: main", ""))
 			}
 			Want(t, mustScan(t, scanner.New(source, excepting(t, test.match), scanner.Options{})), "pod-security "+test.want)

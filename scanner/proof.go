@@ -124,12 +124,15 @@ func (p *proof) byVerdicts(entry *planned, open finding.Open, g *group) (finding
 }
 
 // canShowFixed reports whether a member's pass would say anything about a finding. A template's says
-// nothing of a fault that only its pods had, and nor does a pod that ended before the fault appeared.
+// nothing of a fault that only its pods had, and nor does a pod that is older than the fault.
 func canShowFixed(entry *planned, open finding.Open, g *group, member *snapshot.Object) bool {
 	if keyOf(member) == g.key {
 		return !awaitsPod(entry, open)
 	}
 	if awaitsPod(entry, open) && !member.Type.IsPod() && entry.targets(schema.GroupKind{Kind: "Pod"}) {
+		return false
+	}
+	if awaitsPod(entry, open) && member.Created < open.NewestPod {
 		return false
 	}
 	return !member.Idle || member.Created == 0 || member.Created >= open.OpenedAt.Unix()
@@ -155,7 +158,11 @@ func (p *proof) byExistence(entry *planned, open finding.Open, object objectKey)
 	t, table := p.plan.catalog.Kind(object.group, object.kind), p.owners.table(object)
 	current := table != nil && table.Err == nil
 	switch {
-	case p.groups[object] != nil || p.idle[object] || current && p.owners.find(object) != nil:
+	case p.groups[object] != nil || p.idle[object]:
+		return remains
+	case p.hasMoved(open, object):
+		return finding.OutOfScope
+	case current && p.owners.find(object) != nil:
 		return remains
 	case open.Series:
 		return p.ofIdleSeries(open)
@@ -178,6 +185,19 @@ func (p *proof) byExistence(entry *planned, open finding.Open, object objectKey)
 	return finding.Deleted
 }
 
+// hasMoved reports whether the object, or a workload that claimed it as its owner, now has its
+// findings reported under another name.
+func (p *proof) hasMoved(open finding.Open, object objectKey) bool {
+	keys := []objectKey{object}
+	for _, claimant := range open.Claimants {
+		keys = append(keys, keyOfResource(claimant))
+	}
+	return slices.ContainsFunc(keys, func(key objectKey) bool {
+		existing := p.owners.find(key)
+		return existing != nil && p.owners.top(existing).key != object
+	})
+}
+
 func (p *proof) ofIdleSeries(open finding.Open) finding.CloseReason {
 	namespaces := p.owners.table(namespaceKey(open.Namespace))
 	namespaceIsGone := open.Namespace != "" && namespaces != nil && namespaces.Err == nil && namespaces.Get("", open.Namespace) == nil
@@ -191,7 +211,7 @@ func (p *proof) ofIdleSeries(open finding.Open) finding.CloseReason {
 // its age when a pod gains, loses or changes its owner.
 func (p *proof) predecessors(f *finding.Finding) (keys []finding.Key) {
 	key := f.Key()
-	own := objectKey{key.Group, key.Kind, key.Namespace, key.Name}
+	own := keyOfResource(f.Resource)
 	g := p.groups[own]
 	if g == nil {
 		return nil
@@ -211,7 +231,7 @@ func (p *proof) predecessors(f *finding.Finding) (keys []finding.Key) {
 	}
 	delete(others, own)
 	for other := range others {
-		keys = append(keys, other.on(key))
+		keys = append(keys, key.On(other.resource(other.group+"/")))
 	}
 	return keys
 }

@@ -20,7 +20,7 @@ func (s *scan) result() *finding.Result {
 		Policies: counts.policies, PoliciesUnread: set.Unread, IgnoredExceptions: set.Ignored,
 		Excluded: slices.AppendSeq([]string{}, maps.Keys(counts.excluded)),
 		Warnings: append([]string{}, slices.Concat(set.Warnings, s.snap.Warnings, s.plan.warnings, counts.warnings())...),
-		Findings: []*finding.Finding{}, Proof: proof.of, Predecessors: proof.predecessors,
+		Findings: []*finding.Finding{}, Proof: proof.of, Predecessors: proof.predecessors, Attribute: s.attribute,
 	}
 	slices.Sort(r.Excluded)
 	for _, g := range s.groups {
@@ -31,7 +31,7 @@ func (s *scan) result() *finding.Result {
 	}
 	slices.SortFunc(r.Findings, finding.Compare)
 	r.Exceptions, r.UnreadExceptions = s.exceptionUses()
-	r.SeenNamespaces, r.SeenTeams = s.seenNames()
+	s.noteNames(r)
 	for _, subject := range slices.Sorted(maps.Keys(counts.gaps)) {
 		r.Gaps = append(r.Gaps, finding.Gap{Subject: subject, Reason: counts.gaps[subject]})
 	}
@@ -77,9 +77,9 @@ func (s *scan) exceptionUses() ([]finding.ExceptionUse, finding.UnreadExceptions
 	return uses, unread
 }
 
-// seenNames lists the namespaces and teams that the scan came across, with or without findings.
-func (s *scan) seenNames() (namespaces, teams []string) {
-	seenNamespaces, seenTeams := map[string]bool{}, map[string]bool{}
+// noteNames lists the namespaces and teams that the scan came across, with or without findings.
+func (s *scan) noteNames(r *finding.Result) {
+	seenNamespaces, seenTeams, leftOut := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, g := range s.groups {
 		seenNamespaces[g.key.namespace] = true
 		seenTeams[s.labelledTeam(g)] = true
@@ -88,9 +88,14 @@ func (s *scan) seenNames() (namespaces, teams []string) {
 		for _, namespace := range table.Objects {
 			seenNamespaces[namespace.Name] = true
 			seenTeams[s.teamLabel(namespace)] = true
+			if len(r.Namespaces) > 0 && !slices.Contains(r.Namespaces, namespace.Name) {
+				leftOut[s.teamLabel(namespace)] = true
+			}
 		}
 	}
-	return slices.Sorted(maps.Keys(seenNamespaces)), slices.Sorted(maps.Keys(seenTeams))
+	r.SeenNamespaces = slices.Sorted(maps.Keys(seenNamespaces))
+	r.SeenTeams = slices.Sorted(maps.Keys(seenTeams))
+	r.TeamsLeftOut = slices.Sorted(maps.Keys(leftOut))
 }
 
 // countObjects counts each object once, in however many versions it was read.
@@ -104,7 +109,8 @@ func (s *scan) countObjects() int {
 	byResource, total := map[schema.GroupResource]int{}, 0
 	for resource, count := range byVersion {
 		if counted := byResource[resource.GroupResource()]; count > counted {
-			byResource[resource.GroupResource()], total = count, total+count-counted
+			byResource[resource.GroupResource()] = count
+			total += count - counted
 		}
 	}
 	return total

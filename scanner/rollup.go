@@ -72,7 +72,11 @@ func (g *group) add(r *row, top owner) {
 		for len(g.heads) < len(g.members) {
 			g.heads = append(g.heads, g.head)
 		}
-		g.heads = append(g.heads, cmp.Or(top.head, r.object))
+		head := top.head
+		if !top.series {
+			head = cmp.Or(head, r.object)
+		}
+		g.heads = append(g.heads, head)
 	}
 	g.members = append(g.members, r)
 }

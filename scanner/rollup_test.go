@@ -128,7 +128,8 @@ func TestAFindingClosesOnlyWithProof(t *testing.T) {
 			source, file := newMemory(append(cart(Privileged, Privileged), Namespace("shop", ""))...), File(t, plain)
 			policies := Loader(t, loader.Options{Paths: []string{file}, Cluster: true})
 			key := mustScan(t, scanner.New(source, policies, scanner.Options{})).Findings[0].Key()
-			if source.broken[test.broken] = true; test.change != nil {
+			source.broken[test.broken] = true
+			if test.change != nil {
 				test.change(source)
 			}
 			if test.policy != "" {

@@ -25,7 +25,11 @@ func (s *scan) team(g *group) string {
 
 // labelledTeam reads the owner's labels, or its first member's where it was not read, and then the namespace's.
 func (s *scan) labelledTeam(g *group) string {
-	return cmp.Or(s.teamLabel(cmp.Or(g.head, g.members[0].object)), s.teamLabel(g.namespace))
+	labelled := g.head
+	if labelled == nil {
+		labelled = g.members[0].object
+	}
+	return cmp.Or(s.teamLabel(labelled), s.teamLabel(g.namespace))
 }
 
 func (s *scan) teamLabel(object *snapshot.Object) string {
@@ -59,7 +63,7 @@ func (s *scan) inferredTeam(object *snapshot.Object) string {
 	if release != "" {
 		teams = append(slices.DeleteFunc(teams, func(team string) bool { return team == "" }), release)
 	}
-	if teams = slices.Compact(teams); len(teams) == 1 {
+	if len(slices.Compact(teams)) == 1 {
 		return teams[0]
 	}
 	return ""

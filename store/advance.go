@@ -13,6 +13,8 @@ type changes struct {
 	opened   []described
 	closed   []closing
 	restated []restatement
+	// waitingUnder counts, by exception, the findings that wait for a pod. No scan counts them.
+	waitingUnder map[string]int
 }
 
 type closing struct {
@@ -41,8 +43,9 @@ type advancement struct {
 
 func (l *ledger) advance(result *finding.Result, unreadExceptions map[string]bool, at time.Time) (*changes, *ledger, error) {
 	a := &advancement{
-		next: &ledger{reported: make([]span, 0, len(result.Findings))},
-		at:   at, result: result, listed: map[string]*finding.Exception{}, unread: unreadExceptions,
+		changes: changes{waitingUnder: map[string]int{}},
+		next:    &ledger{reported: make([]span, 0, len(result.Findings))},
+		at:      at, result: result, listed: map[string]*finding.Exception{}, unread: unreadExceptions,
 	}
 	for i, use := range result.Exceptions {
 		if use.Problem == "" {
@@ -71,8 +74,12 @@ func (l *ledger) advance(result *finding.Result, unreadExceptions map[string]boo
 	}
 	unfixed := map[finding.Key]*spanStart{}
 	for _, before := range earlier {
-		if a.miss(before) != finding.Fixed {
-			unfixed[before.Key()] = before.spanStart
+		if a.miss(before) == finding.Fixed {
+			continue
+		}
+		unfixed[before.Key()] = before.spanStart
+		for _, claimant := range before.Claimants {
+			unfixed[before.Key().On(claimant)] = before.spanStart
 		}
 	}
 	a.inheritAges(unfixed)
@@ -111,7 +118,12 @@ func (a *advancement) withHistory(f, before *finding.Finding) *finding.Finding {
 		f = withException(f, a.inForce(before.Exception))
 	}
 	if f.Cause == finding.InPods && before.Cause != finding.InPods {
-		f = f.WithTemplateFixed()
+		f = f.AfterBrokenTemplate(before.Cause)
+	}
+	// An item that the template once had goes with the old pods.
+	if podItems := finding.Without(f.PodItems, finding.Without(before.Items, before.PodItems)); len(podItems) < len(f.PodItems) {
+		f = new(*f)
+		f.PodItems = podItems
 	}
 	// What only pods had is not gone just because there are no pods, and an error shows no items at all.
 	// Dropping them now would make news of them when they are next seen.
@@ -148,23 +160,17 @@ func (a *advancement) miss(before span) finding.CloseReason {
 	reason := finding.Unproved
 	if a.result.Proof != nil {
 		reason = a.result.Proof(finding.Open{
-			Key: before.Key(), Cause: before.Cause, Series: before.Series, OpenedAt: before.openedAt, IdleSince: before.IdleSince,
+			Key: before.Key(), Cause: before.Cause, Series: before.Series, Claimants: before.Claimants,
+			NewestPod: before.NewestPod, OpenedAt: before.openedAt, IdleSince: before.IdleSince,
 		})
 	}
 	if reason.Closes() {
 		a.closed = append(a.closed, closing{before, reason})
 		return reason
 	}
-	exception := before.Exception
-	if exception != nil && !a.isUnread(exception) {
-		exception = a.listed[storableName(exception.Name)] // renewed, reworded or, if nil, withdrawn
-	}
 	now := before
-	now.Finding = withException(before.Finding, a.inForce(exception))
-	if reason == finding.AwaitingPod && before.IdleSince.IsZero() {
-		now.Finding = new(*now.Finding)
-		now.IdleSince = a.at
-		now.Pods = 0
+	now.Finding = a.stillOpen(before.Finding, reason)
+	if !now.IdleSince.Equal(before.IdleSince) {
 		now.digest = 0
 	}
 	if !sameState(before.Finding, now.Finding) {
@@ -174,13 +180,34 @@ func (a *advancement) miss(before span) finding.CloseReason {
 	return reason
 }
 
+// stillOpen returns a copy of a finding that stays open without a report, as it is now.
+func (a *advancement) stillOpen(before *finding.Finding, reason finding.CloseReason) *finding.Finding {
+	f := new(*before)
+	waits := reason == finding.AwaitingPod
+	if waits && f.IdleSince.IsZero() {
+		f.IdleSince = a.at
+		f.Pods = 0
+	}
+	if waits && a.result.Attribute != nil {
+		f.Team, f.Exception = a.result.Attribute(before)
+	}
+	if f.Exception != nil && !a.isUnread(f.Exception) {
+		f.Exception = a.listed[storableName(f.Exception.Name)] // renewed, reworded or, if nil, withdrawn
+	}
+	if waits && f.Exception != nil {
+		a.waitingUnder[storableName(f.Exception.Name)]++
+	}
+	f.Exception = a.inForce(f.Exception)
+	return f
+}
+
 // inheritAges gives a new finding the age of one that it takes over from, as when a pod gains an owner.
 func (a *advancement) inheritAges(unfixed map[finding.Key]*spanStart) {
 	if len(unfixed) == 0 || a.result.Predecessors == nil {
 		return
 	}
 	for _, opened := range a.opened {
-		for _, key := range a.result.Predecessors(opened.Finding) {
+		for _, key := range append(a.result.Predecessors(opened.Finding), opened.Key()) {
 			if earlier := unfixed[key]; earlier != nil {
 				opened.ageFrom(cmp.Or(earlier.firstOpenedAt, earlier.openedAt))
 			}

@@ -84,7 +84,8 @@ func (r Reader) Lives(ctx context.Context, f Filter, subject string) (lives [][]
 				WHERE name = ` + s.arg(name) + ` AND lower(kind) = ` + s.arg(strings.ToLower(kind)) + ` AND ` + q.conditions(&s) + `
 				GROUP BY 1 ORDER BY min(since), min(severity_order), 1`
 			rows, _ := q.tx.Query(ctx, sql, s.args...)
-			if fingerprints, err = pgx.CollectRows(rows, pgx.RowTo[string]); err == nil && len(fingerprints) == 0 {
+			fingerprints, err = pgx.CollectRows(rows, pgx.RowTo[string])
+			if err == nil && len(fingerprints) == 0 {
 				return ErrNotFound
 			}
 			return err

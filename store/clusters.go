@@ -24,7 +24,8 @@ type Cluster struct {
 	ScannedAt time.Time      `json:"scannedAt,omitzero"`
 	Status    finding.Status `json:"status,omitempty"`
 	Gaps      []finding.Gap  `json:"gaps"`
-	GapCount  int            `json:"gapCount"`
+	// GapCount is nil where a reader with a team limit may not know it.
+	GapCount *int `json:"gapCount,omitempty"`
 	// Stale is set if no scan has given a result, or if the next is long overdue.
 	Stale bool `json:"stale"`
 	// LastCompleteAt is when the cluster was last scanned in full, if ever.
@@ -40,6 +41,7 @@ type Cluster struct {
 	presentName          string
 	firstScannedAt       time.Time
 	namespaces, excluded []string
+	teamsLeftOut         []string
 	policiesUnread       bool
 }
 
@@ -54,7 +56,7 @@ type coverageRow struct {
 	ScanID                                                                   pgtype.Int8
 	ScannedAt, LastCompleteAt, FailedAt, FirstScannedAt, KeptFrom, RetiredAt pgtype.Timestamptz
 	Stale, PoliciesUnread                                                    bool
-	Namespaces, Excluded                                                     []string
+	Namespaces, Excluded, TeamsLeftOut                                       []string
 }
 
 func (r coverageRow) cluster() Cluster {
@@ -63,7 +65,7 @@ func (r coverageRow) cluster() Cluster {
 		Status: finding.Status(r.Status.String), Stale: r.Stale, LastCompleteAt: r.LastCompleteAt.Time,
 		FailedAt: r.FailedAt.Time, Error: r.Error.String, KeptFrom: r.KeptFrom.Time, RetiredAt: r.RetiredAt.Time,
 		id: r.ClusterID, presentName: r.PresentName, firstScannedAt: r.FirstScannedAt.Time,
-		namespaces: r.Namespaces, excluded: r.Excluded, policiesUnread: r.PoliciesUnread,
+		namespaces: r.Namespaces, excluded: r.Excluded, teamsLeftOut: r.TeamsLeftOut, policiesUnread: r.PoliciesUnread,
 	}
 }
 
@@ -75,7 +77,7 @@ func (q *question) findClusters(ctx context.Context, visible bool) error {
 	}
 	rows, _ := q.tx.Query(ctx, `
 		SELECT cluster_id, cluster, present_name, health, uid, status, error, scan_id, scanned_at, last_complete_at, failed_at,
-			first_scanned_at, kept_from, retired_at, stale, policies_unread, namespaces, excluded
+			first_scanned_at, kept_from, retired_at, stale, policies_unread, namespaces, excluded, teams_left_out
 		FROM assay_v1.coverage_at($1) WHERE $3 AND ($2::text[] IS NULL OR cluster = ANY ($2) OR present_name = ANY ($2))
 		ORDER BY cluster COLLATE "C", scan_id IS NULL`, orLatest(q.At), q.Clusters, visible)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByName[coverageRow])

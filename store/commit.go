@@ -42,6 +42,11 @@ type Receipt struct {
 	Fresh map[finding.Severity]int
 	// Stock counts all that is open afterwards, also what the result lacks.
 	Stock Stock
+	// Policies has the result's, and those on record whose source it could not read.
+	Policies []finding.Policy
+	// StoredAs gives the fingerprint on record for each finding that has another in the result,
+	// because it opened under a former name of its rule.
+	StoredAs map[string]string
 }
 
 // Commit records a result in one transaction, and releases the lease if it succeeds. It waits for
@@ -75,6 +80,7 @@ func (l *Lease) Commit(ctx context.Context, result *finding.Result, options Comm
 	l.store.keepLedger(l.clusterID, c.next)
 	if c.next != nil {
 		c.receipt.Stock = c.next.stock()
+		c.receipt.StoredAs = c.next.formerFingerprints()
 	}
 	c.receipt.Cluster = l.Cluster
 	return c.receipt, nil
@@ -120,6 +126,7 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) error
 	if err != nil {
 		return err
 	}
+	c.receipt.Policies = policies
 	if err := c.writeSeen(ctx, tx, changes); err != nil {
 		return err
 	}
@@ -133,17 +140,21 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) error
 }
 
 func (c *commit) writeFindings(ctx context.Context, tx pgx.Tx, cluster clusterRow) (*changes, error) {
-	unreadExceptions, err := c.writeExceptions(ctx, tx, c.result)
+	exceptions, err := c.loadExceptions(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
 	if c.ledger == nil || !cluster.LastKey.Valid || c.ledger.key != cluster.LastKey.UUID {
-		if c.ledger, err = loadLedger(ctx, tx, c.clusterID); err != nil {
+		c.ledger, err = loadLedger(ctx, tx, c.clusterID)
+		if err != nil {
 			return nil, err
 		}
 	}
-	changes, next, err := c.ledger.advance(c.result, unreadExceptions, c.At)
+	changes, next, err := c.ledger.advance(c.result, unreadExceptions(c.result, exceptions), c.At)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.writeExceptions(ctx, tx, c.result, exceptions, changes.waitingUnder); err != nil {
 		return nil, err
 	}
 	next.key = c.Key
@@ -193,18 +204,19 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Po
 	r, result := &c.receipt, c.result
 	err := tx.QueryRow(ctx, `
 		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, leading_scan, status, objects, open, opened, closed,
-			namespaces, excluded, policies_unread, policies_not_run)
+			namespaces, excluded, policies_unread, policies_not_run, teams_left_out)
 		VALUES (@cluster, @key, @at, @finished_at, coalesce((
 				SELECT last.stale_at FROM assay.cluster c, LATERAL (
 					SELECT stale_at FROM assay.scan WHERE cluster_id = c.id AND leading_scan ORDER BY started_at DESC LIMIT 1) last
 				WHERE c.id = @cluster AND c.served_until > @at AND last.stale_at > @at AND NOT @scheduled), @stale_at),
-			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run)
+			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run, @teams_left_out)
 		RETURNING id`,
 		pgx.NamedArgs{
 			"cluster": c.clusterID, "key": c.Key, "at": c.At, "finished_at": finishedAt, "stale_at": staleAt, "scheduled": c.scheduled(),
 			"status": result.Status, "objects": result.Objects, "open": r.Open, "opened": r.Opened, "closed": r.Closed,
 			"namespaces": storableNames(result.Namespaces), "excluded": storableNames(result.Excluded), "policies_unread": result.PoliciesUnread,
 			"policies_not_run": coverage.Assess([]coverage.Scan{{Policies: policies}}, coverage.Question{}).PoliciesNotRun,
+			"teams_left_out":   storableNames(result.TeamsLeftOut),
 		}).Scan(&r.ScanID)
 	if err != nil || len(result.Gaps) == 0 {
 		return err

@@ -140,7 +140,8 @@ func (r Reader) Values(ctx context.Context) (v Values, err error) {
 				sql = `SELECT ` + column + q.open(&s) + ` GROUP BY 1 ORDER BY 1`
 			}
 			rows, _ := q.tx.Query(ctx, sql, s.args...)
-			if *list, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
+			*list, err = pgx.CollectRows(rows, pgx.RowTo[string])
+			if err != nil {
 				return err
 			}
 		}

@@ -38,8 +38,10 @@ func (r Reader) Coverage(ctx context.Context, f Filter) (c Coverage, err error) 
 		recorded.Health = assessed.Health
 		recorded.Error = assessed.Error
 		recorded.Gaps = append([]finding.Gap{}, assessed.Gaps...)
-		recorded.GapCount = len(assessed.Gaps)
-		if recorded.GapCount > 0 {
+		if r.everything || len(assessed.Gaps) == 0 {
+			recorded.GapCount = new(len(assessed.Gaps))
+		}
+		if len(assessed.Gaps) > 0 {
 			recorded.Status = finding.Partial
 		}
 	}
@@ -66,6 +68,7 @@ func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverag
 		return coverage.Scan{
 			Cluster: c.Name, Health: c.Health, ScannedAt: c.ScannedAt, Stale: c.Stale, FailedAt: c.FailedAt, Error: c.Error,
 			Gaps: gaps[scanID{c.id, c.ScanID}], Namespaces: c.namespaces, Excluded: c.excluded, PoliciesUnread: c.policiesUnread,
+			TeamsLeftOut: c.teamsLeftOut,
 			Policies: mapped(byCluster[c.id], func(p Policy) finding.Policy {
 				// In the history of the first version, a policy can have been applied to less than its cluster's last scan.
 				p.Partial = p.Partial || len(p.Namespaces) > 0 && !slices.Equal(p.Namespaces, c.namespaces)
@@ -76,8 +79,10 @@ func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverag
 }
 
 func (q *question) coverageQuestion(ctx context.Context) (asked coverage.Question, err error) {
-	asked = coverage.Question{Namespaces: q.Namespaces, Policies: q.Policies, Rules: q.Rules, WithholdDetails: q.limited}
-	if asked.UnknownNamespaces, err = q.unseen(ctx, "namespace", q.Namespaces); err != nil {
+	asked = coverage.Question{Namespaces: q.Namespaces, Teams: q.Teams, Policies: q.Policies, Rules: q.Rules, WithholdDetails: q.limited}
+	asked.AboutRisk = len(q.Exposures)+len(q.Reaches) > 0
+	asked.UnknownNamespaces, err = q.unseen(ctx, "namespace", q.Namespaces)
+	if err != nil {
 		return asked, err
 	}
 	asked.UnknownTeams, err = q.unseen(ctx, "team", q.Teams)

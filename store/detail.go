@@ -29,11 +29,13 @@ type detail struct {
 
 // tracked is the part of the detail that a later commit needs.
 type tracked struct {
-	Items     []string      `json:"items,omitempty"`
-	PodItems  []string      `json:"podItems,omitempty"`
-	Cause     finding.Cause `json:"cause,omitempty"`
-	Series    bool          `json:"series,omitempty"`
-	IdleSince time.Time     `json:"idleSince,omitzero"`
+	Items     []string           `json:"items,omitempty"`
+	PodItems  []string           `json:"podItems,omitempty"`
+	Cause     finding.Cause      `json:"cause,omitempty"`
+	Series    bool               `json:"series,omitempty"`
+	IdleSince time.Time          `json:"idleSince,omitzero"`
+	Claimants []finding.Resource `json:"claimants,omitempty"`
+	NewestPod int64              `json:"newestPod,omitempty"`
 	// AwaitsPod marks a finding of the first version, which has no cause on record and had pods.
 	AwaitsPod bool `json:"awaitsPod,omitempty"`
 	// ScanFingerprint is the one that scans give the finding now, where its rule was renamed.
@@ -45,6 +47,8 @@ func (t tracked) fill(f *finding.Finding) {
 	f.PodItems = t.PodItems
 	f.Cause = t.Cause
 	f.Series = t.Series
+	f.Claimants = t.Claimants
+	f.NewestPod = t.NewestPod
 	f.IdleSince = t.IdleSince.UTC()
 }
 
@@ -72,7 +76,7 @@ func describe(f *finding.Finding, start *spanStart) (described, error) {
 	d := detail{
 		APIVersion: f.Resource.APIVersion, Pods: f.Pods, Field: storableText(f.Field), Patch: f.Patch, Guards: f.Guards,
 		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Risk: f.Risk, Path: f.Path,
-		tracked: tracked{Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series},
+		tracked: tracked{Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, Claimants: f.Claimants},
 	}
 	if start.storedAs != f.Fingerprint {
 		d.ScanFingerprint = f.Fingerprint
@@ -81,7 +85,12 @@ func describe(f *finding.Finding, start *spanStart) (described, error) {
 	if err != nil {
 		return described{}, fmt.Errorf("the finding of %s on %s: %w", f.Policy, f.Resource, err)
 	}
-	return described{span{f, start, int64(xxh3.HashStringSeed(f.Message, xxh3.Hash(encoded)))}, encoded}, nil
+	digest := int64(xxh3.HashStringSeed(f.Message, xxh3.Hash(encoded)))
+	if f.NewestPod != 0 { // It is kept out of the digest, or each new pod would start a state.
+		d.NewestPod = f.NewestPod
+		encoded, err = storableJSON(&d)
+	}
+	return described{span{f, start, digest}, encoded}, err
 }
 
 // exactKey encodes a key that the columns cannot hold unchanged. A scan can prove nothing about

@@ -59,24 +59,17 @@ func (r Reader) Exceptions(ctx context.Context, f Filter) (exceptions []Exceptio
 	return exceptions, err
 }
 
-// writeExceptions brings the record of the loaded exceptions up to date. It returns the names of
-// those that stay on record, and in force, because the scan could not read them.
-func (l *Lease) writeExceptions(ctx context.Context, tx pgx.Tx, result *finding.Result) (unread map[string]bool, err error) {
+// writeExceptions brings the record of the loaded exceptions up to date. Those that the scan could
+// not read stay on record. waiting has the matches that the scan did not count.
+func (l *Lease) writeExceptions(ctx context.Context, tx pgx.Tx, result *finding.Result, recorded []exceptionRow, waiting map[string]int) error {
 	loaded := map[string]finding.ExceptionUse{}
 	for _, use := range result.Exceptions {
 		use.Exception = storableException(use.Exception)
 		use.Source = storableText(use.Source)
 		use.Problem = storableText(use.Problem)
+		use.Matched += waiting[use.Name]
 		loaded[use.Name] = use
 	}
-	rows, _ := tx.Query(ctx, `
-		SELECT id, name, reason, owner, expires_at, source, matched, outgrown, problem
-		FROM assay.exception WHERE cluster_id = $1 AND until IS NULL`, l.clusterID)
-	recorded, err := pgx.CollectRows(rows, pgx.RowToStructByNameLax[exceptionRow])
-	if err != nil {
-		return nil, err
-	}
-	unread = map[string]bool{}
 	var ended []int64
 	for _, row := range recorded {
 		before := row.use()
@@ -89,14 +82,12 @@ func (l *Lease) writeExceptions(ctx context.Context, tx pgx.Tx, result *finding.
 		switch {
 		case listed && now == before:
 			delete(loaded, before.Name)
-		case !listed && result.UnreadExceptions.Includes(before):
-			unread[before.Name] = true
-		default:
+		case listed || !result.UnreadExceptions.Includes(before):
 			ended = append(ended, row.ID)
 		}
 	}
 	if len(ended)+len(loaded) == 0 {
-		return unread, nil
+		return nil
 	}
 	var batch pgx.Batch
 	batch.Queue(`UPDATE assay.exception SET until = $2 WHERE cluster_id = $1 AND id = ANY ($3)`, l.clusterID, l.At, ended)
@@ -106,5 +97,24 @@ func (l *Lease) writeExceptions(ctx context.Context, tx pgx.Tx, result *finding.
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
 			l.clusterID, l.At, use.Name, use.Reason, use.Owner, orNull(use.Expires), use.Source, use.Matched, use.Outgrown, use.Problem)
 	}
-	return unread, tx.SendBatch(ctx, &batch).Close()
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+func (l *Lease) loadExceptions(ctx context.Context, tx pgx.Tx) ([]exceptionRow, error) {
+	rows, _ := tx.Query(ctx, `
+		SELECT id, name, reason, owner, expires_at, source, matched, outgrown, problem
+		FROM assay.exception WHERE cluster_id = $1 AND until IS NULL`, l.clusterID)
+	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[exceptionRow])
+}
+
+// unreadExceptions names those on record that a scan could not read, and that so stay in force.
+func unreadExceptions(result *finding.Result, recorded []exceptionRow) map[string]bool {
+	unread := map[string]bool{}
+	for _, row := range recorded {
+		unread[row.Name] = result.UnreadExceptions.Includes(row.use())
+	}
+	for _, use := range result.Exceptions {
+		delete(unread, storableName(use.Name))
+	}
+	return unread
 }

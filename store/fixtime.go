@@ -53,13 +53,13 @@ func (r Reader) TimeToFix(ctx context.Context, f Filter, since time.Time, by Dim
 // Deadlines says how long a finding of each severity may stay open. A severity without one is absent.
 type Deadlines map[finding.Severity]time.Duration
 
-// Deadlines returns the deadlines, which hold for the whole database.
-func (r Reader) Deadlines(ctx context.Context) (Deadlines, error) {
+// Deadlines returns the deadlines at a moment, or now if it is zero. They hold for the whole database.
+func (r Reader) Deadlines(ctx context.Context, at time.Time) (Deadlines, error) {
 	deadlines := Deadlines{}
 	return deadlines, r.ask(ctx, Filter{}, func(q *question) error {
 		var severity finding.Severity
 		var within time.Duration
-		return forEach(ctx, q.tx, `SELECT severity, within FROM assay_v1.deadlines WHERE within IS NOT NULL`, nil,
+		return forEach(ctx, q.tx, `SELECT severity, within FROM assay_v1.deadlines_at($1) WHERE within IS NOT NULL`, []any{orLatest(at)},
 			[]any{&severity, &within}, func() { deadlines[severity] = within })
 	})
 }
@@ -71,6 +71,7 @@ func (s *Store) SetDeadlines(ctx context.Context, deadlines Deadlines) error {
 	}
 	var batch pgx.Batch
 	for severity, within := range deadlines {
+		batch.Queue(`INSERT INTO assay.former_deadline SELECT $1::smallint, now(), (SELECT within FROM assay.deadline WHERE severity = $1)`, severityOrder(severity))
 		batch.Queue(`DELETE FROM assay.deadline WHERE severity = $1`, severityOrder(severity))
 		if within != 0 {
 			batch.Queue(`INSERT INTO assay.deadline VALUES ($1, $2)`, severityOrder(severity), within)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -83,6 +84,7 @@ func unreadPolicies(inForce map[policyID]policyRow, listed []finding.Policy) (un
 			})
 		}
 	}
+	slices.SortFunc(unread, func(a, b finding.Policy) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
 	return unread
 }
 

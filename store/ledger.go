@@ -49,6 +49,16 @@ func (l *ledger) each(visit func(span)) {
 	}
 }
 
+func (l *ledger) formerFingerprints() map[string]string {
+	former := map[string]string{}
+	l.each(func(s span) {
+		if s.storedAs != s.Fingerprint {
+			former[s.Fingerprint] = s.storedAs
+		}
+	})
+	return former
+}
+
 // match walks the two ordered lists side by side. For each finding that is the very same as last
 // time it gives one more than its index in reported, and it returns all other spans by
 // fingerprint. Findings out of order only make that second part larger.

@@ -78,7 +78,8 @@ func TestScannerLoginIsLimitedToItsOwnCluster(t *testing.T) {
 	for _, table := range tables {
 		var others int
 		must(0, conn.QueryRow(t.Context(), `SELECT count(*) FROM assay.`+table+` WHERE cluster_id <> assay.own_cluster()`).Scan(&others))
-		if _, _ = conn.Exec(t.Context(), `DELETE FROM assay.`+table); others > 0 {
+		_, _ = conn.Exec(t.Context(), `DELETE FROM assay.`+table)
+		if others > 0 {
 			t.Errorf("it sees %d rows of other clusters in %s", others, table)
 		}
 	}

@@ -27,7 +27,7 @@ func (s *Store) Version(ctx context.Context) (version int, err error) {
 
 // migrate applies what is missing in one transaction, under a lock that ends with it. So it is
 // all or nothing, and any number of processes can try at once, also through a pooler. A database
-// that is ahead of this program is fine, since migrations only add.
+// that is ahead of this program is left as it is, and itself refuses a scanner that is too old.
 func (s *Store) migrate(ctx context.Context) error {
 	files, err := fs.Glob(migrations.Files, "*.sql")
 	if err != nil {

@@ -74,7 +74,8 @@ func (m *model) commit(cluster string, at time.Time, result *finding.Result) {
 		open[before.Fingerprint] = true
 		now := before
 		if i := slices.IndexFunc(result.Findings, func(f *finding.Finding) bool { return f.Fingerprint == before.Fingerprint }); i >= 0 {
-			if now = *result.Findings[i]; live(now.Exception) == nil && survives(before.Exception) {
+			now = *result.Findings[i]
+			if live(now.Exception) == nil && survives(before.Exception) {
 				now.Exception = before.Exception
 			}
 		} else if reason := result.Proof(finding.Open{Key: before.Key()}); reason != finding.Unproved {
@@ -83,7 +84,8 @@ func (m *model) commit(cluster string, at time.Time, result *finding.Result) {
 		} else if now.Exception != nil && !survives(now.Exception) {
 			now.Exception = listed(now.Exception)
 		}
-		if now.Exception = live(now.Exception); standingOf(&now) != standingOf(&before) {
+		now.Exception = live(now.Exception)
+		if standingOf(&now) != standingOf(&before) {
 			span.states = append(span.states, modelState{at, now})
 		}
 	}

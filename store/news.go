@@ -20,6 +20,11 @@ const allOpen = `
 const newsSince = `
 	SELECT CASE WHEN reopened THEN 'reopened' ELSE 'opened' END AS event, NULL::text[] AS items, ` + newsColumns + `
 	FROM assay.open_span s WHERE cluster_id = @cluster AND opened_at > @since AND NOT excepted
+		-- One that has only moved to another owner was told of before.
+		AND (reopened OR first_opened_at IS NULL OR NOT EXISTS (
+			SELECT FROM assay.past_state was WHERE was.until = s.opened_at AND was.opened_at <= @since AND NOT was.excepted
+				AND (was.cluster_id, was.policy, was.rule, was.namespace, was.team, was.severity, coalesce(was.first_opened_at, was.opened_at))
+					= (s.cluster_id, s.policy, s.rule, s.namespace, s.team, s.severity, s.first_opened_at)))
 	UNION ALL
 	SELECT close_reason, NULL, ` + newsColumns + ` FROM assay.past_state s
 	WHERE cluster_id = @cluster AND until > @since AND opened_at <= @since AND close_reason <> 'deleted' AND NOT excepted

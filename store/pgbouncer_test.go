@@ -34,7 +34,8 @@ func startPgBouncer(t *testing.T, databaseURL string) string {
 	t.Helper()
 	program, err := exec.LookPath("pgbouncer")
 	if err != nil {
-		if program, err = exec.LookPath("/usr/sbin/pgbouncer"); err != nil {
+		program, err = exec.LookPath("/usr/sbin/pgbouncer")
+		if err != nil {
 			t.Fatal("this test needs the package pgbouncer")
 		}
 	}

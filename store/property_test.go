@@ -107,7 +107,8 @@ func (g *game) nextResult(cluster string, exceptions []*finding.Exception) *find
 			f = new(*f)
 			f.Message, f.Pods = fmt.Sprint("message ", g.IntN(2)), g.IntN(2)
 		}
-		if g.current[fresh.Fingerprint] = f; f != nil {
+		g.current[fresh.Fingerprint] = f
+		if f != nil {
 			findings = append(findings, f)
 		}
 		proofs[fresh.Key()] = pick(g, finding.Unproved, finding.Unproved, finding.Fixed, finding.Fixed, finding.Deleted, finding.PolicyRemoved, finding.OutOfScope)
@@ -202,7 +203,8 @@ func (g *game) checkFindings(reader store.Reader, v view, at time.Time) {
 		for _, r := range found.Findings {
 			paged = append(paged, recordLine(r))
 		}
-		if page.Cursor = found.Next; page.Cursor == "" {
+		page.Cursor = found.Next
+		if page.Cursor == "" {
 			break
 		}
 	}
@@ -313,7 +315,8 @@ func (g *game) checkTimeToFix(reader store.Reader, v view, since, end time.Time,
 	})
 	v.openAt(end, func(span *modelSpan, state *modelState) {
 		if key := keyOf(by, span, state); state.Exception == nil {
-			if ages[key] = append(ages[key], end.Sub(span.aged)); overdue(span, state, end) {
+			ages[key] = append(ages[key], end.Sub(span.aged))
+			if overdue(span, state, end) {
 				late[key]++
 			}
 		}

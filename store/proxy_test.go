@@ -109,7 +109,8 @@ func (p *proxy) admit() bool {
 	p.countdown--
 	strike := p.countdown == 0
 	if strike {
-		if p.dead = p.fault == kill; p.fault == freeze {
+		p.dead = p.fault == kill
+		if p.fault == freeze {
 			p.thawed = make(chan struct{})
 		}
 		close(p.struck)

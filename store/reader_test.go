@@ -87,7 +87,7 @@ func TestFurtherFilters(t *testing.T) {
 	}
 	must(0, db.SetDeadlines(t.Context(), store.Deadlines{finding.High: 42 * day, finding.Low: 0}))
 	want := store.Deadlines{finding.Critical: 7 * day, finding.High: 42 * day, finding.Medium: 90 * day}
-	if got := must(db.Everything().Deadlines(t.Context())); !reflect.DeepEqual(got, want) || len(allFindings(t, db.Everything(), store.Filter{Overdue: true})) != 0 {
+	if got := must(db.Everything().Deadlines(t.Context(), time.Time{})); !reflect.DeepEqual(got, want) || len(allFindings(t, db.Everything(), store.Filter{Overdue: true})) != 0 {
 		t.Errorf("deadlines are %v, want %v and nothing overdue", got, want)
 	}
 }
@@ -184,7 +184,7 @@ func TestATeamLearnsNeitherTheNumberOfGapsNorTheSourceOfExceptions(t *testing.T)
 	result.Gaps, result.Exceptions[0].Source = append(result.Gaps, finding.Gap{Subject: "pods"}), "all-teams.yaml:4"
 	record(t, db, "c", time.Time{}, result, store.CommitOptions{})
 	team := db.ForTeams("checkout")
-	if c, e := must(team.Clusters(t.Context(), store.Filter{}))[0], must(team.Exceptions(t.Context(), store.Filter{}))[0]; c.GapCount != 1 || e.Source != "" {
-		t.Errorf("it sees %d gaps, and the source %q", c.GapCount, e.Source)
+	if c, e := must(team.Clusters(t.Context(), store.Filter{}))[0], must(team.Exceptions(t.Context(), store.Filter{}))[0]; c.GapCount != nil || len(c.Gaps) != 1 || e.Source != "" {
+		t.Errorf("it sees %d gaps, and the source %q", len(c.Gaps), e.Source)
 	}
 }

@@ -113,7 +113,11 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 		if _, err := l.writePolicies(ctx, tx, nothing); err != nil {
 			return err
 		}
-		if _, err := l.writeExceptions(ctx, tx, nothing); err != nil {
+		exceptions, err := l.loadExceptions(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if err := l.writeExceptions(ctx, tx, nothing, exceptions, nil); err != nil {
 			return err
 		}
 		_, err = tx.Exec(ctx, `

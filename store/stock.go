@@ -60,7 +60,8 @@ func (s *Store) LastScan(ctx context.Context) (last LastScan, err error) {
 			SELECT started_at, excluded, coalesce(policies_not_run, 0) AS policies_not_run,
 				(SELECT count(*) FROM assay.gap WHERE cluster_id = s.cluster_id AND scan_id = s.id) AS gaps
 			FROM assay.scan s WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1`, clusterID)
-		if last, err = pgx.CollectExactlyOneRow(rows, pgx.RowToStructByName[LastScan]); err != nil {
+		last, err = pgx.CollectExactlyOneRow(rows, pgx.RowToStructByName[LastScan])
+		if err != nil {
 			return err
 		}
 		rows, _ = tx.Query(ctx, `

@@ -57,7 +57,8 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 		pool: pool, holder: uuid.New(), leaseDuration: leaseDuration,
 		readers: make(chan struct{}, max(1, config.MaxConns-3)), ledgers: map[int32]*ledger{},
 	}
-	if err = s.Ping(ctx); err == nil {
+	err = s.Ping(ctx)
+	if err == nil {
 		err = s.migrate(ctx)
 	}
 	if err != nil {

@@ -71,7 +71,8 @@ func (r Reader) Trend(ctx context.Context, f Filter, options TrendOptions) (*Tre
 		if err != nil {
 			return err
 		}
-		if t.Step, t.Times, err = q.trendTimes(options); err != nil || len(t.Times) == 0 {
+		t.Step, t.Times, err = q.trendTimes(options)
+		if err != nil || len(t.Times) == 0 {
 			return err
 		}
 		var (

@@ -33,7 +33,7 @@ func TestAScanThatLeavesOutAPartOfTheAuditNeedsConsent(t *testing.T) {
 		"--pod-security baseline -p " + draft:                      "the policy files",
 		"--pod-security baseline -n a -p " + house:                 "all namespaces but a",
 		"--pod-security baseline --skip-policy house -p " + house:  "the skipped policy house",
-		"--pod-security baseline:v1.25 --retention 1d -p " + house: "Pod Security baseline",
+		"--pod-security baseline:v1.25 --retention 1d -p " + house: "checks after v1.25",
 	} {
 		if o := scan(args).want(t, 2, missing, "--no-record", "--prune"); o.stdout != "" {
 			t.Errorf("a refused scan printed %s", o.stdout)
@@ -102,7 +102,7 @@ func TestAClusterKeepsOneIdentity(t *testing.T) {
 	}
 	for order, clusters := range map[string]int{
 		"admin tenant admin": 1, "tenant admin tenant": 1, "admin other": 2, "tenant admin other": 2,
-		"admin files tenant files": 2, "files tenant admin files": 2, "tenant files admin": 2,
+		"admin files tenant files": 2, "files tenant admin files": 2, "tenant files admin": 2, "files admin tenant": 2,
 	} {
 		db := newDatabase(t)
 		for source := range strings.FieldsSeq(order) {
@@ -113,6 +113,11 @@ func TestAClusterKeepsOneIdentity(t *testing.T) {
 			t.Errorf("%s: %s clusters and closed findings, want %d and 0", order, got[0], clusters)
 		}
 	}
+
+	twins := []string{"scan", "--fail-on", "never", "--pod-security", "baseline", "--cluster-name", "prod", "--database-url", testdb.URL(t)}
+	assay(t, slices.Concat(twins, sources["other"])...).want(t, 0)
+	assay(t, slices.Concat(twins, sources["admin"])...).want(t, 0)
+	assay(t, slices.Concat(twins, sources["tenant"])...).want(t, 2, "were both given the name prod")
 
 	url := testdb.URL(t)
 	assay(t, "scan", "--kubeconfig", plane.Kubeconfig, "--pod-security", "baseline", "--cluster-uid", "u", "--database-url", url).want(t, 1)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ func newDeadlinesCommand() *cobra.Command {
 				if err := db.SetDeadlines(cmd.Context(), changes); err != nil {
 					return err
 				}
-				deadlines, err := db.Everything().Deadlines(cmd.Context())
+				deadlines, err := db.Everything().Deadlines(cmd.Context(), time.Time{})
 				if err != nil {
 					return err
 				}

@@ -24,7 +24,8 @@ func newDiffCommand() *cobra.Command {
   assay diff --since 2026-06-01 --at 2026-06-30 --team checkout -o csv`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if diff.Since, err = parseSince(since); err != nil {
+			diff.Since, err = parseSince(since)
+			if err != nil {
 				return err
 			} else if diff.Since.IsZero() {
 				return errors.New("say since when, as in --since 7d")

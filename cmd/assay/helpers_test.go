@@ -91,7 +91,8 @@ func serve(t *testing.T, args ...string) *runningServer {
 		}
 	})
 	Eventually(t, func() error {
-		if s.url = regexp.MustCompile(`http://[\d.:]+`).FindString(s.logged()); s.url == "" {
+		s.url = regexp.MustCompile(`http://[\d.:]+`).FindString(s.logged())
+		if s.url == "" {
 			return fmt.Errorf("it does not serve: %s", s.logged())
 		}
 		return nil

@@ -73,6 +73,22 @@ func TestAReportForAPastMomentNeverChanges(t *testing.T) {
 	r.await(`SELECT DISTINCT cluster FROM assay_v1.findings_at('`+at+`')`, "prod")
 }
 
+func TestChangingADeadlineLeavesThePastAsItWas(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t, "--pod-security", "baseline")
+	r.scan(Pod("shop/a", Privileged)).want(t, 1)
+	lenient := r.now()
+	r.ask("deadlines critical=1s").want(t, 0)
+	r.await(`SELECT overdue::text FROM assay_v1.open_findings`, "true")
+	strict := r.now()
+	r.ask("deadlines critical=none").want(t, 0)
+	for at, overdue := range map[string]string{lenient: "0", strict: "1", r.now(): "0"} {
+		r.await(`SELECT count(*)::text FROM assay_v1.findings_at('`+at+`') WHERE overdue`, overdue)
+		r.await(`SELECT sum(overdue)::text FROM assay_v1.time_to_fix('2020-01-01', '`+at+`')`, overdue)
+	}
+	r.ask("findings --overdue --at "+strict).want(t, 0, "1 finding:")
+}
+
 func TestANewItemIsAnEvent(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t, "--pod-security", "baseline")
@@ -135,6 +151,7 @@ func TestPoliciesOfOneNameAndTwoKindsAreToldApart(t *testing.T) {
 	}
 	Write(t, r.policies, twins, except("twin"))
 	r.scan(ConfigMap("a", "")).want(t, 1, "2 findings", "write AuditPolicy/twin or ValidatingAdmissionPolicy/twin")
+	r.ask("findings -o sarif").want(t, 0, `"AuditPolicy/twin/r"`)
 	r.ask("trend --by policy").want(t, 0, "AuditPolicy/twin 1")
 	r.ask("findings --policy AuditPolicy/twin").want(t, 0, "1 finding:", "Complete")
 	r.ask("time-to-fix --policy AuditPolicy/twin --by policy").want(t, 0, "AuditPolicy/twin 0 - - 1")

@@ -49,10 +49,12 @@ func (q *queryFlags) registerAt(cmd *cobra.Command) {
 
 func (q *queryFlags) filter() (f store.Filter, err error) {
 	f = store.Filter{Clusters: splitCommas(q.clusters), Namespaces: splitCommas(q.namespaces), Policies: splitCommas(q.policies), Teams: splitCommas(q.teams)}
-	if f.Severities, err = finding.ParseSeverities(splitCommas(q.severities)); err != nil {
+	f.Severities, err = finding.ParseSeverities(splitCommas(q.severities))
+	if err != nil {
 		return f, fmt.Errorf("--severity: %w", err)
 	}
-	if f.At, err = timetext.ParseAt(q.at, time.Now()); err != nil {
+	f.At, err = timetext.ParseAt(q.at, time.Now())
+	if err != nil {
 		return f, fmt.Errorf("--at: %w", err)
 	}
 	return f, nil

@@ -30,7 +30,8 @@ func newReadinessCommand() *cobra.Command {
 			defer t.close()
 			options.Namespaces = flags.scanner.Namespaces
 			if config != "" {
-				if options.Config, err = podsecurity.ReadConfig(config); err != nil {
+				options.Config, err = podsecurity.ReadConfig(config)
+				if err != nil {
 					return err
 				}
 			}

@@ -75,7 +75,8 @@ func (f *scanFlags) run(cmd *cobra.Command) error {
 	}
 	var baseline *report.Baseline
 	if f.baseline != "" {
-		if baseline, err = report.ReadBaseline(f.baseline); err != nil {
+		baseline, err = report.ReadBaseline(f.baseline)
+		if err != nil {
 			return err
 		}
 	}
@@ -136,7 +137,8 @@ func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *fi
 	}
 	var retention time.Duration
 	if f.retention != "" {
-		if retention, err = parseRetention(f.retention); err != nil {
+		retention, err = parseRetention(f.retention)
+		if err != nil {
 			return nil, err
 		}
 	}

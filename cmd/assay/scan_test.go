@@ -121,7 +121,8 @@ func TestEveryLanguageIsAuditedFromTheCluster(t *testing.T) {
 	args := []string{"--kubeconfig", plane.Kubeconfig, "--cluster-policies", "-n", "shop"}
 	var result *finding.Result
 	Eventually(t, func() error { // Discovery follows new CRDs a moment later.
-		if result = scanJSON(t, args...); len(result.Policies) != 7 || result.IgnoredExceptions != 2 {
+		result = scanJSON(t, args...)
+		if len(result.Policies) != 7 || result.IgnoredExceptions != 2 {
 			return fmt.Errorf("policies %+v, %d ignored", result.Policies, result.IgnoredExceptions)
 		}
 		return nil

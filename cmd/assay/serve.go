@@ -74,7 +74,8 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if !f.noScan {
 		f.target.cluster.Watch = true
 		f.target.policies.MayBeEmpty = true
-		if loop, err = f.newLoop(); err != nil {
+		loop, err = f.newLoop()
+		if err != nil {
 			return err
 		}
 		// Renewing a watch checks the account's rights, so a tight schedule gets that as often.

@@ -51,7 +51,7 @@ func dashboardQuery(t *testing.T, title string) string {
 	}
 	for _, panel := range dashboard.Panels {
 		if panel.Title == title {
-			return strings.NewReplacer("$__timeTo()", "now()", "${cluster:sqlstring}", "NULL").Replace(panel.Targets[0].RawSQL)
+			return strings.NewReplacer("$__timeTo()", "now()", "${cluster:sqlstring}", "NULL", "${namespace:sqlstring}", "NULL", "${team:sqlstring}", "NULL").Replace(panel.Targets[0].RawSQL)
 		}
 	}
 	t.Fatalf("there is no panel %q", title)
@@ -114,6 +114,9 @@ func (s situation) status() finding.Status {
 func (s situation) exitCode() int { return 3 * min(len(s.gaps), 1) }
 
 func (s situation) checkJSON(t *testing.T, what, text string) {
+	if regexp.MustCompile(`"gaps": ?null`).MatchString(text) {
+		t.Errorf("%s has no list of gaps", what)
+	}
 	t.Helper()
 	var got coverage.Coverage
 	err := json.Unmarshal([]byte(text), &got)

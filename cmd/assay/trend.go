@@ -27,11 +27,13 @@ func newTrendCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			options := store.TrendOptions{By: store.Dimension(by)}
-			if options.Since, err = parseSince(since); err != nil {
+			options.Since, err = parseSince(since)
+			if err != nil {
 				return err
 			}
 			if step != "" {
-				if options.Step, err = timetext.ParseDuration(step); err != nil {
+				options.Step, err = timetext.ParseDuration(step)
+				if err != nil {
 					return fmt.Errorf("--step: %w", err)
 				}
 			}

@@ -50,7 +50,8 @@ func (f *webFlags) listen(address, dataDir string, stderr io.Writer, log *slog.L
 	kept := ""
 	if options.Token == "" {
 		kept = filepath.Join(dataDir, "token")
-		if options.Token, err = signin.KeepToken(kept); err != nil {
+		options.Token, err = signin.KeepToken(kept)
+		if err != nil {
 			return nil, nil, fmt.Errorf("no token is given, and none can be kept: %w; set ASSAY_TOKEN or --token-file", err)
 		}
 	}
@@ -100,13 +101,15 @@ func (f *webFlags) accessOptions() (signin.Options, error) {
 }
 
 func secretFromFile(secret *string, path, flag string) (err error) {
-	switch *secret = strings.TrimSpace(*secret); {
+	*secret = strings.TrimSpace(*secret)
+	switch {
 	case path == "":
 		return nil
 	case *secret != "":
 		return fmt.Errorf("give --%[1]s or --%[1]s-file, not both; either may be set in the environment", flag)
 	}
-	if *secret, err = signin.ReadSecret(path); err != nil {
+	*secret, err = signin.ReadSecret(path)
+	if err != nil {
 		return fmt.Errorf("--%s-file: %w", flag, err)
 	}
 	return nil

@@ -93,8 +93,11 @@ func seconds() properties { return properties{{Id: "unit", Value: "s"}, {Id: "de
 // doubtfulClusters heads every dashboard. With no cluster at all it must not show a green zero.
 func doubtfulClusters(width uint32) *stat.PanelBuilder {
 	return panel{
-		"Clusters not fully checked", "Clusters whose last scan had gaps or failed, or that have gone silent. They may have findings that no panel shows.", width, 4, `
-		SELECT sum((health <> 'complete')::int) AS clusters
+		"Clusters not fully checked", "Clusters whose last scan had gaps, failed, or left out a chosen namespace or team, or that have gone silent. " +
+			"They may have findings that no panel shows.", width, 4, `
+		SELECT sum(((health <> 'complete' OR namespaces <> '{}' AND coalesce(
+			NOT ` + chosen("namespace") + ` <@ namespaces,
+			` + chosen("team") + ` && teams_left_out)) IS TRUE)::int) AS clusters
 		` + clustersInUse(),
 	}.stat().ColorMode(common.BigValueColorModeBackground).Thresholds(colours("green", "red")).
 		Mappings([]dashboard.ValueMapping{{SpecialValueMap: &dashboard.SpecialValueMap{

@@ -66,7 +66,8 @@ func startServer(ctx context.Context, options options, kubeconfig, dataDir, logP
 func freeAddress() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:8080")
 	if err != nil {
-		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
 			return "", err
 		}
 	}

@@ -25,7 +25,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		if name == "M" {
 			return part // minutes to some, months to others
 		}
-		if name = strings.ToLower(name); regexp.MustCompile(`^(sec(ond)?|min(ute)?|hour|day|week|year)s?$`).MatchString(name) {
+		name = strings.ToLower(name)
+		if regexp.MustCompile(`^(sec(ond)?|min(ute)?|hour|day|week|year)s?$`).MatchString(name) {
 			name = name[:1]
 		}
 		if units[name] == 0 {
@@ -55,7 +56,8 @@ func FormatDuration(d time.Duration) string {
 func ParseAt(text string, now time.Time) (time.Time, error) {
 	moment, isDate, err := parseMoment(text, now)
 	if isDate {
-		if moment = moment.Add(day - time.Microsecond); moment.After(now) {
+		moment = moment.Add(day - time.Microsecond)
+		if moment.After(now) {
 			return time.Time{}, err
 		}
 	}

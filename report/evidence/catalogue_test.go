@@ -56,7 +56,8 @@ func TestEveryControlThatAssayNamesIsInTheCatalogue(t *testing.T) {
 	}
 	for _, rule := range rules {
 		for _, control := range rule.Controls {
-			if named = append(named, control); !slices.Contains(known, control) {
+			named = append(named, control)
+			if !slices.Contains(known, control) {
 				t.Errorf("%s names %s, which the catalogue lacks", rule.Name, control)
 			}
 		}

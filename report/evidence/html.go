@@ -39,7 +39,8 @@ func (c *Control) Groups() []*findingGroup {
 	for _, f := range c.Findings {
 		group := groups[0]
 		if f.Exception != nil {
-			if group = byException[*f.Exception]; group == nil {
+			group = byException[*f.Exception]
+			if group == nil {
 				group = &findingGroup{Exception: f.Exception}
 				byException[*f.Exception], groups = group, append(groups, group)
 			}

@@ -37,7 +37,7 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) ans
 		Columns: []string{"cluster", "uid", "standing", "scanned_at", "last_complete_at", "gaps", "open", "error"},
 		Rows: func(add func(...string)) {
 			for _, e := range entries {
-				add(e.Name, e.UID, string(e.Health), report.Timestamp(e.ScannedAt), report.Timestamp(e.LastCompleteAt), strconv.Itoa(e.GapCount), strconv.Itoa(e.Open), e.Error)
+				add(e.Name, e.UID, string(e.Health), report.Timestamp(e.ScannedAt), report.Timestamp(e.LastCompleteAt), strconv.Itoa(len(e.Gaps)), strconv.Itoa(e.Open), e.Error)
 			}
 		},
 		Text: func(t *answer.Text) {
@@ -47,7 +47,7 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) ans
 			}
 			t.Row("CLUSTER", "HEALTH", "LAST SCAN", "LAST IN FULL", "GAPS", "OPEN")
 			for _, e := range entries {
-				t.Row(e.Name, string(e.Health), ago(e.ScannedAt, now), ago(e.LastCompleteAt, now), report.Number(e.GapCount), report.Number(e.Open))
+				t.Row(e.Name, string(e.Health), ago(e.ScannedAt, now), ago(e.LastCompleteAt, now), report.Number(len(e.Gaps)), report.Number(e.Open))
 			}
 		},
 	}

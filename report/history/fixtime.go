@@ -84,7 +84,8 @@ func cell(n *int64) string {
 func Deadlines(deadlines store.Deadlines) answer.Answer {
 	values := map[finding.Severity]string{}
 	for _, severity := range finding.Severities() {
-		if values[severity] = "none"; deadlines[severity] > 0 {
+		values[severity] = "none"
+		if deadlines[severity] > 0 {
 			values[severity] = timetext.FormatDuration(deadlines[severity])
 		}
 	}

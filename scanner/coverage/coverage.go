@@ -45,6 +45,8 @@ type Scan struct {
 	PoliciesUnread bool
 	// Namespaces lists the only ones that were scanned, and Excluded the resources that were not read.
 	Namespaces, Excluded []string
+	// TeamsLeftOut lists the teams that have a namespace outside Namespaces.
+	TeamsLeftOut []string
 }
 
 // Coverage is what an answer rests on.
@@ -124,7 +126,7 @@ func assessCluster(scan Scan, question Question) Cluster {
 		return c
 	}
 	if scan.Health == "" || !scan.ScannedAt.IsZero() {
-		c.Gaps = slices.Concat([]finding.Gap{}, question.uncovered(scan), c.Gaps)
+		c.Gaps = slices.Concat(question.uncovered(scan), c.Gaps)
 	}
 	switch {
 	case scan.Health != "" && scan.Health != Complete:
@@ -171,6 +173,7 @@ func withoutDetails(scan Scan) Scan {
 	scan.Gaps = WithoutDetails(scan.Gaps)
 	scan.Policies = nil
 	scan.Namespaces = nil
+	scan.TeamsLeftOut = nil
 	if scan.Error != "" {
 		scan.Error = Withheld
 	}
@@ -186,7 +189,7 @@ func OfResult(r *finding.Result) Coverage {
 func Conclude(r *finding.Result) {
 	c := OfResult(r)
 	r.Status = c.Status
-	r.Gaps = c.Clusters[0].Gaps
+	r.Gaps = append([]finding.Gap{}, c.Clusters[0].Gaps...)
 }
 
 // Partial reports whether something that should have been checked was not.

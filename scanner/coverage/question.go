@@ -11,7 +11,9 @@ import (
 
 // Question is what an answer is about. The zero value is everything that was scanned.
 type Question struct {
-	Namespaces, Policies, Rules []string
+	Namespaces, Teams, Policies, Rules []string
+	// AboutRisk is set for a question on exposure or paths, which only one policy works out.
+	AboutRisk bool
 	// UnknownNamespaces and UnknownTeams are those asked about that nothing on record has.
 	UnknownNamespaces, UnknownTeams []string
 	// WithholdDetails is for someone who is limited to teams. It changes no status.
@@ -65,6 +67,11 @@ func (q Question) uncovered(scan Scan) (gaps []finding.Gap) {
 			}
 		}
 	}
+	for _, team := range q.Teams {
+		if len(q.Namespaces) == 0 && slices.Contains(scan.TeamsLeftOut, team) {
+			gaps = append(gaps, finding.Gap{Subject: fmt.Sprintf("team %q", team), Reason: "it has a namespace that the scans leave out"})
+		}
+	}
 	for _, name := range q.Policies {
 		missing := finding.Gap{Subject: fmt.Sprintf("policy %q", name), Reason: "no policy of this name was evaluated here"}
 		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return finding.NamesPolicy(name, p.Kind, p.Name) })
@@ -72,6 +79,10 @@ func (q Question) uncovered(scan Scan) (gaps []finding.Gap) {
 	for _, name := range q.Rules {
 		missing := finding.Gap{Subject: fmt.Sprintf("rule %q", name), Reason: "no rule of this name was evaluated here"}
 		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return q.asksAbout(*p) && ranRule(p, name) })
+	}
+	if q.AboutRisk && !slices.Contains(q.Policies, finding.PathsPolicy) {
+		missing := finding.Gap{Subject: "exposure and paths", Reason: "the policy " + finding.PathsPolicy + ", which works them out, was not evaluated here"}
+		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return p.Name == finding.PathsPolicy })
 	}
 	if len(q.Policies)+len(q.Rules) == 0 {
 		missing := finding.Gap{Subject: "policies", Reason: "none was evaluated, so nothing was checked"}

@@ -10,9 +10,11 @@ import (
 // Audit is what a cluster is checked against, and where. A cluster's history has one at a time.
 type Audit struct {
 	// PodSecurity is LEVEL[:VERSION], or empty.
-	PodSecurity     string   `json:"podSecurity,omitempty"`
-	Packs           []string `json:"packs,omitempty"`
-	ClusterPolicies bool     `json:"clusterPolicies,omitempty"`
+	PodSecurity string `json:"podSecurity,omitempty"`
+	// PodSecurityConfig is set where the API server's configuration gives the default levels.
+	PodSecurityConfig bool     `json:"podSecurityConfig,omitempty"`
+	Packs             []string `json:"packs,omitempty"`
+	ClusterPolicies   bool     `json:"clusterPolicies,omitempty"`
 	// FilePolicies has the qualified names of the policies that come from files.
 	FilePolicies   []string `json:"filePolicies,omitempty"`
 	FileExceptions bool     `json:"fileExceptions,omitempty"`
@@ -26,8 +28,15 @@ type Audit struct {
 // LeavesOut names all that an earlier audit checked and this one does not. A policy that was added
 // to a source, or removed from it, is not among that.
 func (a Audit) LeavesOut(earlier Audit) (missing []string) {
-	if !podSecurityCovers(a.PodSecurity, earlier.PodSecurity) {
-		missing = append(missing, "Pod Security "+earlier.PodSecurity)
+	level, version, _ := strings.Cut(a.PodSecurity, ":")
+	earlierLevel, earlierVersion, _ := strings.Cut(earlier.PodSecurity, ":")
+	switch levels := []string{"", "baseline", "namespace", "restricted"}; {
+	case slices.Index(levels, level) < slices.Index(levels, earlierLevel):
+		missing = append(missing, "Pod Security "+earlierLevel)
+	case earlierLevel != "" && minorOf(version) < minorOf(earlierVersion):
+		missing = append(missing, "Pod Security's checks after "+version)
+	case earlier.PodSecurityConfig && !a.PodSecurityConfig && level != "restricted":
+		missing = append(missing, "the configuration of Pod Security")
 	}
 	for _, pack := range earlier.Packs {
 		if !slices.Contains(a.Packs, pack) {
@@ -64,14 +73,6 @@ func (a Audit) Differences(other Audit) []string {
 		differences = append(differences, "exceptions from files")
 	}
 	return differences
-}
-
-// podSecurityCovers reports whether one setting applies every check that another does.
-func podSecurityCovers(setting, other string) bool {
-	levels := []string{"", "baseline", "namespace", "restricted"}
-	level, version, _ := strings.Cut(setting, ":")
-	otherLevel, otherVersion, _ := strings.Cut(other, ":")
-	return other == "" || slices.Index(levels, level) >= slices.Index(levels, otherLevel) && minorOf(version) >= minorOf(otherVersion)
 }
 
 // minorOf reads a version such as v1.34. Anything else means the latest.

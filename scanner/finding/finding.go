@@ -39,6 +39,10 @@ type Finding struct {
 	Cause    Cause    `json:"cause,omitempty"`
 	// Series is set where Resource stands for all objects that are made afresh with its name as their prefix.
 	Series bool `json:"series,omitempty"`
+	// Claimants has some of the workloads that name Resource as their owner, where that could not be checked.
+	Claimants []Resource `json:"-"`
+	// NewestPod is when the last of the offending pods was made, in Unix seconds, where only pods offend.
+	NewestPod int64 `json:"-"`
 	// IdleSince is set while a stored finding waits for a pod that could show it fixed.
 	IdleSince time.Time `json:"idleSince,omitzero"`
 	// Pods counts the pods that break the rule and were rolled up into Resource.

@@ -19,6 +19,11 @@ func (f *Finding) Key() Key {
 	return Key{f.PolicyKind, f.Policy, f.Rule, f.Instance, r.Group(), r.Kind, r.Namespace, r.Name}
 }
 
+// On returns the identity of the same rule's finding on another object.
+func (k Key) On(r Resource) Key {
+	return Key{k.PolicyKind, k.Policy, k.Rule, k.Instance, r.Group(), r.Kind, r.Namespace, r.Name}
+}
+
 // FormerKey is the identity under the name that the rule used to have. It is Key for most findings.
 func (f *Finding) FormerKey() Key {
 	key := f.Key()

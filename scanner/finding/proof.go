@@ -32,6 +32,8 @@ type Open struct {
 	Key
 	Cause               Cause
 	Series              bool
+	Claimants           []Resource
+	NewestPod           int64
 	OpenedAt, IdleSince time.Time
 }
 
@@ -55,11 +57,15 @@ const (
 	templateFixedNote = " (the template is fixed, and older pods remain)"
 )
 
-// WithTemplateFixed returns a copy that says so. One scan sees only that the template passes, and
-// it takes the history to know that it once did not.
-func (f *Finding) WithTemplateFixed() *Finding {
+// AfterBrokenTemplate returns a copy of a finding that only pods have now, and that had another
+// cause before. One scan sees only that the template passes, and it takes the history to know that
+// it once did not. A template that was not judged, as when its owner is gone, is not called fixed.
+func (f *Finding) AfterBrokenTemplate(earlier Cause) *Finding {
 	changed := *f
-	changed.Cause = InOldPods
-	changed.Message = strings.TrimSuffix(f.Message, OnlyPodsNote) + templateFixedNote
+	changed.Cause = earlier
+	if message, passes := strings.CutSuffix(f.Message, OnlyPodsNote); passes {
+		changed.Cause = InOldPods
+		changed.Message = message + templateFixedNote
+	}
 	return &changed
 }

@@ -40,6 +40,8 @@ type Result struct {
 	Audit          Audit `json:"-"`
 	// SeenNamespaces and SeenTeams let the record tell a clean namespace or team from a misspelt one.
 	SeenNamespaces, SeenTeams []string `json:"-"`
+	// TeamsLeftOut lists the teams that have a namespace outside Namespaces.
+	TeamsLeftOut []string `json:"-"`
 	// IgnoredExceptions counts exceptions in the cluster that lie outside the trusted namespaces.
 	IgnoredExceptions int `json:"ignoredExceptions,omitempty"`
 	// Skipped counts the files and documents that are no Kubernetes objects.
@@ -50,6 +52,8 @@ type Result struct {
 	Proof    Proof      `json:"-"`
 	// Predecessors lists the identities that a finding may have had under another owner.
 	Predecessors func(*Finding) []Key `json:"-"`
+	// Attribute gives the team and the exception for an earlier finding whose Proof is AwaitingPod.
+	Attribute func(*Finding) (team string, exception *Exception) `json:"-"`
 }
 
 // Gap is something that should have been checked and was not. Subjects are unique within a Result.

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// PathsPolicy is the policy that works out each Risk and Path.
+const PathsPolicy = "attack-paths"
+
 // Exposure says from where a workload can be reached.
 type Exposure string
 

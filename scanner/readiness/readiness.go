@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeassay/assay/scanner"
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"
@@ -31,9 +32,10 @@ const (
 
 // Report is the readiness of every scanned namespace.
 type Report struct {
-	Namespaces []Namespace   `json:"namespaces"`
-	Gaps       []finding.Gap `json:"gaps"`
-	Warnings   []string      `json:"warnings"`
+	Status     finding.Status `json:"status"`
+	Namespaces []Namespace    `json:"namespaces"`
+	Gaps       []finding.Gap  `json:"gaps"`
+	Warnings   []string       `json:"warnings"`
 }
 
 // Namespace is the readiness of one namespace.
@@ -99,6 +101,7 @@ func Assess(ctx context.Context, source snapshot.Source, options Options) (*Repo
 	for _, excluded := range result.Excluded {
 		report.Gaps = append(report.Gaps, finding.Gap{Subject: excluded, Reason: snapshot.ErrExcluded.Error()})
 	}
+	report.Status = coverage.OfGaps(report.Gaps).Status
 	for _, name := range slices.Sorted(maps.Keys(levels.enforced)) {
 		report.Namespaces = append(report.Namespaces, assess(name, levels.enforced[name], blockers, unseen, options.Version))
 	}

@@ -82,7 +82,8 @@ func Load(path string) (*Config, error) {
 	}
 	config := &Config{}
 	if file.PagesURL != "" {
-		if config.pagesURL, err = parseURL(file.PagesURL); err != nil {
+		config.pagesURL, err = parseURL(file.PagesURL)
+		if err != nil {
 			return nil, fmt.Errorf("%s: pagesURL: %w", path, err)
 		}
 	}
@@ -124,7 +125,8 @@ func (e sinkEntry) receiver(dir string) (r *receiver, err error) {
 	if e.Coverage != nil {
 		r.Coverage = *e.Coverage
 	}
-	switch r.MinSeverity, err = finding.ParseSeverity(cmp.Or(e.MinSeverity, string(finding.Low))); {
+	r.MinSeverity, err = finding.ParseSeverity(cmp.Or(e.MinSeverity, string(finding.Low)))
+	switch {
 	case err != nil:
 		err = fmt.Errorf("minSeverity: %w", err)
 	case e.Type != "slack" && e.Type != "webhook":

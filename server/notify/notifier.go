@@ -60,7 +60,8 @@ func (n *Notifier) serve(ctx context.Context, r *receiver) {
 			lastLook, err = time.Now(), n.noticeSilences(ctx, r)
 		}
 		if err != nil {
-			if lastLook = time.Now(); reachable && ctx.Err() == nil {
+			lastLook = time.Now()
+			if reachable && ctx.Err() == nil {
 				n.log.Warn("notifications wait for the database", "sink", r.Name, "error", err)
 			}
 		}
@@ -140,7 +141,8 @@ func (n *Notifier) Backlog(ctx context.Context) (store.Backlog, error) {
 func (c *Config) Test(ctx context.Context, sink string) error {
 	var names []string
 	for _, r := range c.receivers {
-		if names = append(names, r.Name); r.Name == sink {
+		names = append(names, r.Name)
+		if r.Name == sink {
 			return c.send(ctx, r, store.Digest{Key: uuid.NewString(), Cluster: "test", At: time.Now().UTC(), Test: true})
 		}
 	}

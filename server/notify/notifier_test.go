@@ -73,7 +73,8 @@ func newRig(t *testing.T, sink string, answers ...http.HandlerFunc) *rig {
 	}))
 	t.Cleanup(r.receiver.Close)
 	var err error
-	if r.config, err = load(t, "pagesURL: https://assay.example.com\nsinks: ["+sink+"]", r.receiver.URL+"/hunter2", plain); err != nil {
+	r.config, err = load(t, "pagesURL: https://assay.example.com\nsinks: ["+sink+"]", r.receiver.URL+"/hunter2", plain)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return r

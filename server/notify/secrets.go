@@ -40,7 +40,8 @@ func (s source) read() (string, error) {
 		}
 		text = string(content)
 	}
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return "", fmt.Errorf("%s is empty or not set", s.Env+s.File)
 	}
 	return text, nil
@@ -64,12 +65,14 @@ func (r *receiver) credentials() (c credentials, err error) {
 	if r.slack {
 		return c, nil
 	}
-	if text, err = r.secret.read(); err != nil {
+	text, err = r.secret.read()
+	if err != nil {
 		return c, fmt.Errorf("secret: %w", err)
 	}
 	c.key = []byte(text)
 	if encoded, standard := strings.CutPrefix(text, "whsec_"); standard {
-		if c.key, err = base64.StdEncoding.DecodeString(encoded); err != nil {
+		c.key, err = base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
 			return c, errors.New("secret: what follows whsec_ must be base64")
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubeassay/assay/scanner"
@@ -87,8 +88,26 @@ func (r *Recorder) scanAndCommit(ctx context.Context, lease *store.Lease) (*find
 	}
 	r.Prune = false
 	r.hasRecord = true
+	return asRecorded(*result, receipt), receipt, nil
+}
+
+// asRecorded adds what only the history knows, so that a scan's output agrees with later answers.
+func asRecorded(result finding.Result, receipt store.Receipt) *finding.Result {
 	result.Cluster = receipt.Cluster
-	return result, receipt, nil
+	if receipt.Policies != nil {
+		result.Policies = receipt.Policies
+	}
+	if len(receipt.StoredAs) == 0 {
+		return &result
+	}
+	result.Findings = slices.Clone(result.Findings)
+	for i, f := range result.Findings {
+		if stored, differs := receipt.StoredAs[f.Fingerprint]; differs {
+			result.Findings[i] = new(*f)
+			result.Findings[i].Fingerprint = stored
+		}
+	}
+	return &result
 }
 
 func advise(refusal *store.AuditError) error {

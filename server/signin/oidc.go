@@ -95,7 +95,8 @@ func (p *provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config
 	found := p.discovered.Load()
 	if found == nil {
 		var err error
-		if found, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer); err != nil {
+		found, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer)
+		if err != nil {
 			return nil, nil, fmt.Errorf("%w: %w", ErrProvider, err)
 		}
 		p.discovered.Store(found)

@@ -34,7 +34,8 @@ func (v *visit) export(waiting context.Context) error {
 	}
 	found.Filter = v.describeFilter()
 	file := &download{w: v.w, mediaType: format.MediaType, name: fmt.Sprintf("assay-findings-%s.%s", report.Day(v.query.Moment()), format.Extension)}
-	if err = format.Write(file, found, report.Options{All: true}); err != nil && file.started {
+	err = format.Write(file, found, report.Options{All: true})
+	if err != nil && file.started {
 		v.log.Warn("an export was cut short", "error", err)
 		panic(http.ErrAbortHandler) // Breaking the connection is the only way left to say so.
 	}

@@ -36,7 +36,8 @@ func (v *visit) finding(ctx context.Context) error {
 	p := findingPage{State: life[len(life)-1], Events: history.Events(life)}
 	slices.Reverse(p.Events)
 	p.Earlier, p.Events = max(0, len(p.Events)-mostEvents), p.Events[:min(len(p.Events), mostEvents)]
-	if p.Snippets, err = snippetsFor(p.Finding, v.query.now); err != nil {
+	p.Snippets, err = snippetsFor(p.Finding, v.query.now)
+	if err != nil {
 		return err
 	}
 	clusters := []string{p.Cluster}

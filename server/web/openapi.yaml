@@ -618,7 +618,7 @@ components:
         exceptions: {type: array, items: {$ref: "#/components/schemas/LoadedException"}}
     Cluster:
       type: object
-      required: [name, uid, gaps, gapCount, stale]
+      required: [name, uid, gaps, stale]
       properties:
         name: {type: string}
         uid: {type: string}
@@ -627,7 +627,7 @@ components:
         scannedAt: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/ScanStatus"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
-        gapCount: {type: integer}
+        gapCount: {type: integer, description: Absent where a viewer with a team limit may not know it.}
         stale: {type: boolean}
         lastCompleteAt: {$ref: "#/components/schemas/Time"}
         failedAt: {$ref: "#/components/schemas/Time"}

@@ -82,7 +82,7 @@ func (v *visit) overview(ctx context.Context) error {
 			return err
 		},
 		func(ctx context.Context) error {
-			deadlines, err := v.reader.Deadlines(ctx)
+			deadlines, err := v.reader.Deadlines(ctx, v.query.filter.At)
 			p.Deadlines = map[string]time.Duration{}
 			for severity, within := range deadlines {
 				p.Deadlines[string(severity)] = within

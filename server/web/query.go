@@ -114,7 +114,8 @@ func (q *query) read(name, value string) (err error) {
 	case "cursor":
 		q.page.Cursor = value
 	case "limit":
-		if q.page.Limit, err = strconv.Atoi(value); err != nil || q.page.Limit < 1 {
+		q.page.Limit, err = strconv.Atoi(value)
+		if err != nil || q.page.Limit < 1 {
 			return fmt.Errorf("%q is not a number from 1 to %d", value, store.LargestLimit)
 		}
 	}

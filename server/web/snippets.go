@@ -99,8 +99,8 @@ func exceptionFor(f *finding.Finding, now time.Time) (string, error) {
 	name := strings.Join(words, "-")
 	e.Metadata.Name = strings.TrimPrefix(strings.TrimRight(name[:min(len(name), 56)], "-")+"-"+f.Fingerprint[:6], "-")
 	spec := &e.Spec
-	spec.Policies = []string{f.Policy}
-	spec.Rules = []string{f.Rule}
+	spec.Policies = []string{finding.QualifiedName(f.PolicyKind, f.Policy)}
+	spec.Rules = []string{f.RuleName()}
 	spec.Items = f.Items
 	spec.Match.Name.Value = f.Resource.Name
 	// Groups are regular expressions.

@@ -24,7 +24,8 @@ func (s *Server) tryLock(name string, how int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
+	if err == nil {
 		return file, nil
 	}
 	_ = file.Close()

@@ -29,7 +29,8 @@ func (s *Server) ensureRunning(ctx context.Context) error {
 		var vacant *os.File
 		var err error
 		if !listening {
-			if vacant, err = s.tryLock(serverLock, syscall.LOCK_EX); err != nil {
+			vacant, err = s.tryLock(serverLock, syscall.LOCK_EX)
+			if err != nil {
 				return err
 			}
 		}

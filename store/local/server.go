@@ -78,14 +78,17 @@ func (s *Server) prepare(dir string) (err error) {
 		return err
 	}
 	// Every process must arrive at the same socket, however it spells the folder.
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
-	if s.dir, err = filepath.EvalSymlinks(dir); err != nil {
+	s.dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
 		return err
 	}
 	s.home = filepath.Join(s.dir, "postgres")
-	if s.owner, err = accountFor(s.home); err != nil {
+	s.owner, err = accountFor(s.home)
+	if err != nil {
 		return err
 	}
 	s.sockets = s.home
@@ -105,7 +108,8 @@ func (s *Server) join(ctx context.Context) error {
 	}
 	defer unlock(control)
 	if s.use == nil {
-		if s.use, err = s.lock(ctx, usersLock, syscall.LOCK_SH); err != nil {
+		s.use, err = s.lock(ctx, usersLock, syscall.LOCK_SH)
+		if err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ policies:
   podSecurity: namespace
   # The API server's PodSecurityConfiguration, as an object.
   podSecurityConfig: {}
-  # workloads, rbac, network, clusterclass, or all.
+  # workloads, rbac, network, paths, clusterclass, or all.
   builtin: [all]
   # Whether to audit against the policies that are installed in the cluster.
   cluster: true

@@ -87,7 +87,8 @@ func upstreamValidators(b *testing.B) (validators []upstreamValidator) {
 		}
 		for _, v := range policy.Spec.Validations {
 			validations = append(validations, &validating.ValidationCondition{Expression: v.Expression, Message: v.Message})
-			if messages = append(messages, nil); v.MessageExpression != "" {
+			messages = append(messages, nil)
+			if v.MessageExpression != "" {
 				messages[len(messages)-1] = &validating.MessageExpressionCondition{MessageExpression: v.MessageExpression}
 			}
 		}

@@ -69,13 +69,16 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 }
 
 func (c *ControlPlane) start(ctx context.Context) (err error) {
-	if c.dir, err = os.MkdirTemp("", "assay-controlplane-"); err != nil {
+	c.dir, err = os.MkdirTemp("", "assay-controlplane-")
+	if err != nil {
 		return err
 	}
-	if c.group, err = newProcessGroup(c.dir); err != nil {
+	c.group, err = newProcessGroup(c.dir)
+	if err != nil {
 		return err
 	}
-	if c.authority, err = newAuthority(c.dir); err != nil {
+	c.authority, err = newAuthority(c.dir)
+	if err != nil {
 		return err
 	}
 	ports, err := freePorts(3)
@@ -105,10 +108,12 @@ func (c *ControlPlane) connect() (err error) {
 		QPS:             -1,
 		WarningHandler:  rest.NoWarnings{},
 	}
-	if c.Kubeconfig, err = c.WriteKubeconfig(&clientcmdapi.AuthInfo{Token: c.authority.adminToken}); err != nil {
+	c.Kubeconfig, err = c.WriteKubeconfig(&clientcmdapi.AuthInfo{Token: c.authority.adminToken})
+	if err != nil {
 		return err
 	}
-	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+	c.Client, err = kubernetes.NewForConfig(c.Config)
+	if err != nil {
 		return err
 	}
 	c.Dynamic, err = dynamic.NewForConfig(c.Config)

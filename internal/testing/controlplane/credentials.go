@@ -48,7 +48,8 @@ func newAuthority(dir string) (*authority, error) {
 		IsCA:                  true,
 		BasicConstraintsValid: true,
 	}}
-	if a.certificatePEM, err = a.sign(a.certificate, key); err != nil {
+	a.certificatePEM, err = a.sign(a.certificate, key)
+	if err != nil {
 		return nil, err
 	}
 	return a, errors.Join(

@@ -70,7 +70,8 @@ func ScanWith(t testing.TB, options loader.Options, objects ...string) *finding.
 	var results [2]*finding.Result
 	for i := range results {
 		var err error
-		if results[i], err = scanner.New(source, policies, scanner.Options{TeamLabels: []string{"team"}, NoReuse: i == 1}).Scan(t.Context(), scanner.Cluster{}); err != nil {
+		results[i], err = scanner.New(source, policies, scanner.Options{TeamLabels: []string{"team"}, NoReuse: i == 1}).Scan(t.Context(), scanner.Cluster{})
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -139,7 +139,8 @@ func (l *Loader) addFixed() (err error) {
 		if l.options.PodSecurity == "" {
 			return errors.New("--pod-security-config has no effect on this policy set; add --pod-security namespace")
 		}
-		if l.config, err = podsecurity.ReadConfig(l.options.PodSecurityConfig); err != nil {
+		l.config, err = podsecurity.ReadConfig(l.options.PodSecurityConfig)
+		if err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 
 // sources says where the policies come from, for the record of the audit.
 func (l *Loader) sources(members []policy.Member) finding.Audit {
-	audit := finding.Audit{PodSecurity: l.options.PodSecurity, ClusterPolicies: l.options.Cluster}
+	audit := finding.Audit{PodSecurity: l.options.PodSecurity, PodSecurityConfig: l.options.PodSecurityConfig != "", ClusterPolicies: l.options.Cluster}
 	for _, pack := range builtin.Names() {
 		if slices.Contains(l.options.Builtin, pack) || slices.Contains(l.options.Builtin, builtin.All) {
 			audit.Packs = append(audit.Packs, pack)
@@ -38,11 +39,10 @@ func (l *Loader) sources(members []policy.Member) finding.Audit {
 // misspelt returns the known kind that an unknown one was probably meant to be, or nil. A kind of
 // the same name in an unrelated group is another project's, and no mistake.
 func (l *Loader) misspelt(given schema.GroupKind) (meant *schema.GroupKind) {
-	const mostSlips = 3
 	if given.Group == "admissionregistration.k8s.io" && scheme.Scheme.Recognizes(given.WithVersion("v1")) {
 		return nil
 	}
-	fewest := mostSlips + 1
+	fewest := math.MaxInt
 	for _, language := range l.languages {
 		for _, known := range language.Kinds() {
 			if known.Kind == "*" {
@@ -53,7 +53,11 @@ func (l *Loader) misspelt(given schema.GroupKind) (meant *schema.GroupKind) {
 			if slips > 0 || len(known.Kind) < len("ValidatingPolicy") || !l.isNeighbour(given.Group) || known.Resource == "*" {
 				slips += levenshtein.ComputeDistance(given.Group, known.Group)
 			}
-			if slips < fewest {
+			mostSlips := 3
+			if given.Group == known.Group {
+				mostSlips = max(mostSlips, len(known.Kind)/3)
+			}
+			if slips <= mostSlips && slips < fewest {
 				fewest = slips
 				meant = &known.GroupKind
 			}

@@ -54,11 +54,13 @@ func compileException(d *document.Document) (*exception, error) {
 		Exception: finding.Exception{Name: d.Name, Reason: strings.TrimSpace(spec.Reason), Owner: spec.Owner}, Source: policy.SourceOf(d),
 	}}
 	if !spec.Permanent {
-		if e.use.Expires, err = parseExpiry(spec.Expires); err != nil {
+		e.use.Expires, err = parseExpiry(spec.Expires)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if e.matcher, err = compileMatch(spec.Match); err != nil {
+	e.matcher, err = compileMatch(spec.Match)
+	if err != nil {
 		return nil, err
 	}
 	if e.matcher.unauditable != "" {

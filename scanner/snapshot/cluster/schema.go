@@ -88,7 +88,8 @@ func (s *Source) groupSchemas(ctx context.Context, groupVersion schema.GroupVers
 		return nil, fmt.Errorf("cannot read %s: %w", address.Path, cause(err))
 	}
 	group := &groupSchemas{url: published, published: openAPI.Components.Schemas, kinds: map[string]*snapshot.Schema{}}
-	if group.converter, err = managedfields.NewTypeConverter(group.published, false); err != nil {
+	group.converter, err = managedfields.NewTypeConverter(group.published, false)
+	if err != nil {
 		return nil, err
 	}
 	c.groups[groupVersion] = group

@@ -45,7 +45,8 @@ func watch(t *testing.T, namespace string, adjust ...func(*rest.Config)) *watche
 		change(config)
 	}
 	var err error
-	if w.source, err = cluster.New(config, cluster.Options{Watch: true, WatchTimeout: watchTimeout, RequestTimeout: 15 * time.Second}); err != nil {
+	w.source, err = cluster.New(config, cluster.Options{Watch: true, WatchTimeout: watchTimeout, RequestTimeout: 15 * time.Second})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(w.source.Close)
@@ -181,7 +182,8 @@ func TestACRDDeletedInMidScanIsAGapAndThenGone(t *testing.T) {
 	w.need.GroupVersionResource = schema.GroupVersionResource{Group: "gone.example.com", Version: "v1", Resource: "mice"}
 	var snap *snapshot.Snapshot
 	Eventually(t, func() error {
-		if snap = w.discover(); snap.Catalog.Resource(w.need.GroupResource()) == nil {
+		snap = w.discover()
+		if snap.Catalog.Resource(w.need.GroupResource()) == nil {
 			return errors.New("it is not discovered")
 		}
 		return nil

@@ -105,7 +105,8 @@ func (s *Source) object(e entry) madeObject {
 	if metadata, err := meta.Accessor(decoded); err == nil && (t.Namespaced || !s.options.AsWritten) {
 		metadata.SetNamespace(namespace)
 	}
-	if made.object, made.err = snapshot.NewObject(t, e.Version, decoded); made.err == nil {
+	made.object, made.err = snapshot.NewObject(t, e.Version, decoded)
+	if made.err == nil {
 		made.object.Namespace, made.object.Name = namespace, e.Name
 		made.object.Scheduled = made.object.Scheduled && !s.options.AsWritten && e.request == nil
 		made.object.Origin = &snapshot.Origin{Location: e.Location, JSON: e.JSON, Request: e.request}

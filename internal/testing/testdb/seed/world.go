@@ -98,7 +98,8 @@ func (w *world) states() (open, past []state) {
 		if s.until-s.opened > 1 && w.random.IntN(20) == 0 {
 			before := s
 			before.until, before.reason = s.opened+1+w.random.IntN(s.until-s.opened-1), ""
-			if s.since = before.until; w.random.IntN(4) == 0 && s.severity != finding.Info {
+			s.since = before.until
+			if w.random.IntN(4) == 0 && s.severity != finding.Info {
 				before.severity = finding.Severities()[6-s.severity.Rank()]
 			} else {
 				s.exception = &w.exceptions[s.namespace%(len(w.exceptions)-1)]
