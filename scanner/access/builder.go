@@ -89,17 +89,26 @@ func (b *builder) set(what string, where place, fill func(graph.Vertex)) graph.V
 
 // step adds an edge that is a step of a path.
 func (b *builder) step(name string, from, to graph.Vertex, say func(*text), cuts ...graph.Cut) {
-	b.graph.Add(from, edge{To: to, Cost: stepCost, Cuts: cuts, Label: link{step: name, say: say}})
+	b.graph.Add(from, edge{To: to, Cost: stepCost, Label: link{step: name, say: say}}, cuts...)
 }
 
 // then adds an edge that says where the last step ends.
 func (b *builder) then(from, to graph.Vertex, say func(*text), cuts ...graph.Cut) {
-	b.graph.Add(from, edge{To: to, Cuts: cuts, Label: link{say: say}})
+	b.graph.Add(from, edge{To: to, Label: link{say: say}}, cuts...)
+}
+
+// thenBecome adds an edge that ends the last step in an identity, which the format names. There are
+// many of these, and most lead nowhere, so nothing is made for those.
+func (b *builder) thenBecome(from graph.Vertex, subject rbac.Subject, format string) {
+	if b.identity(subject) != graph.Nowhere {
+		h := b.holder(subject)
+		b.then(from, h.vertex, func(t *text) { t.say(format, h.subject.Resource()) })
+	}
 }
 
 // leadUp adds an edge that begins the next step.
 func (b *builder) leadUp(from, to graph.Vertex, say func(*text), cuts ...graph.Cut) {
-	b.graph.Add(from, edge{To: to, Cuts: cuts, Label: link{leadsUp: true, say: say}})
+	b.graph.Add(from, edge{To: to, Label: link{step: nextStep, say: say}}, cuts...)
 }
 
 // powersOf is nil for a role that does not exist.

@@ -54,7 +54,9 @@ func (b *builder) holder(subject rbac.Subject) *holder {
 	}
 	h := &holder{vertex: b.graph.NewVertex(), subject: subject}
 	b.identities[subject] = h
-	for _, binding := range b.resolver.BindingsOf(subject) {
+	bindings := b.resolver.BindingsOf(subject)
+	h.own = make([]holding, 0, len(bindings))
+	for _, binding := range bindings {
 		if powers := b.powersOf(binding.Role); powers != nil {
 			h.own = append(h.own, holding{grant{powers, scope(binding.Namespace)}, binding, h})
 			h.rights |= powers.has
@@ -69,11 +71,11 @@ func (b *builder) holder(subject rbac.Subject) *holder {
 		b.addHoldings(h)
 		if slices.ContainsFunc(h.groups, (*holder).hasRights) {
 			for _, group := range h.groups {
-				b.leadUp(h.vertex, group.vertex, func(t *text) { t.say("%s is in %s.", subject.Resource(), group.subject.Resource()) })
+				b.leadUp(h.vertex, group.vertex, func(t *text) { t.say("%s is in %s.", h.subject.Resource(), group.subject.Resource()) })
 			}
 		}
-		if subject.IsMasters() {
-			b.step("grant", h.vertex, b.goals[finding.ClusterAdmin], func(t *text) { t.say("The API server allows %s everything.", subject.Resource()) })
+		if h.subject.IsMasters() {
+			b.step("grant", h.vertex, b.goals[finding.ClusterAdmin], func(t *text) { t.say("The API server allows %s everything.", h.subject.Resource()) })
 		}
 	})
 	return h
@@ -84,7 +86,8 @@ func (h *holder) hasRights() bool { return h.rights != 0 }
 
 func (b *builder) addHoldings(h *holder) {
 	for _, own := range h.own {
-		if own.has == 0 {
+		to := b.grant(own.grant)
+		if to == graph.Nowhere {
 			continue
 		}
 		var say func(*text)
@@ -93,7 +96,7 @@ func (b *builder) addHoldings(h *holder) {
 				t.say("%s gives %s the %s.", own.binding.AsBinding(), h.subject.Resource(), own.role.AsRole())
 			}
 		}
-		b.leadUp(h.vertex, b.grant(own.grant), say, b.changes.ofBinding(own.binding, h.subject)...)
+		b.leadUp(h.vertex, to, say, b.changes.ofBinding(own.binding, h.subject)...)
 		h.firstBindings = append(h.firstBindings, own.binding)
 	}
 	// Even a role with no rights can be the one that its holder escalates.
@@ -105,17 +108,31 @@ func (b *builder) addHoldings(h *holder) {
 }
 
 // grant gives the vertex from which the steps that need only one right leave. All who hold a role in
-// a scope share it.
+// a scope share it. Most roles give no step, and those are nowhere.
 func (b *builder) grant(g grant) graph.Vertex {
-	return vertexOf(b, b.grants, g, func(v graph.Vertex) {
-		if g.isClusterAdmin() {
-			b.step("grant", v, b.goals[finding.ClusterAdmin], func(t *text) { t.say("That role allows everything, cluster-wide.") })
-			return
-		}
-		for _, add := range grantSteps() {
-			add(b, v, g)
-		}
-	})
+	if g.has == 0 {
+		return graph.Nowhere
+	}
+	v, found := b.grants[g]
+	if !found {
+		v = b.graph.NewVertex()
+		b.grants[g] = v
+		b.addGrantSteps(v, g)
+	}
+	if len(b.graph.Edges(v)) == 0 {
+		return graph.Nowhere
+	}
+	return v
+}
+
+func (b *builder) addGrantSteps(v graph.Vertex, g grant) {
+	if g.isClusterAdmin() {
+		b.step("grant", v, b.goals[finding.ClusterAdmin], func(t *text) { t.say("That role allows everything, cluster-wide.") })
+		return
+	}
+	for _, add := range grantSteps() {
+		add(b, v, g)
+	}
 }
 
 // held is one way in which a holder has a right.

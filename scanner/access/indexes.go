@@ -71,7 +71,7 @@ type pod struct {
 }
 
 type controller struct {
-	inventory.Controller
+	*inventory.Controller
 	namespace *inventory.Namespace
 }
 
@@ -128,7 +128,8 @@ func (x *indexes) addNamespace(namespace *inventory.Namespace) {
 			x.allPods = append(x.allPods, p)
 		}
 	}
-	for _, c := range namespace.Controllers {
+	for i := range namespace.Controllers {
+		c := &namespace.Controllers[i]
 		if x.controllers[c.Resource] == nil {
 			x.controllers[c.Resource] = index[controller]{}
 		}

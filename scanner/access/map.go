@@ -113,7 +113,7 @@ func (s *start) addEntry(b *builder, entry *exposure.Entry, p *pod) {
 	if entry.Exposure.Rank() > s.exposure.Rank() {
 		s.exposure = entry.Exposure
 	}
-	cost := int32(stepCost)
+	cost := int16(stepCost)
 	if entry.Exposure != finding.Internet {
 		cost += stepCost / 2 // The stronger exposure is the one to show.
 	}
@@ -127,8 +127,8 @@ func (s *start) addEntry(b *builder, entry *exposure.Entry, p *pod) {
 			t.say("The Service selects the pods of %s.", p.owner)
 		}
 	}
-	cuts := []graph.Cut{b.changes.of(entry.Cut.Resource, entry.Cut.Change, entryChange)}
-	b.graph.Add(s.outside, edge{To: b.inside(p), Cost: cost, Cuts: cuts, Label: link{step: entry.Step, say: say}})
+	cut := b.changes.of(entry.Cut.Resource, entry.Cut.Change, entryChange)
+	b.graph.Add(s.outside, edge{To: b.inside(p), Cost: cost, Label: link{step: entry.Step, say: say}}, cut)
 }
 
 func (m *Map) addIdentity(b *builder, subject rbac.Subject) {

@@ -26,7 +26,7 @@ func allSecrets(b *builder, v graph.Vertex, g grant) {
 // accountsIn gives the sets of accounts in an index that a permit is for, with the sentence that ends the step.
 func (b *builder) accountsIn(x index[rbac.Subject], s scope, names rbac.Names, format string) []graph.Vertex {
 	return setsOf(b, format, x, s, names, func(v graph.Vertex, account rbac.Subject) {
-		b.then(v, b.identity(account), func(t *text) { t.say(format, account.Resource()) })
+		b.thenBecome(v, account, format)
 	})
 }
 
@@ -82,7 +82,7 @@ func (b *builder) accountGroupsIn(s scope) graph.Vertex {
 			groups = append(groups, rbac.Group(serviceaccount.AllServiceAccountsGroup))
 		}
 		for _, group := range groups {
-			b.then(v, b.identity(group), func(t *text) { t.say("Such an account need not exist, and is in %s.", group.Resource()) })
+			b.thenBecome(v, group, "Such an account need not exist, and is in %s.")
 		}
 	})
 }
@@ -109,7 +109,7 @@ func (b *builder) named(kind string, names rbac.Names) []graph.Vertex {
 			for _, subject := range subjects {
 				// The right on users never covers an account's user name.
 				if subject.Identity().Kind == kind {
-					b.then(v, b.identity(subject), func(t *text) { t.say("That includes %s.", subject.Resource()) })
+					b.thenBecome(v, subject, "That includes %s.")
 				}
 			}
 		}))
@@ -123,7 +123,7 @@ func certificate(b *builder, h *holder) {
 		return b.set("certified", place{}, func(v graph.Vertex) {
 			for _, subject := range b.resolver.Identities() {
 				if !subject.IsMasters() { // An admission plug-in refuses that group.
-					b.then(v, b.identity(subject), func(t *text) { t.say("A certificate can be in the name of %s.", subject.Resource()) })
+					b.thenBecome(v, subject, "A certificate can be in the name of %s.")
 				}
 			}
 		})

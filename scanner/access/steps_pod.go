@@ -188,7 +188,7 @@ func (b *builder) tokensBeside(on *placement) graph.Vertex {
 func (b *builder) nodeTokens(of *placement) graph.Vertex {
 	return b.set("tokens placed", place{name: of.key}, func(v graph.Vertex) {
 		for _, p := range of.pods {
-			cost := int32(stepCost)
+			cost := int16(stepCost)
 			if p.owner.Kind != "DaemonSet" {
 				cost++ // A DaemonSet is sure to be there, so it makes the better example.
 			}
@@ -197,7 +197,7 @@ func (b *builder) nodeTokens(of *placement) graph.Vertex {
 					t.say("That node can also run %s.", p.owner)
 					token.say(t)
 				}
-				b.graph.Add(v, edge{To: b.identity(token.account), Cost: cost, Cuts: []graph.Cut{token.cut}, Label: link{step: "node-token", say: say}})
+				b.graph.Add(v, edge{To: b.identity(token.account), Cost: cost, Label: link{step: "node-token", say: say}}, token.cut)
 			}
 		}
 	})

@@ -48,7 +48,7 @@ func workload(b *builder, v graph.Vertex, g grant) {
 func (b *builder) podsIn(namespace *inventory.Namespace) graph.Vertex {
 	return b.set("pods in", place{namespace: namespace.Name}, func(v graph.Vertex) {
 		for _, account := range b.accounts[place{namespace: namespace.Name}] {
-			b.then(v, b.identity(account), func(t *text) { t.say("A pod can run as %s.", account.Resource()) })
+			b.thenBecome(v, account, "A pod can run as %s.")
 		}
 		if !namespace.Confines() {
 			b.then(v, b.rootOn(b.nodes.anywhere), func(t *text) {

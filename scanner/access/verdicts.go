@@ -105,8 +105,9 @@ func (j *judge) firstSteps(h *holder, goal finding.Goal) map[*rbac.Binding]first
 		if !reached {
 			continue
 		}
-		if known, found := best[binding]; !found || edges[i].Cost+rest < known.cost {
-			best[binding] = firstStep{&edges[i], edges[i].Cost + rest}
+		cost := int32(edges[i].Cost) + rest
+		if known, found := best[binding]; !found || cost < known.cost {
+			best[binding] = firstStep{&edges[i], cost}
 		}
 	}
 	return best

@@ -13,12 +13,14 @@ import (
 // link is what an edge means. A step of a path is one named link, with the links that lead up to it
 // and those that say where it ends.
 type link struct {
+	// step is a name, nextStep, or empty for a link that belongs to the last step.
 	step string
-	// leadsUp is set for a link that belongs to the next step, and not to the last.
-	leadsUp bool
 	// say adds the link's sentences. It runs only for the paths that are shown, and may be nil.
 	say func(*text)
 }
+
+// nextStep marks a link that belongs to the step that follows.
+const nextStep = "next"
 
 type edge = graph.Edge[link]
 
@@ -69,11 +71,11 @@ func stepsOf(way []*edge) []finding.Step {
 	var steps []finding.Step
 	current := &text{finding.Step{Because: []finding.Resource{}}}
 	for _, e := range way {
-		if current.Step.Step != "" && (e.Label.step != "" || e.Label.leadsUp) {
+		if current.Step.Step != "" && e.Label.step != "" {
 			steps = append(steps, current.Step)
 			current.Step = finding.Step{Because: []finding.Resource{}}
 		}
-		if e.Label.step != "" {
+		if e.Label.step != "" && e.Label.step != nextStep {
 			current.Step.Step = e.Label.step
 		}
 		if e.Label.say != nil {

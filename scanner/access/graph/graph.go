@@ -14,15 +14,15 @@ type Vertex int32
 // Nowhere stands for any vertex that no edge would leave. An edge to it is not kept.
 const Nowhere Vertex = -1
 
-// Cut is a change that takes some edges away.
+// Cut is a change that takes some edges away. Cuts are numbered from 0.
 type Cut int32
 
 // Edge leads to a vertex. Edges of no cost must form no loop.
 type Edge[L any] struct {
 	To   Vertex
-	Cost int32
-	// Cuts are those that take this edge away, each by itself.
-	Cuts  []Cut
+	Cost int16
+	// isCut is set while Without takes the edge away.
+	isCut bool
 	Label L
 }
 
@@ -31,7 +31,7 @@ type Graph[L any] struct {
 	out [][]Edge[L]
 	// in has the edges that lead to each vertex, and byCut those that each cut takes away.
 	in    [][]edgeAt
-	byCut map[Cut][]edgeAt
+	byCut [][]edgeAt
 }
 
 // edgeAt locates an edge.
@@ -46,11 +46,19 @@ func (g *Graph[L]) NewVertex() Vertex {
 	return Vertex(len(g.out) - 1)
 }
 
-// Add adds an edge. Of equally short ways, that whose edges were added first is chosen.
-func (g *Graph[L]) Add(from Vertex, edge Edge[L]) {
-	if edge.To != Nowhere {
-		g.out[from] = append(g.out[from], edge)
+// Add adds an edge, which each of the cuts takes away by itself. Of equally short ways, that whose
+// edges were added first is chosen.
+func (g *Graph[L]) Add(from Vertex, edge Edge[L], cuts ...Cut) {
+	if edge.To == Nowhere {
+		return
 	}
+	for _, cut := range cuts {
+		for int(cut) >= len(g.byCut) {
+			g.byCut = append(g.byCut, nil)
+		}
+		g.byCut[cut] = append(g.byCut[cut], edgeAt{from, int32(len(g.out[from]))})
+	}
+	g.out[from] = append(g.out[from], edge)
 }
 
 // Edges lists those that leave a vertex.
@@ -60,15 +68,16 @@ func (g *Graph[L]) edge(at edgeAt) *Edge[L] { return &g.out[at.from][at.index] }
 
 func (g *Graph[L]) index() {
 	g.in = make([][]edgeAt, len(g.out))
-	g.byCut = map[Cut][]edgeAt{}
 	for from, edges := range g.out {
 		for i := range edges {
-			at := edgeAt{Vertex(from), int32(i)}
-			g.in[edges[i].To] = append(g.in[edges[i].To], at)
-			for _, cut := range edges[i].Cuts {
-				g.byCut[cut] = append(g.byCut[cut], at)
-			}
+			g.in[edges[i].To] = append(g.in[edges[i].To], edgeAt{Vertex(from), int32(i)})
 		}
+	}
+}
+
+func (g *Graph[L]) markCut(cut Cut, isCut bool) {
+	for _, at := range g.byCut[cut] {
+		g.edge(at).isCut = isCut
 	}
 }
 
@@ -100,7 +109,7 @@ func (g *Graph[L]) Search(goal Vertex) *Tree[L] {
 			continue
 		}
 		for _, at := range g.in[nearest.vertex] {
-			switch distance := nearest.distance + g.edge(at).Cost; {
+			switch distance := nearest.distance + int32(g.edge(at).Cost); {
 			case distance < t.distance[at.from]:
 				t.distance[at.from] = distance
 				t.next[at.from] = at.index
@@ -134,6 +143,12 @@ func (t *Tree[L]) Way(from Vertex) []*Edge[L] {
 // costs about as much as a few whole searches.
 func (t *Tree[L]) Without(cut Cut) []Vertex {
 	g := t.graph
+	if int(cut) >= len(g.byCut) {
+		return nil
+	}
+	g.markCut(cut, true)
+	defer g.markCut(cut, false)
+
 	var broken []Vertex
 	markBroken := func(edges []edgeAt) {
 		for _, at := range edges {
@@ -151,7 +166,7 @@ func (t *Tree[L]) Without(cut Cut) []Vertex {
 	var found []Vertex
 	for _, v := range broken {
 		if slices.ContainsFunc(g.out[v], func(e Edge[L]) bool {
-			return t.distance[e.To] != unreached && !t.lost[e.To] && !slices.Contains(e.Cuts, cut)
+			return t.distance[e.To] != unreached && !t.lost[e.To] && !e.isCut
 		}) {
 			t.lost[v] = false
 			found = append(found, v)
@@ -159,7 +174,7 @@ func (t *Tree[L]) Without(cut Cut) []Vertex {
 	}
 	for i := 0; i < len(found); i++ {
 		for _, at := range g.in[found[i]] {
-			if t.lost[at.from] && !slices.Contains(g.edge(at).Cuts, cut) {
+			if t.lost[at.from] && !g.edge(at).isCut {
 				t.lost[at.from] = false
 				found = append(found, at.from)
 			}
