@@ -138,7 +138,7 @@ func TestAnOlderPodThatPassesIsNoFix(t *testing.T) {
 	pod := func(name string, second int, container string) string {
 		return Pod("shop/cart-1-"+name+", uid: "+name+madeAt(second)+ofReplicaSet, container)
 	}
-	steady := append(cart("", "")[:2:2], pod("a", 1, ""))
+	steady := slices.Concat(cart("", "")[:2], []string{pod("a", 1, "")})
 	s.scan(append(slices.Clone(steady), pod("b", 2, Privileged))...)
 	s.scan(append(slices.Clone(steady), pod("c", 3, Privileged))...)
 	s.want(`SELECT count(*)::text FROM assay_v1.finding_states`, "1")

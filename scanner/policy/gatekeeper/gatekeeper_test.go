@@ -44,7 +44,9 @@ func TestMatch(t *testing.T) {
 		"enforcementAction: scoped, scopedEnforcementActions: [{action: deny, enforcementPoints: [{name: validation.gatekeeper.sh}]}]": nil,
 		"enforcementAction: scoped, scopedEnforcementActions: [{action: warn, enforcementPoints: [{name: '*'}]}]":                      {dns, shop, a, b},
 	} {
-		t.Run(spec, func(t *testing.T) { Want(t, Scan(t, Join(Rego("c", always, spec), Validating("passes", Rules("", "configmaps"), "true")), objects...), want...) })
+		t.Run(spec, func(t *testing.T) {
+			Want(t, Scan(t, Join(Rego("c", always, spec), Validating("passes", Rules("", "configmaps"), "true")), objects...), want...)
+		})
 	}
 	config := Object("config.gatekeeper.sh/v1alpha1", "Config", "gatekeeper-system/config",
 		"spec: {match: [{excludedNamespaces: ['infra-*'], processes: [audit]}, {excludedNamespaces: [shop], processes: [webhook]}]}")
