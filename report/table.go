@@ -142,9 +142,11 @@ func (t *table) heading(place int, p priority.Priority) {
 		t.paragraph(0, 0, span{bold, "THEN"})
 	}
 	t.object(0, span{bold, strconv.Itoa(place+1) + ". " + p.Resource.String()}, t.report.facts(leadOf(p)))
-	if risk := priority.Describe(p.Lead.Risk); risk != "" {
-		t.paragraph(3, 3, span{alarm, strings.ToUpper(risk[:1]) + risk[1:] + "."})
+	style := dim
+	if p.Lead.Risk != (finding.Risk{}) {
+		style = alarm
 	}
+	t.paragraph(3, 3, span{style, strings.ToUpper(p.Why[:1]) + p.Why[1:] + "."})
 }
 
 func (t *table) finding(e Entry, of priority.Priority) {

@@ -177,7 +177,7 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 		Policy: slot.Name, PolicyKind: slot.Kind, Rule: v.Rule, Instance: v.Instance, FormerRule: rule.FormerName,
 		Result: v.Result, Severity: e.severity, Message: v.Message, Resource: g.resource(), Series: g.series,
 		Items: e.items, PodItems: finding.Without(e.items, e.templateItems), Pods: e.pods,
-		Field: v.Field, Remediation: rule.Remediation, Controls: e.controls, Path: v.Path,
+		Field: v.Field, Remediation: rule.Remediation, Controls: e.controls, Path: v.Path, NeedsSecrets: v.Path.NeedsSecrets(),
 	}
 	object := e.row.object
 	if keyOf(object) != g.key {

@@ -16,10 +16,10 @@ import (
 // informers do with a real one is tested in scanner/snapshot/cluster and cmd/assay.
 type memory struct {
 	snapshot.Source
-	catalog      *snapshot.Catalog
-	objects      map[string]*snapshot.Object // by Resource.String
-	broken, read map[string]bool             // by resource
-	crds         string
+	catalog        *snapshot.Catalog
+	objects        map[string]*snapshot.Object // by Resource.String
+	broken, read   map[string]bool             // by resource
+	crds, excluded string
 }
 
 func newMemory(objects ...string) *memory { return newMemoryWith("", objects...) }
@@ -48,6 +48,10 @@ func (m *memory) Discover(context.Context) (*snapshot.Snapshot, error) {
 func (m *memory) Read(_ context.Context, into *snapshot.Snapshot, needs []snapshot.Need) {
 	for _, need := range needs {
 		m.read[need.Resource] = true
+		if need.Resource == m.excluded {
+			into.Tables[need] = snapshot.NewTable(nil, snapshot.ErrExcluded)
+			continue
+		}
 		var err error
 		if m.broken[need.Resource] {
 			err = errors.New("broken")

@@ -176,6 +176,8 @@ func TestAClusterScopedObjectTakesTheTeamThatItsHoldersAgreeOn(t *testing.T) {
 		Object(rbac, "ClusterRole", "payments-2", ""), binding("RoleBinding", "shop/retail-1", "payments-2", account("shop")),
 		Object(rbac, "ClusterRole", "retail-2", ""), binding("RoleBinding", "shop/retail-3", "retail-2", account("shop")),
 		binding("ClusterRoleBinding", "payments-3"+helm, "x", user), Object(rbac, "ClusterRole", "payments-4"+helm, ""),
+		Object(rbac, "ClusterRole", "payments-5, labels: {part: a}", ""), binding("ClusterRoleBinding", "payments-6", "payments-7", account("pay")),
+		Object(rbac, "ClusterRole", "payments-7", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: a}}]}"),
 		binding("ClusterRoleBinding", "own-1, labels: {team: own}", "x", account("pay")),
 		binding("ClusterRoleBinding", "none-1", "x", account("pay"), account("shop")), binding("ClusterRoleBinding", "none-2", "x", account("pay"), user),
 		binding("ClusterRoleBinding", "none-3"+helm, "x", account("shop")),
@@ -185,7 +187,7 @@ func TestAClusterScopedObjectTakesTheTeamThatItsHoldersAgreeOn(t *testing.T) {
 			t.Errorf("%s has the team %q", f.Resource, f.Team)
 		}
 	}
-	if len(result.Findings) != 11 {
+	if len(result.Findings) != 14 {
 		t.Errorf("findings: %q", Lines(result))
 	}
 }

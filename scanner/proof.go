@@ -80,10 +80,19 @@ func (p *proof) reason(open finding.Open) finding.CloseReason {
 	case len(p.options.Namespaces) > 0 && !slices.Contains(p.options.Namespaces, object.scope()) && p.groups[object] == nil:
 		return finding.OutOfScope
 	}
-	if reason, judged := p.byVerdicts(entry, open, p.groups[object]); judged {
-		return reason
+	reason, judged := p.byVerdicts(entry, open, p.groups[object])
+	switch {
+	case !judged:
+		return p.byExistence(entry, open, object)
+	case open.NeedsSecrets && !p.readSecrets():
+		return finding.Unproved
 	}
-	return p.byExistence(entry, open, object)
+	return reason
+}
+
+func (p *proof) readSecrets() bool {
+	table := p.owners.table(objectKey{kind: "Secret"})
+	return table != nil && table.Err == nil
 }
 
 // hidden reports whether the object, or anything that could roll up into it, was not seen.

@@ -24,6 +24,7 @@ type story struct {
 	conn     *pgx.Conn
 	source   *memory
 	policies string
+	packs    []string
 	options  scanner.Options
 }
 
@@ -45,7 +46,7 @@ func (s *story) scan(objects ...string) {
 	s.source.put(objects...)
 	db := testdb.Open(s.t, s.url)
 	defer db.Close()
-	policies := Loader(s.t, loader.Options{PodSecurity: "baseline", Paths: []string{s.policies}})
+	policies := Loader(s.t, loader.Options{PodSecurity: "baseline", Builtin: s.packs, Paths: []string{s.policies}})
 	r := recorder.Recorder{
 		Scanner: scanner.New(s.source, policies, s.options), Identity: &recorder.Identity{Name: "prod"}, Store: db, Sinks: []store.Sink{{Name: "all"}},
 	}
@@ -204,4 +205,30 @@ func TestATerminatingPodOutlivesAReplicaSetThatIsMadeAgain(t *testing.T) {
 			Pod("shop/cart-1-a, labels: {pod-template-hash: '1'}"+madeAt(5)+terminating+ofReplicaSet, Privileged))
 		Want(t, mustScan(t, scanner.New(source, Loader(t, baseline), scanner.Options{})), "pod-security "+want)
 	}
+}
+
+func TestWhatIsNotReadClosesNoPathAndLowersNoRisk(t *testing.T) {
+	const rbac = "rbac.authorization.k8s.io/v1"
+	objects := []string{
+		Namespace("shop", ""), Workload("Deployment", "shop/cart, uid: cart", Privileged), Object("v1", "ServiceAccount", "shop/admin", ""),
+		Object("v1", "Service", "shop/cart", "spec: {type: LoadBalancer, selector: {app: a}, ports: [{port: 80}]}"),
+		Object("v1", "Secret", "shop/token, annotations: {kubernetes.io/service-account.name: admin}", "type: kubernetes.io/service-account-token"),
+		Object(rbac, "ClusterRole", "root", "rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]"),
+		Object(rbac, "ClusterRoleBinding", "admin", "roleRef: {kind: ClusterRole, name: root}, subjects: [{kind: ServiceAccount, name: admin, namespace: shop}]"),
+		Object(rbac, "Role", "shop/reader", "rules: [{apiGroups: [''], resources: [secrets], resourceNames: [token], verbs: [get]}]"),
+		Object(rbac, "RoleBinding", "shop/reader", "roleRef: {kind: Role, name: reader}, subjects: [{kind: User, name: u}]"),
+	}
+	const open = `SELECT concat_ws(' ', rule, exposure) FROM assay_v1.open_findings WHERE rule IN ('privileged', 'escalates-to-cluster-admin') ORDER BY 1`
+	s := newStory(t)
+	s.packs = []string{"paths"}
+	s.scan(objects...)
+	s.want(open, "escalates-to-cluster-admin", "privileged internet")
+	for _, resource := range []string{"secrets", "services"} {
+		s.source.excluded = resource
+		s.scan(objects...)
+		s.want(open, "escalates-to-cluster-admin", "privileged internet")
+	}
+	s.source.excluded = ""
+	s.scan(slices.Delete(objects, 3, 5)...)
+	s.want(open, "privileged")
 }

@@ -69,25 +69,6 @@ func (s *scan) inferredTeam(object *snapshot.Object) string {
 	return ""
 }
 
-// bindingsOf is a ClusterRoleBinding itself, or the bindings of a ClusterRole. RoleBindings count only
-// where there are no others, since any tenant can make one, and must not take a role from its team.
-func (s *scan) bindingsOf(object *snapshot.Object) []*snapshot.Object {
-	if object.Type.Group != rbacv1.GroupName {
-		return nil
-	}
-	if object.Type.Kind == "ClusterRoleBinding" {
-		return []*snapshot.Object{object}
-	}
-	for _, kind := range []string{"ClusterRoleBinding", "RoleBinding"} {
-		if table := s.owners.table(objectKey{group: rbacv1.GroupName, kind: kind}); table != nil {
-			if bindings, _ := table.Find(byClusterRole{}, "", object.Name); len(bindings) > 0 { // The index never fails.
-				return bindings
-			}
-		}
-	}
-	return nil
-}
-
 func (s *scan) subjectTeams(binding *snapshot.Object) (teams []string) {
 	_, subjects := readBinding(binding)
 	for _, subject := range subjects {
@@ -105,32 +86,4 @@ func (s *scan) subjectTeams(binding *snapshot.Object) (teams []string) {
 		teams = append(teams, s.namespaceTeam(namespace))
 	}
 	return teams
-}
-
-// readBinding gives nothing for an object that does not decode, which its policies report.
-func readBinding(object *snapshot.Object) (rbacv1.RoleRef, []rbacv1.Subject) {
-	decoded, err := object.Decode()
-	if err == nil {
-		decoded, _ = snapshot.Typed(decoded)
-	}
-	switch binding := decoded.(type) {
-	case *rbacv1.ClusterRoleBinding:
-		return binding.RoleRef, binding.Subjects
-	case *rbacv1.RoleBinding:
-		return binding.RoleRef, binding.Subjects
-	}
-	return rbacv1.RoleRef{}, nil
-}
-
-// byClusterRole files bindings under the ClusterRole that they grant.
-type byClusterRole struct{}
-
-func (byClusterRole) Build(bindings []*snapshot.Object) (map[string][]*snapshot.Object, error) {
-	filed := map[string][]*snapshot.Object{}
-	for _, binding := range bindings {
-		if role, _ := readBinding(binding); role.Kind == "ClusterRole" {
-			filed[role.Name] = append(filed[role.Name], binding)
-		}
-	}
-	return filed, nil
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubeassay/assay/scanner/finding"
@@ -39,6 +40,8 @@ type advancement struct {
 	// listed has the result's exceptions that work, and unread those on record that it could not read.
 	listed map[string]*finding.Exception
 	unread map[string]bool
+	// risksInDoubt is set where the scan could not see all that exposure and paths rest on.
+	risksInDoubt bool
 }
 
 func (l *ledger) advance(result *finding.Result, unreadExceptions map[string]bool, at time.Time) (*changes, *ledger, error) {
@@ -47,6 +50,7 @@ func (l *ledger) advance(result *finding.Result, unreadExceptions map[string]boo
 		next:    &ledger{reported: make([]span, 0, len(result.Findings))},
 		at:      at, result: result, listed: map[string]*finding.Exception{}, unread: unreadExceptions,
 	}
+	a.risksInDoubt = slices.ContainsFunc(result.Policies, func(p finding.Policy) bool { return p.Name == finding.PathsPolicy && p.Partial })
 	for i, use := range result.Exceptions {
 		if use.Problem == "" {
 			a.listed[storableName(use.Name)] = &result.Exceptions[i].Exception
@@ -120,6 +124,10 @@ func (a *advancement) withHistory(f, before *finding.Finding) *finding.Finding {
 	if f.Cause == finding.InPods && before.Cause != finding.InPods {
 		f = f.AfterBrokenTemplate(before.Cause)
 	}
+	if worst := f.With(before.Risk); a.risksInDoubt && worst != f.Risk {
+		f = new(*f)
+		f.Risk = worst
+	}
 	// An item that the template once had goes with the old pods.
 	if podItems := finding.Without(f.PodItems, finding.Without(before.Items, before.PodItems)); len(podItems) < len(f.PodItems) {
 		f = new(*f)
@@ -161,7 +169,7 @@ func (a *advancement) miss(before span) finding.CloseReason {
 	if a.result.Proof != nil {
 		reason = a.result.Proof(finding.Open{
 			Key: before.Key(), Cause: before.Cause, Series: before.Series, Claimants: before.Claimants,
-			NewestPod: before.NewestPod, OpenedAt: before.openedAt, IdleSince: before.IdleSince,
+			NeedsSecrets: before.NeedsSecrets, NewestPod: before.NewestPod, OpenedAt: before.openedAt, IdleSince: before.IdleSince,
 		})
 	}
 	if reason.Closes() {

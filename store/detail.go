@@ -23,19 +23,20 @@ type detail struct {
 	Remediation string              `json:"remediation,omitempty"`
 	Controls    []string            `json:"controls,omitempty"`
 	Location    *finding.Location   `json:"location,omitempty"`
-	finding.Risk
-	Path *finding.Path `json:"path,omitempty"`
+	Path        *finding.Path       `json:"path,omitempty"`
 }
 
 // tracked is the part of the detail that a later commit needs.
 type tracked struct {
-	Items     []string           `json:"items,omitempty"`
-	PodItems  []string           `json:"podItems,omitempty"`
-	Cause     finding.Cause      `json:"cause,omitempty"`
-	Series    bool               `json:"series,omitempty"`
-	IdleSince time.Time          `json:"idleSince,omitzero"`
-	Claimants []finding.Resource `json:"claimants,omitempty"`
-	NewestPod int64              `json:"newestPod,omitempty"`
+	Items        []string           `json:"items,omitempty"`
+	PodItems     []string           `json:"podItems,omitempty"`
+	Cause        finding.Cause      `json:"cause,omitempty"`
+	Series       bool               `json:"series,omitempty"`
+	IdleSince    time.Time          `json:"idleSince,omitzero"`
+	Claimants    []finding.Resource `json:"claimants,omitempty"`
+	NeedsSecrets bool               `json:"needsSecrets,omitempty"`
+	finding.Risk
+	NewestPod int64 `json:"newestPod,omitempty"`
 	// AwaitsPod marks a finding of the first version, which has no cause on record and had pods.
 	AwaitsPod bool `json:"awaitsPod,omitempty"`
 	// ScanFingerprint is the one that scans give the finding now, where its rule was renamed.
@@ -49,6 +50,8 @@ func (t tracked) fill(f *finding.Finding) {
 	f.Series = t.Series
 	f.Claimants = t.Claimants
 	f.NewestPod = t.NewestPod
+	f.NeedsSecrets = t.NeedsSecrets
+	f.Risk = t.Risk
 	f.IdleSince = t.IdleSince.UTC()
 }
 
@@ -62,7 +65,6 @@ func (d detail) fill(f *finding.Finding) {
 	f.Remediation = d.Remediation
 	f.Controls = d.Controls
 	f.Location = d.Location
-	f.Risk = d.Risk
 	f.Path = d.Path
 }
 
@@ -75,8 +77,10 @@ type described struct {
 func describe(f *finding.Finding, start *spanStart) (described, error) {
 	d := detail{
 		APIVersion: f.Resource.APIVersion, Pods: f.Pods, Field: storableText(f.Field), Patch: f.Patch, Guards: f.Guards,
-		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Risk: f.Risk, Path: f.Path,
-		tracked: tracked{Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, Claimants: f.Claimants},
+		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Path: f.Path,
+		tracked: tracked{
+			Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, Claimants: f.Claimants, NeedsSecrets: f.NeedsSecrets, Risk: f.Risk,
+		},
 	}
 	if start.storedAs != f.Fingerprint {
 		d.ScanFingerprint = f.Fingerprint

@@ -13,7 +13,7 @@ import (
 
 // The policy's name and kind in reports.
 const (
-	PolicyName = "attack-paths"
+	PolicyName = finding.PathsPolicy
 	PolicyKind = "AttackPaths"
 )
 

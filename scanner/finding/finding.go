@@ -59,6 +59,8 @@ type Finding struct {
 	Risk
 	// Path is set where the finding is a path.
 	Path *Path `json:"path,omitempty"`
+	// NeedsSecrets is Path.NeedsSecrets, for the store, which does not load paths to compare findings.
+	NeedsSecrets bool `json:"-"`
 }
 
 // Resource names the object that a finding is reported on.

@@ -30,11 +30,11 @@ func (r CloseReason) Closes() bool { return r != Unproved && r != AwaitingPod }
 // Open is what a scan needs to know of an earlier finding to say what became of it.
 type Open struct {
 	Key
-	Cause               Cause
-	Series              bool
-	Claimants           []Resource
-	NewestPod           int64
-	OpenedAt, IdleSince time.Time
+	Cause                Cause
+	Series, NeedsSecrets bool
+	Claimants            []Resource
+	NewestPod            int64
+	OpenedAt, IdleSince  time.Time
 }
 
 // Proof tells what a scan can prove about an earlier finding that it did not report.

@@ -71,6 +71,13 @@ func (p *Path) StepNames() string {
 	return strings.Join(names, ", ")
 }
 
+// NeedsSecrets reports whether only a scan that reads Secrets can find the path. It may be nil.
+func (p *Path) NeedsSecrets() bool {
+	return p != nil && slices.ContainsFunc(p.Steps, func(step Step) bool {
+		return slices.ContainsFunc(step.Because, func(r Resource) bool { return r.Kind == "Secret" })
+	})
+}
+
 // Step is one link of a path.
 type Step struct {
 	Step string `json:"step"`

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/priority"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -22,10 +24,14 @@ func (v *visit) paths(ctx context.Context) error {
 	filter := v.query.filter
 	filter.PathsOnly = true
 	// The warning about coverage must also say where no scan looked for paths.
-	v.query.filter.Policies = []string{access.PolicyName}
+	v.query.filter.Policies = []string{finding.PathsPolicy}
 	return v.show(ctx, "paths", "Paths", &p,
 		func(ctx context.Context) (err error) {
 			p.FindingPage, err = v.reader.Findings(ctx, filter, store.Worst, store.Page{Limit: pathsPerPage, Cursor: v.query.page.Cursor})
+			// Pages go by severity, and within one the order is that of "Fix first".
+			slices.SortStableFunc(p.Findings, func(a, b *store.Record) int {
+				return cmp.Compare(priority.Urgency(b.Finding), priority.Urgency(a.Finding))
+			})
 			return err
 		},
 		func(ctx context.Context) error {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/access/rbac"
+	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
 )
@@ -110,7 +111,12 @@ func (c rbacCall) argument(value ref.Val) roleOrBinding {
 	if reflect.ValueOf(content).Pointer() == reflect.ValueOf(c.Content()).Pointer() {
 		return policy.Form(c.Input, func(in *policy.Input) roleOrBinding { return readRoleOrBinding(in.Decoded()) })
 	}
-	return readRoleOrBinding(&unstructured.Unstructured{Object: content})
+	object := &unstructured.Unstructured{Object: content}
+	if object.GetKind() == "ClusterRoleBinding" && fields.At[string](content, "roleRef", "kind") == "ClusterRole" {
+		// Checks pass these for every workload, and only the role of a binding is ever asked for.
+		return roleOrBinding{binding: &rbac.Binding{Role: rbac.Ref{Name: fields.At[string](content, "roleRef", "name")}}}
+	}
+	return readRoleOrBinding(object)
 }
 
 func (c rbacCall) role(value ref.Val) (*rbac.Role, error) {
