@@ -142,11 +142,13 @@ func (t *table) heading(place int, p priority.Priority) {
 		t.paragraph(0, 0, span{bold, "THEN"})
 	}
 	t.object(0, span{bold, strconv.Itoa(place+1) + ". " + p.Resource.String()}, t.report.facts(leadOf(p)))
-	style := dim
-	if p.Lead.Risk != (finding.Risk{}) {
-		style = alarm
+	// Where there is a risk, it is the reason, and the findings below say the rest.
+	reason := span{alarm, priority.Describe(p.Lead.Risk)}
+	if reason.text == "" {
+		reason = span{dim, p.Why}
 	}
-	t.paragraph(3, 3, span{style, strings.ToUpper(p.Why[:1]) + p.Why[1:] + "."})
+	reason.text = strings.ToUpper(reason.text[:1]) + reason.text[1:] + "."
+	t.paragraph(3, 3, reason)
 }
 
 func (t *table) finding(e Entry, of priority.Priority) {
