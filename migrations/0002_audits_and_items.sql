@@ -160,10 +160,10 @@ SELECT * FROM assay.past_state;
 
 -- The stretches in which a state still names an exception that has expired, since no scan has run.
 CREATE VIEW assay.lapse AS
-SELECT greatest(since, exception_expires) AS since, NULL::timestamptz AS until, cluster_id, severity, policy_kind, policy, namespace, team
+SELECT greatest(since, exception_expires) AS since, NULL::timestamptz AS until, exception_expires, cluster_id, severity, policy_kind, policy, namespace, team
 FROM assay.open_span WHERE exception_expires IS NOT NULL
 UNION ALL
-SELECT greatest(since, exception_expires), until, cluster_id, severity, policy_kind, policy, namespace, team
+SELECT greatest(since, exception_expires), until, exception_expires, cluster_id, severity, policy_kind, policy, namespace, team
 FROM assay.past_state WHERE exception_expires < until;
 
 ------------------------------------------------------------------------------------------------
@@ -339,7 +339,7 @@ RETURNS TABLE ("time" timestamptz, cluster text, severity text, open bigint, ope
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
   WITH lapsed AS MATERIALIZED (
     SELECT cluster_id, severity, p AS at, sum(n)::bigint AS n
-    FROM (SELECT cluster_id, severity, since, until, count(*) AS n FROM assay.lapse WHERE since <= $2 GROUP BY 1, 2, 3, 4) l
+    FROM (SELECT cluster_id, severity, since, until, count(*) AS n FROM assay.lapse WHERE exception_expires <= $2 GROUP BY 1, 2, 3, 4) l
     JOIN unnest(assay.points($1, $2, $3)) p ON l.since <= p AND (l.until IS NULL OR p < l.until) GROUP BY 1, 2, 3)
   SELECT t.at, c.name, (assay_v1.severities())[level], t.open, t.opened, t.closed, t.excepted - coalesce(lapsed.n, 0)
   FROM (SELECT assay.points($1, $2, $3) OFFSET 0) series (points) CROSS JOIN assay.cluster c CROSS JOIN generate_series(1, 5) level
@@ -430,15 +430,19 @@ BEGIN
       FROM assay.past_state WHERE until > $3 AND since <= $4 AND %3$s GROUP BY 2, 1
       UNION ALL
       SELECT %1$s, %5$s, -count(*), -count(*) FILTER (WHERE excepted), 0::bigint, count(close_reason)
-      FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1
+      FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1),
+    -- This stands apart, since beside the three scans above it keeps Postgres from running them in parallel.
+    lapsed AS MATERIALIZED (
+      SELECT %1$s AS k, %4$s AS at, -count(*) AS excepted FROM assay.lapse
+      WHERE exception_expires <= $4 AND (until IS NULL OR until > $3) AND since <= $4 AND %3$s GROUP BY 2, 1
       UNION ALL
-      SELECT %1$s, %4$s, 0, -count(*), 0, 0 FROM assay.lapse WHERE (until IS NULL OR until > $3) AND since <= $4 AND %3$s GROUP BY 2, 1
-      UNION ALL
-      SELECT %1$s, %5$s, 0, count(*), 0, 0 FROM assay.lapse WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1),
+      SELECT %1$s, %5$s, count(*) FROM assay.lapse WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1),
     period AS (
       SELECT k, n, sum(open::int)::int AS open, sum(excepted::int)::int AS excepted, sum(opened::int) AS opened, sum(closed::int) AS closed
       FROM (
         SELECT k, width_bucket(at, $2) AS n, open, excepted, opened, closed FROM change
+        UNION ALL
+        SELECT k, width_bucket(at, $2), 0, excepted, 0, 0 FROM lapsed
         UNION ALL
         SELECT k, generate_series(0, cardinality($1) - 1), 0, 0, 0, 0 FROM change GROUP BY k) filled
       GROUP BY k, n)

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,10 +48,11 @@ type advancement struct {
 func (l *ledger) advance(result *finding.Result, unreadExceptions map[string]bool, at time.Time) (*changes, *ledger, error) {
 	a := &advancement{
 		changes: changes{waitingUnder: map[string]int{}},
-		next:    &ledger{reported: make([]span, 0, len(result.Findings))},
+		next:    &ledger{reported: make([]span, 0, len(result.Findings)), storedAs: map[string]string{}},
 		at:      at, result: result, listed: map[string]*finding.Exception{}, unread: unreadExceptions,
 	}
 	a.risksInDoubt = slices.ContainsFunc(result.Policies, func(p finding.Policy) bool { return p.Name == finding.PathsPolicy && p.Partial })
+	maps.Copy(a.next.storedAs, l.storedAs)
 	for i, use := range result.Exceptions {
 		if use.Problem == "" {
 			a.listed[storableName(use.Name)] = &result.Exceptions[i].Exception
@@ -101,6 +103,10 @@ func (a *advancement) report(f *finding.Finding, before span) error {
 		start = &spanStart{storedAs: f.Fingerprint, openedAt: a.at}
 	} else {
 		stored = a.withHistory(stored, before.Finding)
+	}
+	delete(a.next.storedAs, f.Fingerprint)
+	if start.storedAs != f.Fingerprint {
+		a.next.storedAs[f.Fingerprint] = start.storedAs
 	}
 	now, err := describe(stored, start)
 	if err != nil {

@@ -40,8 +40,8 @@ type Receipt struct {
 	Cluster string
 	// Fresh counts the findings that opened without an exception, by severity.
 	Fresh map[finding.Severity]int
-	// Stock counts all that is open afterwards, also what the result lacks.
-	Stock Stock
+	// Stock counts all that is open afterwards, also what the result lacks. It is nil where that is not known.
+	Stock func() Stock
 	// Policies has the result's, and those on record whose source it could not read.
 	Policies []finding.Policy
 	// StoredAs gives the fingerprint on record for each finding that has another in the result,
@@ -79,8 +79,8 @@ func (l *Lease) Commit(ctx context.Context, result *finding.Result, options Comm
 	l.end()
 	l.store.keepLedger(l.clusterID, c.next)
 	if c.next != nil {
-		c.receipt.Stock = c.next.stock()
-		c.receipt.StoredAs = c.next.formerFingerprints()
+		c.receipt.Stock = c.next.stock
+		c.receipt.StoredAs = c.next.storedAs
 	}
 	c.receipt.Cluster = l.Cluster
 	return c.receipt, nil

@@ -19,6 +19,8 @@ type ledger struct {
 	others []span
 	// firstExpiry is when the first exception in reported ends, if any does.
 	firstExpiry time.Time
+	// storedAs has spanStart.storedAs by fingerprint, for the few reported findings where they differ.
+	storedAs map[string]string
 }
 
 // span is an open finding. One that was read from the database has no message.
@@ -47,16 +49,6 @@ func (l *ledger) each(visit func(span)) {
 			visit(s)
 		}
 	}
-}
-
-func (l *ledger) formerFingerprints() map[string]string {
-	former := map[string]string{}
-	l.each(func(s span) {
-		if s.storedAs != s.Fingerprint {
-			former[s.Fingerprint] = s.storedAs
-		}
-	})
-	return former
 }
 
 // match walks the two ordered lists side by side. For each finding that is the very same as last

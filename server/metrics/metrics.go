@@ -73,9 +73,11 @@ func (m *Metrics) Handler() http.Handler {
 // Recorded notes a scan that this process committed.
 func (m *Metrics) Recorded(result *finding.Result, receipt store.Receipt, took time.Duration) {
 	covered := coverage.OfResult(result)
-	m.Follow(store.LastScan{
-		StartedAt: time.Now(), Gaps: len(covered.Gaps), PoliciesNotRun: covered.PoliciesNotRun, Excluded: covered.Excluded, Stock: receipt.Stock,
-	})
+	last := store.LastScan{StartedAt: time.Now(), Gaps: len(covered.Gaps), PoliciesNotRun: covered.PoliciesNotRun, Excluded: covered.Excluded}
+	if receipt.Stock != nil {
+		last.Stock = receipt.Stock()
+	}
+	m.Follow(last)
 	for severity, count := range receipt.Fresh {
 		m.opened.WithLabelValues(string(severity)).Add(float64(count))
 	}
