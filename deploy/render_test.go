@@ -76,6 +76,15 @@ func TestGoMemoryLimitFollowsTheLimit(t *testing.T) {
 	}
 }
 
+func TestPacksAndSkippedPoliciesReachTheCommand(t *testing.T) {
+	text := render(t, "assay", "{policies: {builtin: [rbac, paths], skip: [pod-exec, read-secrets]}}")
+	for _, flag := range []string{"--builtin=rbac,paths", "--skip-policy=pod-exec,read-secrets", "--prune"} {
+		if !strings.Contains(text, flag) {
+			t.Errorf("the command lacks %s", flag)
+		}
+	}
+}
+
 func TestMonitoringObjects(t *testing.T) {
 	var dashboards []string
 	var rules string

@@ -216,17 +216,19 @@ func TestWhatIsNotReadClosesNoPathAndLowersNoRisk(t *testing.T) {
 		Object(rbac, "ClusterRole", "root", "rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]"),
 		Object(rbac, "ClusterRoleBinding", "admin", "roleRef: {kind: ClusterRole, name: root}, subjects: [{kind: ServiceAccount, name: admin, namespace: shop}]"),
 		Object(rbac, "Role", "shop/reader", "rules: [{apiGroups: [''], resources: [secrets], resourceNames: [token], verbs: [get]}]"),
+		Object(rbac, "Role", "shop/maker", "rules: [{apiGroups: [''], resources: [secrets], verbs: [create]}, {apiGroups: [''], resources: [secrets], resourceNames: [free], verbs: [get]}]"),
+		Object(rbac, "RoleBinding", "shop/maker", "roleRef: {kind: Role, name: maker}, subjects: [{kind: User, name: v}]"),
 		Object(rbac, "RoleBinding", "shop/reader", "roleRef: {kind: Role, name: reader}, subjects: [{kind: User, name: u}]"),
 	}
 	const open = `SELECT concat_ws(' ', rule, exposure) FROM assay_v1.open_findings WHERE rule IN ('privileged', 'escalates-to-cluster-admin') ORDER BY 1`
 	s := newStory(t)
 	s.packs = []string{"paths"}
 	s.scan(objects...)
-	s.want(open, "escalates-to-cluster-admin", "privileged internet")
+	s.want(open, "escalates-to-cluster-admin", "escalates-to-cluster-admin", "privileged internet")
 	for _, resource := range []string{"secrets", "services"} {
 		s.source.excluded = resource
 		s.scan(objects...)
-		s.want(open, "escalates-to-cluster-admin", "privileged internet")
+		s.want(open, "escalates-to-cluster-admin", "escalates-to-cluster-admin", "privileged internet")
 	}
 	s.source.excluded = ""
 	s.scan(slices.Delete(objects, 3, 5)...)

@@ -12,7 +12,10 @@ import (
 func readTokenSecret(b *builder, v graph.Vertex, g grant) {
 	b.stepsFor("token-secret", v, g, readSecrets, func(p *permit) []graph.Vertex {
 		return setsOf(b, "token Secrets", b.tokenSecrets, g.scope, p.names, func(v graph.Vertex, secret *inventory.TokenSecret) {
-			b.then(v, b.identity(secret.Account), func(t *text) { t.say("%s is a token of %s.", secret.Resource, secret.Account.Resource()) })
+			b.then(v, b.identity(secret.Account), func(t *text) {
+				t.NeedsSecrets = true
+				t.say("%s is a token of %s.", secret.Resource, secret.Account.Resource())
+			})
 		})
 	})
 }
@@ -25,7 +28,7 @@ func makeTokenSecret(b *builder, h *holder) {
 	}
 	reads := h.having(readSecrets)
 	forPairs(creates, where(reads, func(way held) bool { return way.names.All }), func(in scope, first held, reads []held) {
-		b.addNewTokenSecret(h, in, first, reads)
+		b.addNewTokenSecret(h, in, nil, first, reads)
 	})
 	if named := where(reads, func(way held) bool { return !way.names.All }); len(named) > 0 {
 		replaceNamedSecret(b, h, creates, named)
@@ -33,9 +36,9 @@ func makeTokenSecret(b *builder, h *holder) {
 	}
 }
 
-func (b *builder) addNewTokenSecret(h *holder, in scope, create held, others ...[]held) {
+func (b *builder) addNewTokenSecret(h *holder, in scope, result func(*text), create held, others ...[]held) {
 	for _, to := range b.accountsIn(b.accounts, in, rbac.Names{All: true}, "Kubernetes fills a new Secret with a token of %s.") {
-		b.jointStep("token-secret", h, to, nil, create, others...)
+		b.jointStep("token-secret", h, to, result, create, others...)
 	}
 }
 
@@ -48,7 +51,7 @@ func replaceNamedSecret(b *builder, h *holder, creates, reads []held) {
 			known[in] = findReplaceable(reads, deletes.in(in))
 		}
 		if usable := known[in]; create.names.All || usable.hasAny(create) {
-			b.addNewTokenSecret(h, in, create, usable.reads, usable.deletes)
+			b.addNewTokenSecret(h, in, nil, create, usable.reads, usable.deletes)
 		}
 	})
 }
@@ -67,7 +70,7 @@ func takeFreeName(b *builder, h *holder, creates, reads []held) {
 				known[in] = findUsable(filed.in(in), func(name string) bool { return b.FreeSecrets.Has(namespace.Name, name) })
 			}
 			if usable := known[in]; create.names.All || usable.hasAny(create) {
-				b.addNewTokenSecret(h, in, create, usable.reads)
+				b.addNewTokenSecret(h, in, func(t *text) { t.NeedsSecrets = true }, create, usable.reads)
 			}
 		}
 	}

@@ -73,9 +73,7 @@ func (p *Path) StepNames() string {
 
 // NeedsSecrets reports whether only a scan that reads Secrets can find the path. It may be nil.
 func (p *Path) NeedsSecrets() bool {
-	return p != nil && slices.ContainsFunc(p.Steps, func(step Step) bool {
-		return slices.ContainsFunc(step.Because, func(r Resource) bool { return r.Kind == "Secret" })
-	})
+	return p != nil && slices.ContainsFunc(p.Steps, func(step Step) bool { return step.NeedsSecrets })
 }
 
 // Step is one link of a path.
@@ -87,6 +85,8 @@ type Step struct {
 	Because []Resource `json:"because"`
 	// Subjects lists the Users and Groups in the text, which are no objects.
 	Subjects []Resource `json:"subjects,omitempty"`
+	// NeedsSecrets is set where the step rests on which Secrets exist.
+	NeedsSecrets bool `json:"-"`
 }
 
 // Cut is a change to one object that removes paths.

@@ -30,6 +30,8 @@ policies:
   podSecurityConfig: {}
   # workloads, rbac, network, paths, clusterclass, or all.
   builtin: [all]
+  # Policies to leave out, by name. Every report says so.
+  skip: []
   # Whether to audit against the policies that are installed in the cluster.
   cluster: true
   # Policies, bindings and parameters of any supported kind, as whole objects.

@@ -34,6 +34,9 @@
 {{- with $v.policies.builtin }}
 - --builtin={{ join "," . }}
 {{- end }}
+{{- with $v.policies.skip }}
+- {{ printf "--skip-policy=%s" (join "," .) | quote }}
+{{- end }}
 {{- if $v.policies.cluster }}
 - --cluster-policies
 {{- end }}
