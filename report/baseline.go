@@ -115,7 +115,9 @@ func (b *Baseline) find(key finding.Key, series bool) (baselined, bool) {
 		return was, found
 	}
 	for _, name := range b.names[renamed(key, "")] {
-		if strings.HasPrefix(name, key.Name) {
+		// The control plane's static pods end in a node's name, which can be anything.
+		suffix, isMember := strings.CutPrefix(name, key.Name)
+		if isMember && (finding.IsGeneratedSuffix(suffix) || key.Namespace == "kube-system" && key.Kind == "Pod") {
 			return b.known[renamed(key, name)], true
 		}
 	}

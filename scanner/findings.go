@@ -28,6 +28,8 @@ type evidence struct {
 	pods          int
 	lastPod       *row
 	newestPod     int64
+	// claimants has a few of the offending members, where the owner is only their claim.
+	claimants []finding.Resource
 	// subjects is the reported object, which files and a series hold more than once. It is nil if not read.
 	subjects []*snapshot.Object
 	// accountable is set once a violation is not exempt by its own language.
@@ -47,16 +49,11 @@ func (s *scan) report(g *group) {
 	exceptions := &exceptionMatcher{scan: s, group: g}
 	inputs := map[*row]*policy.Input{}
 	team := s.team(g)
-	var claimants []finding.Resource
-	if g.head == nil {
-		claimants = g.claimants()
-	}
 	for _, e := range ordered {
 		s.reword(g, e, inputs)
 		f := s.finding(g, e)
 		f.Team = team
 		f.Risk = risk
-		f.Claimants = claimants
 		exceptions.apply(f, e)
 		g.findings = append(g.findings, f)
 	}
@@ -142,6 +139,10 @@ func (e *evidence) add(g *group, member int, v *policy.Violation, rule finding.R
 		e.lastPod = r
 		e.newestPod = max(e.newestPod, r.object.Created)
 	}
+	const enoughToFollow = 10
+	if g.head == nil && len(e.claimants) < enoughToFollow && !slices.Contains(e.claimants, r.object.Resource()) {
+		e.claimants = append(e.claimants, r.object.Resource())
+	}
 	if subject := g.subjectOf(member); len(e.subjects) == 0 || e.subjects[len(e.subjects)-1] != subject {
 		e.subjects = append(e.subjects, subject)
 	}
@@ -178,6 +179,7 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 		Result: v.Result, Severity: e.severity, Message: v.Message, Resource: g.resource(), Series: g.series,
 		Items: e.items, PodItems: finding.Without(e.items, e.templateItems), Pods: e.pods,
 		Field: v.Field, Remediation: rule.Remediation, Controls: e.controls, Path: v.Path, NeedsSecrets: v.Path.NeedsSecrets(),
+		Claimants: e.claimants,
 	}
 	object := e.row.object
 	if keyOf(object) != g.key {
@@ -199,19 +201,6 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 	}
 	f.Fingerprint = f.Key().Fingerprint(s.cluster.UID)
 	return f
-}
-
-// claimants lists a few members, enough to follow a finding when their references are rewritten.
-// Templates outlast their pods, so they are taken where there are any.
-func (g *group) claimants() (some []finding.Resource) {
-	const most = 10
-	hasTemplate := slices.ContainsFunc(g.members, func(r *row) bool { return g.isTemplate(r.object) })
-	for _, r := range g.members {
-		if len(some) < most && g.isTemplate(r.object) == hasTemplate {
-			some = append(some, r.object.Resource())
-		}
-	}
-	return some
 }
 
 // templatePasses reports whether the template was judged by a rule that only its pods break.

@@ -132,9 +132,8 @@ func (o *owners) unconfirmed(object *snapshot.Object, key objectKey) owner {
 
 // generatedPrefix gives the generateName behind a name that ends as the API server's made-up ones do.
 func generatedPrefix(name string) (string, bool) {
-	const suffixLength, alphabet = 5, "bcdfghjklmnpqrstvwxz2456789"
 	cut := strings.LastIndex(name, "-") + 1
-	return name[:cut], cut > 1 && len(name)-cut == suffixLength && strings.Trim(name[cut:], alphabet) == ""
+	return name[:cut], cut > 1 && finding.IsGeneratedSuffix(name[cut:])
 }
 
 // runsOnce tells a workflow's step from a database's pod, whose owner's name may look made up by chance.

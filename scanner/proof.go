@@ -86,6 +86,8 @@ func (p *proof) reason(open finding.Open) finding.CloseReason {
 		return p.byExistence(entry, open, object)
 	case open.NeedsSecrets && !p.readSecrets():
 		return finding.Unproved
+	case len(open.Claimants) > 0 && reason == finding.Fixed && p.hasMoved(open, object):
+		return finding.OutOfScope // The members that pass are not those that failed.
 	}
 	return reason
 }
@@ -236,7 +238,9 @@ func (p *proof) predecessors(f *finding.Finding) (keys []finding.Key) {
 		}
 	}
 	for _, head := range g.heads {
-		others[keyOf(head)] = true
+		if head != nil {
+			others[keyOf(head)] = true
+		}
 	}
 	delete(others, own)
 	for other := range others {

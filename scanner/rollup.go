@@ -14,7 +14,7 @@ type group struct {
 	owner
 	namespace *snapshot.Object
 	members   []*row
-	// heads has the head of each member's references, where the owner is a series.
+	// heads has the head of each member's references, where the owner is a series. One that was not read is nil.
 	heads []*snapshot.Object
 	outcome
 }

@@ -49,6 +49,7 @@ func (s *story) scan(objects ...string) {
 	policies := Loader(s.t, loader.Options{PodSecurity: "baseline", Builtin: s.packs, Paths: []string{s.policies}})
 	r := recorder.Recorder{
 		Scanner: scanner.New(s.source, policies, s.options), Identity: &recorder.Identity{Name: "prod"}, Store: db, Sinks: []store.Sink{{Name: "all"}},
+		Prune: true,
 	}
 	if _, _, err := r.Record(s.t.Context(), time.Time{}); err != nil {
 		s.t.Fatal(err)
@@ -107,9 +108,31 @@ func TestRewritingAReferenceMovesAFindingWithItsAge(t *testing.T) {
 	}
 	s.spans("Mesh one out_of_scope", "Mesh two out_of_scope", "Pod p")
 	s.want(`SELECT count(DISTINCT first_opened_at)::text FROM assay_v1.findings`, "1")
-	s.want(`SELECT count(*)::text FROM assay.outbox o WHERE o::text LIKE '%""opened""%'`, "0")
+	s.want(`SELECT count(*)::text FROM assay.outbox o WHERE o::text ~ '""(opened|out_of_scope)""'`, "0")
 	s.scan(Pod("shop/q, uid: q", Privileged))
 	s.want(`SELECT count(*)::text FROM assay.outbox o WHERE o::text LIKE '%""opened""%'`, "1")
+}
+
+func TestAHarmlessPodThatStaysDoesNotFixOneThatMoves(t *testing.T) {
+	s := newStory(t)
+	s.source.broken["meshes"] = true
+	for _, owner := range []string{"one", "two"} {
+		s.scan(Pod("shop/a"+OwnedBy("example.com/v1", "Mesh", "one"), ""), Pod("shop/b"+OwnedBy("example.com/v1", "Mesh", owner), Privileged))
+	}
+	s.spans("Mesh one out_of_scope", "Mesh two")
+	s.want(`SELECT count(DISTINCT first_opened_at)::text FROM assay_v1.findings`, "1")
+}
+
+func TestAnExceptionIsMatchedAgainstItemsThatWaitForAPod(t *testing.T) {
+	s := newStory(t)
+	injected := cart(Privileged, Privileged+"}, {name: sidecar, image: sidecar, "+Privileged)
+	s.scan(injected...)
+	s.except("policies: [pod-security]")
+	s.scan(injected[:2]...)
+	s.spans("Deployment cart e")
+	s.except("policies: [pod-security], items: [" + ScanWith(t, baseline, injected[:2]...).Findings[0].Items[0] + "]")
+	s.scan(injected[:2]...)
+	s.spans("Deployment cart")
 }
 
 func TestAFindingOnAStandInClosesOnceItsOwnerCanBeRead(t *testing.T) {
@@ -128,10 +151,11 @@ func TestRunsOfAnOwnerThatCannotBeReadShareOneIdentity(t *testing.T) {
 		pod := Pod("ci/"+owner+"-0"+OwnedBy("example.com/v1", "Mesh", owner), Privileged)
 		return strings.Replace(pod, "spec: {", "spec: {restartPolicy: "+restartPolicy+", ", 1)
 	}
+	s.scan(Namespace("ci", ""), Pod("ci/other", Privileged))
 	s.scan(Namespace("ci", ""), step("build-bcdfg", "Never"))
 	s.scan(Namespace("ci", ""))
 	s.scan(Namespace("ci", ""), step("build-x2456", "Never"), step("my-pgsql", "Always"))
-	s.spans("Mesh build-", "Mesh my-pgsql")
+	s.spans("Pod other deleted", "Mesh build-", "Mesh my-pgsql")
 }
 
 func TestAnOlderPodThatPassesIsNoFix(t *testing.T) {
@@ -139,8 +163,8 @@ func TestAnOlderPodThatPassesIsNoFix(t *testing.T) {
 	pod := func(name string, second int, container string) string {
 		return Pod("shop/cart-1-"+name+", uid: "+name+madeAt(second)+ofReplicaSet, container)
 	}
-	steady := slices.Concat(cart("", "")[:2], []string{pod("a", 1, "")})
-	s.scan(append(slices.Clone(steady), pod("b", 2, Privileged))...)
+	steady := slices.Concat(cart("", "")[:2], []string{pod("a", 2, "")})
+	s.scan(append(slices.Clone(steady), pod("b", 1, Privileged))...)
 	s.scan(append(slices.Clone(steady), pod("c", 3, Privileged))...)
 	s.want(`SELECT count(*)::text FROM assay_v1.finding_states`, "1")
 	s.scan(steady...)
@@ -174,8 +198,10 @@ func TestAnItemThatTheTemplateLostGoesWithTheOldPods(t *testing.T) {
 
 func TestAnAnswerIsPartialWhereItAsksAboutWhatTheAuditLeavesOut(t *testing.T) {
 	s := newStory(t)
+	objects := []string{Namespace("shop", "team: retail"), Namespace("lab", "team: research"), Pod("shop/a", ""), Pod("lab/a", Privileged)}
+	s.scan(objects...)
 	s.options.Namespaces = []string{"shop"}
-	s.scan(Namespace("shop", "team: retail"), Namespace("lab", "team: research"), Pod("shop/a", ""), Pod("lab/a", Privileged))
+	s.scan(objects...)
 	db := testdb.Open(t, s.url)
 	for _, test := range []struct {
 		filter store.Filter

@@ -8,8 +8,8 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// attribute gives the team and the exception of a stored finding that waits for a pod. No scan
-// reports it while it waits, yet its owner's labels and the exceptions can change.
+// attribute gives the team and the exception of a stored finding that waits for a pod, in whole or
+// for some of its items. No scan reports that part, yet the owner's labels and the exceptions can change.
 func (s *scan) attribute(stored *finding.Finding) (team string, exception *finding.Exception) {
 	entry := s.plan.byName[[2]string{stored.PolicyKind, stored.Policy}]
 	rule := entry.rule(stored.Rule)
@@ -30,13 +30,13 @@ func (s *scan) attribute(stored *finding.Finding) (team string, exception *findi
 	matcher := &exceptionMatcher{scan: s, group: g}
 	matcher.choose(&f, entry.exceptions, []*snapshot.Object{g.head})
 	if f.Exception == nil && stored.Exception != nil {
-		return team, s.unlessDisproved(stored.Exception, &f, entry, g.head != nil && g.exceptionGap == nil)
+		return team, s.unlessDisproved(stored.Exception, &f, entry, !f.Series && g.exceptionGap == nil)
 	}
 	return team, f.Exception
 }
 
 // unlessDisproved returns a finding's earlier exception as it is now, or nil where that is known
-// not to cover it any more. Its match can be trusted only if the owner was there to match.
+// not to cover it any more. A series has no labels of its own, so its match proves nothing.
 func (s *scan) unlessDisproved(earlier *finding.Exception, f *finding.Finding, entry *planned, matched bool) *finding.Exception {
 	isEarlier := func(e policy.Exception) bool { return e.Describe().Name == earlier.Name }
 	if !slices.ContainsFunc(s.plan.set.Exceptions, isEarlier) {

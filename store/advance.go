@@ -15,6 +15,8 @@ type changes struct {
 	opened   []described
 	closed   []closing
 	restated []restatement
+	// annotated are those of which only something changed that no answer shows, so no state starts.
+	annotated []described
 	// waitingUnder counts, by exception, the findings that wait for a pod. No scan counts them.
 	waitingUnder map[string]int
 }
@@ -118,6 +120,8 @@ func (a *advancement) report(f *finding.Finding, before span) error {
 		a.opened = append(a.opened, now)
 	case before.digest != now.digest || !sameState(before.Finding, stored):
 		a.restated = append(a.restated, restatement{before.Finding, now, finding.NewItems(before.Items, stored.Items)})
+	case before.NewestPod != stored.NewestPod || !slices.Equal(before.Claimants, stored.Claimants):
+		a.annotated = append(a.annotated, now)
 	}
 	return nil
 }
@@ -151,8 +155,8 @@ func (a *advancement) withHistory(f, before *finding.Finding) *finding.Finding {
 		f = new(*f)
 		f.Items = finding.Union(f.Items, missing)
 		f.PodItems = finding.Union(f.PodItems, before.PodItems)
-		if before.Exception == nil {
-			f.Exception = nil // It was matched against fewer items than the finding has.
+		if f.Exception != nil && a.result.Attribute != nil { // It was matched against fewer items than the finding has.
+			_, f.Exception = a.result.Attribute(f)
 		}
 	}
 	return f

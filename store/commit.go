@@ -209,14 +209,17 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Po
 				SELECT last.stale_at FROM assay.cluster c, LATERAL (
 					SELECT stale_at FROM assay.scan WHERE cluster_id = c.id AND leading_scan ORDER BY started_at DESC LIMIT 1) last
 				WHERE c.id = @cluster AND c.served_until > @at AND last.stale_at > @at AND NOT @scheduled), @stale_at),
-			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run, @teams_left_out)
+			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run,
+			-- A scan of some namespaces may not know the others, so a team that it did not meet counts as left out too.
+			@teams_left_out::text[] || ARRAY(SELECT name::text FROM assay.seen
+				WHERE cardinality(@namespaces::text[]) > 0 AND cluster_id = @cluster AND kind = 'team' AND name <> ALL (@teams::text[])))
 		RETURNING id`,
 		pgx.NamedArgs{
 			"cluster": c.clusterID, "key": c.Key, "at": c.At, "finished_at": finishedAt, "stale_at": staleAt, "scheduled": c.scheduled(),
 			"status": result.Status, "objects": result.Objects, "open": r.Open, "opened": r.Opened, "closed": r.Closed,
 			"namespaces": storableNames(result.Namespaces), "excluded": storableNames(result.Excluded), "policies_unread": result.PoliciesUnread,
 			"policies_not_run": coverage.Assess([]coverage.Scan{{Policies: policies}}, coverage.Question{}).PoliciesNotRun,
-			"teams_left_out":   storableNames(result.TeamsLeftOut),
+			"teams_left_out":   storableNames(result.TeamsLeftOut), "teams": storableNames(result.SeenTeams),
 		}).Scan(&r.ScanID)
 	if err != nil || len(result.Gaps) == 0 {
 		return err

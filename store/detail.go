@@ -79,7 +79,7 @@ func describe(f *finding.Finding, start *spanStart) (described, error) {
 		APIVersion: f.Resource.APIVersion, Pods: f.Pods, Field: storableText(f.Field), Patch: f.Patch, Guards: f.Guards,
 		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Path: f.Path,
 		tracked: tracked{
-			Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, Claimants: f.Claimants, NeedsSecrets: f.NeedsSecrets, Risk: f.Risk,
+			Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, NeedsSecrets: f.NeedsSecrets, Risk: f.Risk,
 		},
 	}
 	if start.storedAs != f.Fingerprint {
@@ -90,7 +90,8 @@ func describe(f *finding.Finding, start *spanStart) (described, error) {
 		return described{}, fmt.Errorf("the finding of %s on %s: %w", f.Policy, f.Resource, err)
 	}
 	digest := int64(xxh3.HashStringSeed(f.Message, xxh3.Hash(encoded)))
-	if f.NewestPod != 0 { // It is kept out of the digest, or each new pod would start a state.
+	if f.NewestPod != 0 || f.Claimants != nil { // These are kept out of the digest, or each new pod would start a state.
+		d.Claimants = f.Claimants
 		d.NewestPod = f.NewestPod
 		encoded, err = storableJSON(&d)
 	}

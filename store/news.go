@@ -20,7 +20,7 @@ const allOpen = `
 const newsSince = `
 	SELECT CASE WHEN reopened THEN 'reopened' ELSE 'opened' END AS event, NULL::text[] AS items, ` + newsColumns + `
 	FROM assay.open_span s WHERE cluster_id = @cluster AND opened_at > @since AND NOT excepted
-		-- One that has only moved to another owner was told of before.
+		-- One that has only moved to another owner is no news, here or as a closing below.
 		AND (reopened OR first_opened_at IS NULL OR NOT EXISTS (
 			SELECT FROM assay.past_state was WHERE was.until = s.opened_at AND was.opened_at <= @since AND NOT was.excepted
 				AND (was.cluster_id, was.policy, was.rule, was.namespace, was.team, was.severity, coalesce(was.first_opened_at, was.opened_at))
@@ -28,6 +28,9 @@ const newsSince = `
 	UNION ALL
 	SELECT close_reason, NULL, ` + newsColumns + ` FROM assay.past_state s
 	WHERE cluster_id = @cluster AND until > @since AND opened_at <= @since AND close_reason <> 'deleted' AND NOT excepted
+		AND (close_reason <> 'out_of_scope' OR NOT EXISTS (
+			SELECT FROM assay.open_span moved WHERE moved.first_opened_at = coalesce(s.first_opened_at, s.opened_at) AND NOT moved.reopened
+				AND (moved.cluster_id, moved.opened_at, moved.policy, moved.rule, moved.namespace, moved.team) = (s.cluster_id, s.until, s.policy, s.rule, s.namespace, s.team)))
 	UNION ALL
 	SELECT 'grew', grown.items, ` + newsColumns + `
 	FROM (

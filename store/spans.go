@@ -55,6 +55,9 @@ func (l *Lease) writeSpans(ctx context.Context, tx pgx.Tx, c *changes) error {
 	if err := inChunks(ctx, tx, l, c.restated, restateSpans); err != nil {
 		return err
 	}
+	if err := inChunks(ctx, tx, l, c.annotated, annotateSpans); err != nil {
+		return err
+	}
 	return l.writeTally(ctx, tx, c)
 }
 
@@ -165,6 +168,11 @@ func restateSpans(spans []restatement) (string, pgx.NamedArgs) {
 				ELSE s.detail - 'pods' || jsonb_build_object('idleSince', new.idle_since) END)
 		FROM unnest(` + stateArrays + `, @exact_key::bytea[], @idle_since::timestamptz[], @new_items::jsonb[])
 			AS new (` + stateNames + `, exact_key, idle_since, new_items)` + oneByOne, args
+}
+
+func annotateSpans(spans []described) (string, pgx.NamedArgs) {
+	return `UPDATE assay.open_span s SET detail = new.detail FROM unnest(@fingerprint::text[], @detail::jsonb[]) AS new (fingerprint, detail)` + oneByOne,
+		stateArguments(spans)
 }
 
 func stateArguments(spans []described) pgx.NamedArgs {

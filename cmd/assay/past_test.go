@@ -116,6 +116,15 @@ func TestANewItemIsAnEvent(t *testing.T) {
 	}
 }
 
+func TestABaselineTakesOnlyAMemberForItsSeries(t *testing.T) {
+	t.Parallel()
+	series := File(t, Pod("ci/web-x2456, uid: u, generateName: web-", Privileged))
+	for name, code := range map[string]int{"web-bcdfg": 0, "web-debug": 1} {
+		baseline := assay(t, "scan", "--pod-security", "baseline", "-o", "json", "-f", File(t, Pod("ci/"+name, Privileged))).stdout
+		assay(t, "scan", "--pod-security", "baseline", "-f", series, "--baseline", File(t, baseline)).want(t, code)
+	}
+}
+
 func TestAnExceptionEndsWhenItExpiresAndNotAtTheNextScan(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t, "--pod-security", "baseline")

@@ -39,7 +39,7 @@ type Finding struct {
 	Cause    Cause    `json:"cause,omitempty"`
 	// Series is set where Resource stands for all objects that are made afresh with its name as their prefix.
 	Series bool `json:"series,omitempty"`
-	// Claimants has some of the workloads that name Resource as their owner, where that could not be checked.
+	// Claimants has some of the offending workloads, where it could not be checked that Resource owns them.
 	Claimants []Resource `json:"-"`
 	// NewestPod is when the last of the offending pods was made, in Unix seconds, where only pods offend.
 	NewestPod int64 `json:"-"`

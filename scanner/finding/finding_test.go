@@ -27,7 +27,7 @@ func TestAnInstanceLeavesTheFingerprintAsItWas(t *testing.T) {
 }
 
 func TestWhatAnAuditLeavesOut(t *testing.T) {
-	whole := Audit{PodSecurity: "namespace", Packs: []string{"rbac"}, ClusterPolicies: true, FilePolicies: []string{"K/a", "K/b"}, Namespaces: []string{"x", "y"}}
+	whole := Audit{PodSecurity: "namespace", PodSecurityConfig: true, Packs: []string{"rbac"}, ClusterPolicies: true, FilePolicies: []string{"K/a", "K/b"}, Namespaces: []string{"x", "y"}}
 	for want, changes := range map[string][]func(*Audit){
 		"": {
 			func(a *Audit) { a.PodSecurity = "restricted" }, func(a *Audit) { a.PodSecurity = "namespace:latest" },
@@ -35,13 +35,15 @@ func TestWhatAnAuditLeavesOut(t *testing.T) {
 			func(a *Audit) { a.Namespaces = nil },
 		},
 		"Pod Security namespace": {
-			func(a *Audit) { a.PodSecurity = "" }, func(a *Audit) { a.PodSecurity = "baseline" }, func(a *Audit) { a.PodSecurity = "restricted:v1.25" },
+			func(a *Audit) { a.PodSecurity = "" }, func(a *Audit) { a.PodSecurity = "baseline" },
 		},
-		"the built-in pack rbac":           {func(a *Audit) { a.Packs = []string{"network"} }},
-		"the cluster's policies":           {func(a *Audit) { a.ClusterPolicies = false }},
-		"the policy files, which held K/a": {func(a *Audit) { a.FilePolicies = nil }, func(a *Audit) { a.FilePolicies = []string{"K/c"} }},
-		"the skipped policy a":             {func(a *Audit) { a.Skipped = []string{"a"} }},
-		"the namespace y":                  {func(a *Audit) { a.Namespaces = []string{"x", "z"} }},
+		"Pod Security's checks after v1.25": {func(a *Audit) { a.PodSecurity = "restricted:v1.25" }},
+		"the configuration of Pod Security": {func(a *Audit) { a.PodSecurityConfig = false }},
+		"the built-in pack rbac":            {func(a *Audit) { a.Packs = []string{"network"} }},
+		"the cluster's policies":            {func(a *Audit) { a.ClusterPolicies = false }},
+		"the policy files, which held K/a":  {func(a *Audit) { a.FilePolicies = nil }, func(a *Audit) { a.FilePolicies = []string{"K/c"} }},
+		"the skipped policy a":              {func(a *Audit) { a.Skipped = []string{"a"} }},
+		"the namespace y":                   {func(a *Audit) { a.Namespaces = []string{"x", "z"} }},
 	} {
 		for _, change := range changes {
 			changed := whole

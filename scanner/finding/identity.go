@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"strings"
 )
 
 // Key is the identity of a finding within a cluster. It leaves out the API version, the UID and
@@ -58,6 +59,11 @@ func QualifiedName(kind, name string) string { return kind + "/" + name }
 // NamesPolicy reports whether a name that a user gave, with or without a kind, means a policy.
 func NamesPolicy(given, kind, name string) bool {
 	return given == name || given == QualifiedName(kind, name)
+}
+
+// IsGeneratedSuffix reports whether the end of a name is like those that the API server adds to a generateName.
+func IsGeneratedSuffix(suffix string) bool {
+	return len(suffix) == 5 && strings.Trim(suffix, "bcdfghjklmnpqrstvwxz2456789") == ""
 }
 
 // Fingerprint hashes the key and a cluster's UID into 32 hex digits. Stored history depends on it.

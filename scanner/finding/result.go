@@ -52,7 +52,7 @@ type Result struct {
 	Proof    Proof      `json:"-"`
 	// Predecessors lists the identities that a finding may have had under another owner.
 	Predecessors func(*Finding) []Key `json:"-"`
-	// Attribute gives the team and the exception for an earlier finding whose Proof is AwaitingPod.
+	// Attribute gives the team and the exception for an earlier finding that waits for a pod, in whole or for some items.
 	Attribute func(*Finding) (team string, exception *Exception) `json:"-"`
 }
 
