@@ -40,7 +40,7 @@ func anyWorkloads(t *rapid.T) []string {
 func TestAServerAndOneOffScansRecordTheSameAndOnlyWhatChanges(t *testing.T) {
 	url, file := testdb.URL(t), File(t, "")
 	server, conn := testdb.Open(t, url), testdb.Connect(t, url)
-	exceptions := rapid.SampledFrom([]string{"rules: [none]", "match: {name: {value: cart}}", "match: {includedNamespaces: {values: [shop]}}", "items: [container app]"})
+	exceptions := rapid.SampledFrom([]string{"rules: [none]", "match: {name: {value: cart}}", "match: {includedNamespaces: {values: [shop]}}", "items: [app]"})
 	runs := 0
 	rapid.Check(t, func(t *rapid.T) {
 		runs++
