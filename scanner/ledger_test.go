@@ -26,7 +26,8 @@ func anyWorkloads(t *rapid.T) []string {
 		"", ", generateName: p-", ofReplicaSet, ofReplicaSet + terminating, OwnedBy("example.com/v1", "Mesh", "main"),
 		OwnedBy("example.com/v1", "Mesh", "run-bcdfg"), OwnedBy("example.com/v1", "Ghost", "main"),
 	})
-	objects := append(cart(containers.Draw(t, "template"), "")[:rapid.IntRange(0, 2).Draw(t, "templates")], Namespace("shop", "team: retail"))
+	objects := cart(containers.Draw(t, "template"), "")[:rapid.IntRange(0, 2).Draw(t, "templates")]
+	objects = append(objects, Namespace("shop", "team: retail"))
 	if rapid.Bool().Draw(t, "mesh") {
 		objects = append(objects, Object("example.com/v1", "Mesh", "main, uid: main", ""))
 	}
