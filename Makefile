@@ -6,6 +6,8 @@ export CGO_ENABLED := 0
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/postgresql/bin
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
+# The linter's shared cache keeps the paths of whichever checkout filled it, and then misses this one's nolint comments.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
 SERVERS := etcd kube-apiserver postgres
 OTHERS := kube-controller-manager kubectl pgbouncer helm promtool chromium git patch
@@ -51,7 +53,7 @@ dist: ## Build release archives, checksums and the chart into dist
 	scripts/dist
 
 clean: ## Remove what was built and fetched
-	rm -rf bin dist .tools
+	rm -rf bin dist .cache .tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
