@@ -58,6 +58,7 @@ func (s *scan) report(g *group) {
 		g.findings = append(g.findings, f)
 	}
 	s.addPatches(g, ordered)
+	g.addOrigins(ordered)
 }
 
 // gather sorts the members' violations by the finding that they belong to.

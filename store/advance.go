@@ -138,6 +138,14 @@ func (a *advancement) withHistory(f, before *finding.Finding) *finding.Finding {
 		f = new(*f)
 		f.Risk = worst
 	}
+	// A later write to the object did not bring the finding, unless it added an item.
+	if first := before.Origin; first.Manager != "" && finding.NewItems(before.Items, f.Items) == nil {
+		first.Source = f.Origin.Source
+		if first != f.Origin {
+			f = new(*f)
+			f.Origin = first
+		}
+	}
 	// An item that the template once had goes with the old pods.
 	if podItems := finding.Without(f.PodItems, finding.Without(before.Items, before.PodItems)); len(podItems) < len(f.PodItems) {
 		f = new(*f)

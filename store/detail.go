@@ -35,6 +35,7 @@ type tracked struct {
 	IdleSince    time.Time          `json:"idleSince,omitzero"`
 	Claimants    []finding.Resource `json:"claimants,omitempty"`
 	NeedsSecrets bool               `json:"needsSecrets,omitempty"`
+	Origin       finding.Origin     `json:"origin,omitzero"`
 	finding.Risk
 	NewestPod int64 `json:"newestPod,omitempty"`
 	// AwaitsPod marks a finding of the first version, which has no cause on record and had pods.
@@ -52,6 +53,7 @@ func (t tracked) fill(f *finding.Finding) {
 	f.NewestPod = t.NewestPod
 	f.NeedsSecrets = t.NeedsSecrets
 	f.Risk = t.Risk
+	f.Origin = t.Origin
 	f.IdleSince = t.IdleSince.UTC()
 }
 
@@ -79,7 +81,7 @@ func describe(f *finding.Finding, start *spanStart) (described, error) {
 		APIVersion: f.Resource.APIVersion, Pods: f.Pods, Field: storableText(f.Field), Patch: f.Patch, Guards: f.Guards,
 		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Path: f.Path,
 		tracked: tracked{
-			Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, NeedsSecrets: f.NeedsSecrets, Risk: f.Risk,
+			Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, NeedsSecrets: f.NeedsSecrets, Risk: f.Risk, Origin: f.Origin,
 		},
 	}
 	if start.storedAs != f.Fingerprint {

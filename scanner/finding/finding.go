@@ -55,6 +55,7 @@ type Finding struct {
 	Controls    []string    `json:"controls,omitempty"`
 	Location    *Location   `json:"location,omitempty"`
 	Exception   *Exception  `json:"exception,omitempty"`
+	Origin      Origin      `json:"origin,omitzero"`
 	// Risk is that of Resource, and so the same in all its findings.
 	Risk
 	// Path is set where the finding is a path.

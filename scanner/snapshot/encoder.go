@@ -75,6 +75,9 @@ func describe(t *Type, version string, decoded runtime.Object) (o *Object, encod
 	if created := metadata.GetCreationTimestamp(); !created.IsZero() {
 		o.Created = created.Unix()
 	}
+	if o.Controller == nil || !t.IsUsuallyOwned() {
+		o.Managers = managersOf(metadata.GetManagedFields())
+	}
 	metadata.SetManagedFields(nil)
 	if typed, ok := decoded.(message); ok {
 		encoded, err = typed.Marshal()

@@ -47,6 +47,8 @@ type Object struct {
 	Created int64
 	// revision is the resource version, which orders the objects that were made in one second.
 	revision uint64
+	// Managers are the clients that wrote it. They are not kept for what a workload's controller made.
+	Managers []Manager
 	// Origin is set for an object from a file.
 	Origin *Origin
 
