@@ -112,7 +112,7 @@ func (c *policyCounts) noteUnread(b *batch, snap *snapshot.Snapshot) {
 		for _, slot := range b.slots {
 			c.policies[slot.index].Partial = true
 		}
-		if errors.Is(err, snapshot.ErrExcluded) {
+		if errors.Is(err, snapshot.ErrExcluded) && !errors.Is(err, snapshot.ErrNotStored) {
 			c.excluded[need.GroupResource().String()] = true
 		} else if slices.ContainsFunc(b.slots, func(s slot) bool { return !s.member.Tenant }) {
 			c.addGap(finding.Gap{Subject: need.String(), Reason: err.Error()})

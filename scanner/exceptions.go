@@ -120,6 +120,9 @@ func (m *exceptionMatcher) covered(exception policy.Exception, object *snapshot.
 func (m *exceptionMatcher) try(exception policy.Exception, in *policy.Input) bool {
 	g := m.group
 	covers := exception.Covers(in)
+	if err := in.Object.WithheldFrom(exception.Reads()); err != nil {
+		in.SetGap(policy.WithheldGap("exception "+exception.Describe().Name, err))
+	}
 	dependencies := in.TakeDependencies()
 	g.answers = append(g.answers, dependencies.Answers...)
 	if dependencies.Gap != nil {

@@ -91,6 +91,10 @@ func (s *slot) evaluate(in *policy.Input) (j *judgement) {
 			j.Verdict = policy.Failed(fmt.Errorf("the policy crashed: %v", cause))
 		}
 		j.Dependencies = in.TakeDependencies()
+		if err := in.World.WithheldAmong(j.Answers, s.target.LookupFields); err != nil {
+			j = s.withheld(err)
+			return
+		}
 		s.finish(j, in.Object)
 	}()
 	if in.World.Overrun(s.member.Policy, 0) > mostOverrun {
@@ -106,6 +110,11 @@ func (s *slot) evaluate(in *policy.Input) (j *judgement) {
 		in.World.Overrun(s.member.Policy, j.Overrun)
 	}
 	return j
+}
+
+// withheld is the judgement where the policy needs what a stored object lacks.
+func (s *slot) withheld(err error) *judgement {
+	return &judgement{Verdict: policy.Miss(err.Error()), Dependencies: policy.Dependencies{Gap: policy.WithheldGap("policy "+s.Name, err)}}
 }
 
 func (s *slot) finish(j *judgement, object *snapshot.Object) {

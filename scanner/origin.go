@@ -85,7 +85,7 @@ func sharedSteps(owned, changed []string) int {
 		}
 		_, err := strconv.Atoi(changed[i])
 		isPosition := err == nil || changed[i] == "-"
-		if step != changed[i] && (step != snapshot.AnyItem || !isPosition) {
+		if step != changed[i] && (step != fields.AnyItem || !isPosition) {
 			return i
 		}
 	}

@@ -28,7 +28,10 @@ func reuseOf(s *scan) reuse {
 }
 
 func (r *reuse) planFor(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan {
-	if r.plan != nil && r.plan.set == set && r.plan.catalog == catalog {
+	if r.plan != nil && r.plan.catalog != catalog { // Any verdict may rest on which kinds are served.
+		*r = reuse{}
+	}
+	if r.plan != nil && r.plan.set == set {
 		return r.plan
 	}
 	return newPlan(set, catalog, options)
@@ -43,7 +46,11 @@ func (r *reuse) judge(s *scan, b *batch, objects []*snapshot.Object) []*row {
 	parallel.For(len(runs), func(i int) {
 		w := &worker{memo: verdicts}
 		for k, old := range runs[i] {
-			runs[i][k] = refresh(s, old, b, w)
+			if k > 0 && runs[i][k-1].object == old.object { // Stored replicas are one object.
+				runs[i][k] = new(*runs[i][k-1])
+			} else {
+				runs[i][k] = refresh(s, old, b, w)
+			}
 		}
 	})
 	return rows
@@ -83,6 +90,8 @@ func refresh(s *scan, old *row, b *batch, w *worker) *row {
 	for i := range b.slots {
 		if j := old.judgementOf(b.slots[i].member.Policy, i); holds(s, j) && (fresh.owned || !old.owned) {
 			fresh.judgements[i] = j
+		} else if err := b.slots[i].target.WithheldFrom(old.object); err != nil {
+			fresh.judgements[i] = b.slots[i].withheld(err)
 		}
 	}
 	if !slices.Contains(fresh.judgements, nil) {

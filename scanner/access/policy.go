@@ -33,7 +33,7 @@ func (*Analysis) Plan(catalog *snapshot.Catalog) policy.Plan {
 		Lookups: inventory.Lookups(catalog), Concerns: inventory.Concerns,
 	}
 	for _, t := range slices.Concat(inventory.WorkloadTypes(catalog), inventory.BindingTypes(catalog)) {
-		plan.Targets = append(plan.Targets, policy.Target{Type: t, Version: t.Versions[0]})
+		plan.Targets = append(plan.Targets, policy.NothingWithheld(t, t.Versions[0]))
 	}
 	return plan
 }

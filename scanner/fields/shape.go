@@ -82,6 +82,17 @@ func (s *Shape) Whole() {
 	}
 }
 
+// Read reads of the value what a set does.
+func (s *Shape) Read(reads *Set) {
+	if s == nil {
+		return
+	}
+	for _, place := range s.places {
+		place.Add(reads)
+	}
+	s.elements.Whole()
+}
+
 // Built returns the elements of the collections that the policy built, if the value may be one.
 func (s *Shape) Built() *Shape {
 	if s == nil {

@@ -137,11 +137,6 @@ func (in *Input) Schema(kind schema.GroupVersionKind) (*snapshot.Schema, error) 
 	return answer.schema, err
 }
 
-// DependOnCatalog makes the verdict stand only while the source serves the same types.
-func (in *Input) DependOnCatalog() {
-	_, _ = in.ask(Question{catalogOnly: true}) // It reads nothing, so it is never a gap.
-}
-
 // DoNotReuse makes the next scan judge the object again.
 func (in *Input) DoNotReuse() {
 	_, _ = in.ask(Question{thisScanOnly: true}) // It reads nothing, so it is never a gap.

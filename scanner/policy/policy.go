@@ -46,6 +46,9 @@ type Target struct {
 	VerdictFields *fields.Set
 	// MessageFields is what only the messages of violations depend on.
 	MessageFields *fields.Set
+	// MayRead stands in for a nil VerdictFields where a stored object lacks some values, and
+	// LookupFields is what is read of looked-up objects besides their labels. Nil is everything.
+	MayRead, LookupFields *fields.Set
 }
 
 // Lookup is a type that a policy reads while it judges other objects.

@@ -1,6 +1,9 @@
 package policy
 
-import "github.com/kubeassay/assay/scanner/snapshot"
+import (
+	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
 
 // Targets makes a target of each type in a catalog that versionOf gives a version for.
 func Targets(catalog *snapshot.Catalog, versionOf func(*snapshot.Type) string, target func(*snapshot.Type, string) Target) []Target {
@@ -13,5 +16,8 @@ func Targets(catalog *snapshot.Catalog, versionOf func(*snapshot.Type) string, t
 	return targets
 }
 
-// WholeObjects is the target of a policy that does not say what it reads.
-func WholeObjects(t *snapshot.Type, version string) Target { return Target{Type: t, Version: version} }
+// NothingWithheld is the target of a policy that is run on every object, and needs nothing that
+// stored objects lack.
+func NothingWithheld(t *snapshot.Type, version string) Target {
+	return Target{Type: t, Version: version, MayRead: &fields.Set{}, LookupFields: &fields.Set{}}
+}

@@ -46,8 +46,6 @@ type Question struct {
 
 	schemaOf  schema.GroupVersionKind
 	verdictOf verdictQuestion
-	// catalogOnly asks for nothing but the catalog, which every answer holds.
-	catalogOnly bool
 	// thisScanOnly has an answer that no later scan confirms.
 	thisScanOnly bool
 }
@@ -58,7 +56,6 @@ type Answer struct {
 	objects  []*snapshot.Object
 	schema   *snapshot.Schema
 	verdict  *Verdict
-	catalog  *snapshot.Catalog
 	gap      *finding.Gap
 	// checked holds the last scan that asked again, negated where the reply had changed.
 	checked atomic.Int64
@@ -97,11 +94,11 @@ func (w *World) ask(q Question) *Answer {
 }
 
 func (w *World) answer(q Question) *Answer {
-	answer := &Answer{question: q, catalog: w.Snapshot.Catalog}
+	answer := &Answer{question: q}
 	var err error
 	subject := q.String()
 	switch {
-	case q.catalogOnly, q.thisScanOnly:
+	case q.thisScanOnly:
 	case q.verdictOf != nil:
 		answer.verdict, answer.gap = q.verdictOf.answer(w)
 	case q.schemaOf.Kind != "":
@@ -153,6 +150,9 @@ func (w *World) objects(q Question) ([]*snapshot.Object, string, error) {
 	if object := table.Get(q.Namespace, q.Name); object != nil {
 		return []*snapshot.Object{object}, "", nil
 	}
+	if catalog.Withholds && t.IsPod() {
+		return nil, need.String(), mayBeReplica(table.In(q.Namespace), q.Name)
+	}
 	return nil, "", nil
 }
 
@@ -176,7 +176,7 @@ func (w *World) Confirms(answers []*Answer) bool {
 
 // same reports whether two answers are whole and agree.
 func (a *Answer) same(other *Answer) bool {
-	return a.gap == nil && other.gap == nil && a.catalog == other.catalog && a.schema == other.schema &&
+	return a.gap == nil && other.gap == nil && a.schema == other.schema &&
 		slices.Equal(a.objects, other.objects) && sameVerdict(a.verdict, other.verdict)
 }
 

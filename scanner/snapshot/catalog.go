@@ -75,6 +75,8 @@ type Guarantees struct {
 	AppliesDefaults bool
 	// PoliciesInForce is set where the policies among the objects are installed, and so are run.
 	PoliciesInForce bool
+	// Withholds is set where objects lack some of their values, and say which in Object.Withheld.
+	Withholds bool
 }
 
 // VersionToRead is the version in which the source can give a type's objects, when one is asked for.

@@ -6,6 +6,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeassay/assay/scanner/fields"
 )
 
 // Manager is a client that has written to an object, by the name that it gave itself.
@@ -40,15 +42,12 @@ func managersOf(entries []metav1.ManagedFieldsEntry) []Manager {
 	return managers
 }
 
-// Owned lists the paths of the fields that the manager owns. AnyItem stands for a place in a list.
+// Owned lists the paths of the fields that the manager owns.
 func (m Manager) Owned() [][]string {
 	var tree map[string]any
 	_ = json.Unmarshal(m.Fields, &tree) // Without a tree it is known to own nothing.
 	return leavesOf(tree, nil)
 }
-
-// AnyItem stands in a path for every position of a list.
-const AnyItem = "[]"
 
 func leavesOf(tree map[string]any, path []string) [][]string {
 	if len(tree) == 0 && len(path) > 0 {
@@ -61,7 +60,7 @@ func leavesOf(tree map[string]any, path []string) [][]string {
 		}
 		name, isField := strings.CutPrefix(key, "f:")
 		if !isField {
-			name = AnyItem
+			name = fields.AnyItem
 		}
 		below, _ := child.(map[string]any)
 		leaves = append(leaves, leavesOf(below, append(path[:len(path):len(path)], name))...)

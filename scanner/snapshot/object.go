@@ -49,6 +49,8 @@ type Object struct {
 	revision uint64
 	// Managers are the clients that wrote it. They are not kept for what a workload's controller made.
 	Managers []Manager
+	// Withheld has the places whose content the database was not given. Texts there are placeholders.
+	Withheld []fields.Place
 	// Origin is set for an object from a file.
 	Origin *Origin
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/cel-go/cel"
@@ -108,8 +109,9 @@ func (m *mutating) Plan(catalog *snapshot.Catalog) policy.Plan {
 	rule.Description = cmp.Or(rule.Description, "The object lacks what the policy adds to new objects.")
 	rule.Remediation = cmp.Or(rule.Remediation, "Apply the patch, or create the object again so that admission mutates it.")
 	// A patch can touch any field, so verdicts are not shared.
-	plan := m.plan(catalog, []finding.Rule{rule}, func(t *snapshot.Type, version string, _ *fields.Set) policy.Target {
-		return policy.WholeObjects(t, version)
+	plan := m.plan(catalog, []finding.Rule{rule}, func(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
+		usage := m.checks.Uses(celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}, m.expressions()...)
+		return policy.Target{Type: t, Version: version, MayRead: usage.ObjectReads().Add(matching), LookupFields: usage.LookupReads()}
 	})
 	if len(plan.Targets) > 0 && m.readsNamespace {
 		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
@@ -156,6 +158,9 @@ func (m *mutating) drift(run *celeval.Run) policy.Verdict {
 			once, err = m.mutate(run, stored, alreadyMade)
 		}
 	}
+	for _, change := range once.changes {
+		err = cmp.Or(err, m.needsWithheld(run.Input, change.Path))
+	}
 	if err == nil && len(once.changes) == 0 {
 		return policy.Verdict{}
 	}
@@ -177,6 +182,28 @@ func (m *mutating) drift(run *celeval.Run) policy.Verdict {
 	}
 	violation.Message += strings.Join(paths, ", ")
 	return policy.Verdict{Violations: []policy.Violation{violation}}
+}
+
+// needsWithheld notes a gap where a mutation compares with, or writes over, what a stored object lacks.
+func (m *mutating) needsWithheld(in *policy.Input, pointer string) error {
+	if in.Object.Withheld == nil {
+		return nil
+	}
+	reads := &fields.Set{}
+	place := reads
+	for _, key := range patch.Keys(pointer) {
+		if _, err := strconv.Atoi(key); err == nil || key == "-" {
+			place = place.Each()
+		} else {
+			place = place.Field(key)
+		}
+	}
+	place.Whole()
+	if err := in.Object.WithheldFrom(reads); err != nil {
+		in.SetGap(policy.WithheldGap("policy "+m.name, err))
+		return policy.ErrUnread
+	}
+	return nil
 }
 
 // screen passes what the policy, its parameter, the object's Namespace and the server's defaults wrote.
@@ -229,7 +256,12 @@ func (m *mutating) mutate(run *celeval.Run, before map[string]any, skip stepFilt
 	}
 	var defaults []any
 	for _, mutation := range m.mutations {
-		mutated, err := mutation.apply(run, skip)
+		mutated, err := mutation.apply(run, func(object map[string]any, step celeval.PatchStep) bool {
+			if step.Op == "test" || step.From != "" {
+				_ = m.needsWithheld(run.Input, cmp.Or(step.From, step.Path)) // The input notes the gap.
+			}
+			return skip != nil && skip(object, step)
+		})
 		if err != nil {
 			return outcome{}, err
 		}

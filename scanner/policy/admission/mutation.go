@@ -87,9 +87,7 @@ func applyPatch(run *celeval.Run, value ref.Val, skip stepFilter) (map[string]an
 	if err != nil {
 		return nil, err
 	}
-	if skip != nil {
-		steps = slices.DeleteFunc(steps, func(step celeval.PatchStep) bool { return skip(run.Object, step) })
-	}
+	steps = slices.DeleteFunc(steps, func(step celeval.PatchStep) bool { return skip(run.Object, step) })
 	if len(steps) == 0 {
 		return run.Object, nil
 	}

@@ -69,7 +69,6 @@ type storedParam struct {
 
 // asStored gives the parameter the defaults that a server would, where its type is known.
 func (p givenParam) asStored(in *policy.Input, t *snapshot.Type) (map[string]any, error) {
-	in.DependOnCatalog()
 	if t == nil || !in.Catalog().AppliesDefaults {
 		return p.content, nil
 	}

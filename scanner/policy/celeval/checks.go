@@ -155,6 +155,7 @@ func (c *Checks) Usage(kind string) (verdicts, messages Usage) {
 func (c *Checks) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
 	verdicts, messages := c.Usage(t.Kind)
 	target := policy.Target{Type: t, Version: version, VerdictFields: verdicts.ObjectReads().Add(matching), MessageFields: messages.ObjectReads()}
+	target.LookupFields = verdicts.LookupReads()
 	if messages.HasLookups() { // A lookup can end in a gap, which changes the verdict.
 		target.VerdictFields.Add(target.MessageFields)
 	}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/library"
 	"k8s.io/apiserver/pkg/cel/mutation"
 
+	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
@@ -27,6 +28,7 @@ type Dialect struct {
 	env        *cel.Env
 	dispatcher interpreter.Dispatcher
 	shorthands map[string]*Expression
+	functions  map[string]Function
 	bounds     map[string]*bound
 	compiling  sync.Mutex
 	done       context.Context
@@ -39,11 +41,22 @@ type Additions struct {
 	Options []cel.EnvOption
 	// Shorthands are names for expressions, in the order that they may use each other.
 	Shorthands [][2]string
+	// Functions describes those that take or give objects, by names such as "lookup.get". Any other
+	// counts as reading all of its arguments, and all of whatever it looks up.
+	Functions map[string]Function
 	// Patches adds the types Object and JSONPatch.
 	Patches bool
 	// RequestObjects adds request.object and request.oldObject.
 	RequestObjects bool
 	ExactTypes     bool
+}
+
+// Function says how a function uses objects.
+type Function struct {
+	// Reads is what it reads of an object of a kind as its first argument. Nil is everything.
+	Reads func(kind string) *fields.Set
+	// Gives makes the shape of its result from that of a looked-up object. It is nil where the result holds none.
+	Gives func(lookedUp *fields.Shape) *fields.Shape
 }
 
 // Lazy returns a function that builds the dialect when it is first needed.
@@ -78,7 +91,7 @@ func newDialect(a Additions) (*Dialect, error) {
 	if a.Patches {
 		options = append(options, common.ResolverEnvOption(&mutation.DynamicTypeResolver{}), library.JSONPatch())
 	}
-	d := &Dialect{dispatcher: interpreter.NewDispatcher(), shorthands: map[string]*Expression{}, bounds: bounds(), exactTypes: a.ExactTypes, done: doneContext()}
+	d := &Dialect{dispatcher: interpreter.NewDispatcher(), shorthands: map[string]*Expression{}, functions: a.Functions, bounds: bounds(), exactTypes: a.ExactTypes, done: doneContext()}
 	d.env, err = base.Extend(append(options, cel.CustomTypeAdapter(&adapter{rest: types.DefaultTypeAdapter}))...)
 	if err != nil {
 		return nil, err

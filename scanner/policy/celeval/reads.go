@@ -2,6 +2,7 @@ package celeval
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
@@ -74,6 +75,14 @@ func (u Usage) ObjectReads() *fields.Set {
 		reads.Whole()
 	}
 	return reads
+}
+
+// lookedUpRoot has, among the roots, what is read of the objects that functions look up.
+const lookedUpRoot = "(looked up)"
+
+// LookupReads is all that the usage depends on in other objects.
+func (u Usage) LookupReads() *fields.Set {
+	return new(fields.Set).Add(u.Roots["params"], u.Roots["namespaceObject"], u.Roots[lookedUpRoot])
 }
 
 // HasLookups reports whether anything but the request and parameters is read.
@@ -217,6 +226,10 @@ func (a *analysis) ident(e ast.Expr) *fields.Shape {
 		}
 		return nil
 	}
+	return a.root(name)
+}
+
+func (a *analysis) root(name string) *fields.Shape {
 	if a.Roots[name] == nil {
 		a.Roots[name] = &fields.Set{}
 	}
@@ -312,11 +325,38 @@ func (a *analysis) call(call ast.CallExpr) *fields.Shape {
 			return nil
 		}
 	}
-	a.Calls = append(a.Calls, a.describe(call, true))
-	for _, shape := range shapes {
-		shape.Whole()
+	return a.function(a.describe(call, true), shapes)
+}
+
+// function marks what any other function reads of its operands, and gives the shape of its result.
+func (a *analysis) function(call Call, operands []*fields.Shape) *fields.Shape {
+	a.Calls = append(a.Calls, call)
+	declared, isDeclared := a.program.dialect.functions[strings.TrimPrefix(call.Receiver+"."+call.Function, ".")]
+	firstArgument := len(operands) - len(call.Args)
+	for i, shape := range operands {
+		if i == firstArgument && declared.Reads != nil {
+			shape.Read(declared.Reads(a.at.Kind))
+		} else {
+			shape.Whole()
+		}
+	}
+	switch {
+	case declared.Gives != nil:
+		return declared.Gives(a.root(lookedUpRoot))
+	case !isDeclared && (call.Receiver != "" || a.program.dialect.looksUp(call.Function)):
+		a.root(lookedUpRoot).Whole()
 	}
 	return nil
+}
+
+// looksUp reports whether a function of that name gives looked-up objects, on whatever receiver.
+func (d *Dialect) looksUp(function string) bool {
+	for name, declared := range d.functions {
+		if declared.Gives != nil && strings.HasSuffix(name, "."+function) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *analysis) describe(call ast.CallExpr, outermost bool) Call {

@@ -10,12 +10,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/match"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 func inventoryRoot() ast.Ref { return ast.DefaultRootRef.Append(ast.StringTerm("inventory")) }
+
+// inventoryReads gives what is read of single objects, from what is read of the whole inventory.
+func inventoryReads(inventory *fields.Set) *fields.Set {
+	if inventory.Reaches("") { // No template names the empty key, so the scope is computed.
+		return fields.Everything()
+	}
+	byAPIVersion := new(fields.Set).Add(inventory.Field("cluster"), inventory.Field("namespace").Children())
+	return byAPIVersion.Children().Children().Children()
+}
 
 // inventory is the kinds that a template reads from data.inventory.
 type inventory struct {
@@ -108,7 +118,6 @@ func (inv *inventory) term(in *policy.Input) (*ast.Term, error) {
 			return nil, err
 		}
 	}
-	in.DependOnCatalog()
 	built := policy.Shared(in.World, [1]*inventory{inv}, func() (built builtInventory) {
 		built.term, built.err = buildInventory(slices.Concat(lists...))
 		return built

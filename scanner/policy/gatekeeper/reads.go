@@ -12,6 +12,7 @@ import (
 // regoUsage is what a template reads of a stored object.
 type regoUsage struct {
 	verdictFields, messageFields *fields.Set
+	lookupFields                 *fields.Set
 	namespaceObject              bool
 	unauditable                  string
 	// partly is set where some of the violation rules need a request, and others do not.
@@ -31,6 +32,7 @@ type bindings map[ast.Var]value
 type analysis struct {
 	compiler                *ast.Compiler
 	input, review, metadata *fields.Set
+	inventory               *fields.Set
 	// name stands in for the object's name, which many templates only put into their messages.
 	name          *fields.Set
 	named, unsure bool
@@ -50,7 +52,7 @@ type outcome struct {
 }
 
 func analyse(compiler *ast.Compiler, violation ast.Ref) regoUsage {
-	a := &analysis{compiler: compiler, input: &fields.Set{}, name: &fields.Set{}, budget: 100_000, rules: map[*ast.Rule]outcome{}}
+	a := &analysis{compiler: compiler, input: &fields.Set{}, inventory: &fields.Set{}, name: &fields.Set{}, budget: 100_000, rules: map[*ast.Rule]outcome{}}
 	a.review = a.input.Field("review")
 	a.metadata = a.review.Field("object", "metadata")
 	usage := regoUsage{unauditable: "it applies only to requests with an operation or an old object, and an audit has neither"}
@@ -80,10 +82,15 @@ func analyse(compiler *ast.Compiler, violation ast.Ref) regoUsage {
 	usage.messageFields = &fields.Set{}
 	// No template names the empty key, so where that is read, all keys are.
 	a.unsure = a.unsure || a.input.Reaches("") || a.input.Reaches("review", "")
+	usage.lookupFields = inventoryReads(a.inventory)
 	if a.unsure {
 		usage.verdictFields.Whole()
+		usage.lookupFields.Whole()
 	}
 	usage.namespaceObject = a.unsure || a.input.Reaches("review", "namespaceObject")
+	if usage.namespaceObject {
+		usage.lookupFields.Add(a.review.Field("namespaceObject"))
+	}
 	if usage.namespaceObject || a.input.Reaches("review", "namespace") {
 		usage.verdictFields.Field("metadata", "namespace")
 	}
@@ -247,7 +254,9 @@ func (a *analysis) ref(ref ast.Ref, vars bindings) value {
 	switch {
 	case ref[0].Equal(ast.InputRootDocument):
 		at.shape = fields.ShapeOf(a.input)
-	case ref.HasPrefix(inventoryRoot()): // Only the keys can come from the object.
+	case ref.HasPrefix(inventoryRoot()):
+		at.shape = fields.ShapeOf(a.inventory)
+		rest = ref[len(inventoryRoot()):]
 	case ref[0].Equal(ast.DefaultRootDocument):
 		rules := a.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})
 		if len(rules) == 0 || slices.ContainsFunc(rules, func(rule *ast.Rule) bool {

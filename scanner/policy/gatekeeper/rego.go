@@ -154,7 +154,10 @@ func (e *regoEngine) LeftOut(shared finding.Rule) []finding.Rule {
 }
 
 func (e *regoEngine) Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target {
-	return policy.Target{Type: t, Version: version, VerdictFields: new(fields.Set).Add(e.usage.verdictFields, matching), MessageFields: e.usage.messageFields}
+	return policy.Target{
+		Type: t, Version: version, VerdictFields: new(fields.Set).Add(e.usage.verdictFields, matching),
+		MessageFields: e.usage.messageFields, LookupFields: e.usage.lookupFields,
+	}
 }
 
 func (e *regoEngine) with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error) {

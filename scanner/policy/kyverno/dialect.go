@@ -18,7 +18,7 @@ import (
 const clockType = "kyverno.time"
 
 func additions(namespaced bool) celeval.Additions {
-	return celeval.Additions{RequestObjects: true, Options: slices.Concat(
+	return celeval.Additions{RequestObjects: true, Functions: resourceFunctions(), Options: slices.Concat(
 		[]cel.EnvOption{
 			ext.Bindings(), ext.Encoders(ext.EncodersVersion(0)), ext.Math(), ext.Protos(), ext.Regex(),
 			cel.Variable("exceptions", cel.MapType(cel.StringType, cel.ListType(cel.StringType))),

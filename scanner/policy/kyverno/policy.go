@@ -172,16 +172,19 @@ func (p *validatingPolicy) readVersion(t *snapshot.Type, catalog *snapshot.Catal
 
 // target reads all that the variants for a type and the exceptions read.
 func (p *validatingPolicy) target(t *snapshot.Type, version string, catalog *snapshot.Catalog) policy.Target {
-	target := policy.Target{Type: t, Version: version, VerdictFields: &fields.Set{}, MessageFields: &fields.Set{}}
+	target := policy.Target{Type: t, Version: version, VerdictFields: &fields.Set{}, MessageFields: &fields.Set{}, LookupFields: &fields.Set{}}
 	for _, v := range p.variants {
 		if v.ReadVersion(t, catalog) != "" {
 			own := v.checks.Target(t, version, v.Reads())
 			target.VerdictFields.Add(own.VerdictFields)
 			target.MessageFields.Add(own.MessageFields)
+			target.LookupFields.Add(own.LookupFields)
 		}
 	}
 	for _, e := range p.exceptions {
-		target.VerdictFields.Add(e.checks.Target(t, "", nil).VerdictFields)
+		own := e.checks.Target(t, "", nil)
+		target.VerdictFields.Add(own.VerdictFields)
+		target.LookupFields.Add(own.LookupFields)
 	}
 	return target
 }

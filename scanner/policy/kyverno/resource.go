@@ -55,6 +55,15 @@ func resourceLibrary(namespaced bool) []cel.EnvOption {
 	return options
 }
 
+// resourceFunctions says which calls give objects. A list has them under its key items.
+func resourceFunctions() map[string]celeval.Function {
+	get := celeval.Function{Gives: func(object *fields.Shape) *fields.Shape { return object }}
+	list := celeval.Function{Gives: func(object *fields.Shape) *fields.Shape { return fields.CollectionOf(fields.CollectionOf(object)) }}
+	return map[string]celeval.Function{
+		"resource.Get": get, "resource.get": get, "resource.List": list, "resource.list": list, "resource.ToGVR": {}, "resource.toGVR": {},
+	}
+}
+
 // question reads the resource and namespace at the start of a call's arguments, and returns the rest.
 func (r resources) question(args []ref.Val) (policy.Question, []ref.Val, error) {
 	var q policy.Question
@@ -123,7 +132,6 @@ func (r resources) list(args []ref.Val) ref.Val {
 }
 
 func (r resources) toGVR(args []ref.Val) ref.Val {
-	r.in.DependOnCatalog()
 	kind := schema.FromAPIVersionAndKind(args[0].Value().(string), args[1].Value().(string))
 	t := r.in.Catalog().Kind(kind.Group, kind.Kind)
 	if t == nil {

@@ -77,7 +77,8 @@ func additions() celeval.Additions {
 		})))
 	}
 	return celeval.Additions{
-		Patches: true,
+		Patches:   true,
+		Functions: functions(),
 		Shorthands: [][2]string{
 			{"podTemplate", byWorkload(podTemplateAt, "dyn(null)")},
 			{"podSpec", "podTemplate.spec"},
@@ -95,6 +96,27 @@ func additions() celeval.Additions {
 			cel.Function("isPublicLoadBalancer", cel.Overload("isPublicLoadBalancer", []*cel.Type{cel.DynType}, cel.BoolType, cel.UnaryBinding(isPublicLoadBalancer))),
 		),
 	}
+}
+
+// functions says which fields the functions that take objects read, and which functions give objects.
+func functions() map[string]celeval.Function {
+	all := map[string]celeval.Function{
+		"lookup.get":  {Gives: func(object *fields.Shape) *fields.Shape { return object }},
+		"rbac.whoCan": {},
+		"isPublicLoadBalancer": {Reads: func(string) *fields.Set {
+			reads := &fields.Set{}
+			reads.Field("spec").Whole()
+			reads.Field("metadata", "annotations").Whole()
+			return reads
+		}},
+	}
+	for name := range strings.FieldsSeq("lookup.list lookup.where lookup.labelled lookup.selecting rbac.clusterBindings") {
+		all[name] = celeval.Function{Gives: fields.CollectionOf}
+	}
+	for name := range strings.FieldsSeq("rbac.rights rbac.allowsAll rbac.rulesOf rbac.isDefault rbac.holders rbac.explain") {
+		all[name] = celeval.Function{Reads: rbacReads}
+	}
+	return all
 }
 
 func isPublicLoadBalancer(value ref.Val) ref.Val {

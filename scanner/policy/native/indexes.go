@@ -28,6 +28,9 @@ func valuesAt(object *snapshot.Object, path string) ([]any, error) {
 		}
 	}
 	place.Whole()
+	if err := object.WithheldFrom(reads); err != nil {
+		return nil, err
+	}
 	decoded, err := object.Decode()
 	if err != nil {
 		return nil, err
@@ -87,6 +90,11 @@ type selectorIndex string
 func (path selectorIndex) Build(objects []*snapshot.Object) (map[string][]*snapshot.Object, error) {
 	required, uses := make([][]string, len(objects)), map[string]int{}
 	for i, object := range objects {
+		if object.Withheld != nil {
+			if _, err := valuesAt(object, string(path)); err != nil {
+				return nil, err
+			}
+		}
 		_, exact := path.parse(object)
 		for _, key := range slices.Sorted(maps.Keys(exact)) {
 			required[i] = append(required[i], key+"="+exact[key])

@@ -201,7 +201,9 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 		target := p.checks.Target(t, version, reads)
 		at := celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}
 		// A replica may borrow another's message. Its items must be its own, as a finding has those of all.
-		target.VerdictFields.Add(p.checks.Uses(at, items...).ObjectReads())
+		ofItems := p.checks.Uses(at, items...)
+		target.VerdictFields.Add(ofItems.ObjectReads())
+		target.LookupFields.Add(ofItems.LookupReads())
 		target.MessageFields.Add(p.checks.Uses(at, patches...).ObjectReads())
 		return target
 	})

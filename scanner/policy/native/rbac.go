@@ -78,6 +78,21 @@ func rbacLookups(call celeval.Call) []lookupCall {
 	return []lookupCall{roles, of("roles", own)}
 }
 
+// rbacReads is what a call on rbac reads of a role or a binding, where the judged object is of a kind.
+func rbacReads(kind string) *fields.Set {
+	own, isRBAC := map[string]string{
+		"Role": "rules", "ClusterRole": "rules aggregationRule", "RoleBinding": "roleRef subjects", "ClusterRoleBinding": "roleRef subjects",
+	}[kind]
+	if !isRBAC {
+		own = "rules aggregationRule roleRef subjects"
+	}
+	reads := &fields.Set{}
+	for path := range strings.FieldsSeq("apiVersion kind metadata.name metadata.namespace metadata.labels " + own) {
+		reads.Field(strings.Split(path, ".")...).Whole()
+	}
+	return reads
+}
+
 // rbacCall answers one call.
 type rbacCall struct{ rbac.Lookup }
 

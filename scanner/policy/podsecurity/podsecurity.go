@@ -99,7 +99,7 @@ func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
 			plan.Rules = append(plan.Rules, r.Rule)
 		}
 	}
-	plan.Targets = policy.Targets(catalog, workloadVersion, policy.WholeObjects)
+	plan.Targets = policy.Targets(catalog, workloadVersion, policy.NothingWithheld)
 	return plan
 }
 
