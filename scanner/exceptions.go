@@ -75,6 +75,7 @@ func (m *exceptionMatcher) apply(f *finding.Finding, e *evidence) {
 	slot, _, v := e.chosen()
 	if !e.accountable {
 		f.Exception = v.Exception
+		f.MatchedBy = []string{v.Exception.Name}
 		m.group.matches = append(m.group.matches, exceptionMatch{name: v.Exception.Name})
 	}
 	m.choose(f, slot.exceptions, e.subjects)
@@ -89,6 +90,7 @@ func (m *exceptionMatcher) choose(f *finding.Finding, exceptions []policy.Except
 		}
 		described := exception.Describe().Exception
 		accepts := exception.Accepts(f)
+		f.MatchedBy = finding.Union(f.MatchedBy, []string{described.Name})
 		m.group.matches = append(m.group.matches, exceptionMatch{described.Name, !accepts})
 		if accepts && !described.ExpiredAt(m.scan.world.Now) && (f.Exception == nil || outlasts(described, *f.Exception)) {
 			f.Exception = &described

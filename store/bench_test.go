@@ -68,8 +68,8 @@ func BenchmarkFleet(b *testing.B) {
 	run("counts/one-team", func() (any, error) { return team.Counts(ctx, none, store.ByPolicy) })
 	run("counts/search", func() (any, error) { return all.Counts(ctx, store.Filter{Search: "zebra"}, store.Overall) })
 	run("counts/as-of", func() (any, error) { return all.Counts(ctx, store.Filter{At: midYear}, store.Overall) })
-	run("values/fleet", func() (any, error) { return all.Values(ctx) })
-	run("values/one-team", func() (any, error) { return team.Values(ctx) })
+	run("values/fleet", func() (any, error) { return all.Values(ctx, none) })
+	run("values/one-team", func() (any, error) { return team.Values(ctx, none) })
 	run("time-to-fix/month", func() (any, error) { return all.TimeToFix(ctx, none, time.Now().Add(-30*day), store.BySeverity) })
 	run("time-to-fix/year", func() (any, error) { return all.TimeToFix(ctx, none, year, store.ByTeam) })
 	run("changes/day", func() (any, error) {

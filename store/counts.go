@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -123,29 +121,32 @@ type Values struct {
 	Teams      []string `json:"teams"`
 }
 
-// Values lists the clusters, and the namespaces, policies and teams that have open findings.
-func (r Reader) Values(ctx context.Context) (v Values, err error) {
-	err = r.ask(ctx, Filter{}, func(q *question) error {
-		v.Clusters = mapped(q.clusters, func(c Cluster) string { return c.Name })
-		for column, list := range map[string]*[]string{"namespace": &v.Namespaces, "policy": &v.Policies, "team": &v.Teams} {
-			var s statement
-			// Stepping from value to value reads a few index entries, and DISTINCT all of them.
-			sql := fmt.Sprintf(`
-				WITH RECURSIVE step (value) AS (
-					(SELECT %[1]s FROM assay_v1.open_findings ORDER BY 1 LIMIT 1)
-					UNION ALL
-					SELECT (SELECT %[1]s FROM assay_v1.open_findings WHERE %[1]s > value ORDER BY 1 LIMIT 1) FROM step WHERE value IS NOT NULL)
-				SELECT value FROM step WHERE value IS NOT NULL`, column)
-			if q.limited {
-				sql = `SELECT ` + column + q.open(&s) + ` GROUP BY 1 ORDER BY 1`
-			}
-			rows, _ := q.tx.Query(ctx, sql, s.args...)
-			*list, err = pgx.CollectRows(rows, pgx.RowTo[string])
-			if err != nil {
-				return err
+// Values lists the clusters at f.At, and the namespaces, policies and teams that had open findings then.
+func (r Reader) Values(ctx context.Context, f Filter) (v Values, err error) {
+	err = r.ask(ctx, Filter{At: f.At}, func(q *question) error {
+		for _, c := range q.clusters {
+			if q.At.IsZero() || c.ScanID != 0 || !c.FailedAt.IsZero() {
+				v.Clusters = append(v.Clusters, c.Name)
 			}
 		}
-		return nil
+		var s statement
+		sql := `SELECT ` + distinctNow("namespace") + `, ` + distinctNow("policy") + `, ` + distinctNow("team")
+		if q.limited || !q.At.IsZero() {
+			sql = `SELECT array_agg(DISTINCT namespace), array_agg(DISTINCT policy), array_agg(DISTINCT team)
+				FROM (SELECT namespace, policy, team` + q.open(&s) + ` GROUP BY 1, 2, 3) combinations`
+		}
+		return q.tx.QueryRow(ctx, sql, s.args...).Scan(&v.Namespaces, &v.Policies, &v.Teams)
 	})
 	return v, err
+}
+
+// distinctNow is an array of the values that a column has among all open findings. Stepping from
+// value to value reads a few index entries, and DISTINCT all of them.
+func distinctNow(column string) string {
+	return fmt.Sprintf(`ARRAY(
+		WITH RECURSIVE step (value) AS (
+			(SELECT %[1]s FROM assay_v1.open_findings ORDER BY 1 LIMIT 1)
+			UNION ALL
+			SELECT (SELECT %[1]s FROM assay_v1.open_findings WHERE %[1]s > value ORDER BY 1 LIMIT 1) FROM step WHERE value IS NOT NULL)
+		SELECT value FROM step WHERE value IS NOT NULL)`, column)
 }

@@ -24,6 +24,7 @@ type detail struct {
 	Controls    []string            `json:"controls,omitempty"`
 	Location    *finding.Location   `json:"location,omitempty"`
 	Path        *finding.Path       `json:"path,omitempty"`
+	MatchedBy   []string            `json:"matchedBy,omitempty"`
 }
 
 // tracked is the part of the detail that a later commit needs.
@@ -68,6 +69,7 @@ func (d detail) fill(f *finding.Finding) {
 	f.Controls = d.Controls
 	f.Location = d.Location
 	f.Path = d.Path
+	f.MatchedBy = d.MatchedBy
 }
 
 // described is a span with its detail encoded.
@@ -79,7 +81,7 @@ type described struct {
 func describe(f *finding.Finding, start *spanStart) (described, error) {
 	d := detail{
 		APIVersion: f.Resource.APIVersion, Pods: f.Pods, Field: storableText(f.Field), Patch: f.Patch, Guards: f.Guards,
-		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Path: f.Path,
+		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Path: f.Path, MatchedBy: f.MatchedBy,
 		tracked: tracked{
 			Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, NeedsSecrets: f.NeedsSecrets, Risk: f.Risk, Origin: f.Origin,
 		},

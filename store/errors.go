@@ -53,7 +53,12 @@ func (e *summarised) Unwrap() error { return e.cause }
 
 // Postgres error codes.
 const (
+	codeNumberOutOfRange = "22003"
+	codeBadTime          = "22007"
+	codeTimeOutOfRange   = "22008"
+	codeBadCharacter     = "22021"
 	codeInvalidParameter = "22023"
+	codeBadNumber        = "22P02"
 	codeReadOnly         = "25006"
 	codeNotAllowed       = "42501"
 	codeNoSuchTable      = "42P01"

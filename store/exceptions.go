@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -14,10 +15,22 @@ import (
 type Exception struct {
 	finding.ExceptionUse
 	Cluster string `json:"cluster"`
+	// Partial is set where the cluster's last scan had gaps, so that it may match more.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// StateAt calls an exception unused only where a complete scan has shown it.
+func (e Exception) StateAt(at time.Time) finding.ExceptionState {
+	state := e.ExceptionUse.StateAt(at)
+	if state == finding.Unused && e.Partial {
+		return finding.Unknown
+	}
+	return state
 }
 
 type exceptionRow struct {
 	ID                                   int64
+	ClusterID                            int32
 	Cluster                              string
 	Name, Reason, Owner, Source, Problem string
 	ExpiresAt                            pgtype.Timestamptz
@@ -44,7 +57,7 @@ func (r Reader) Exceptions(ctx context.Context, f Filter) (exceptions []Exceptio
 			counts = "covered AS matched"
 			from += ` JOIN (SELECT cluster_id, exception_name AS name, count(*) AS covered` + q.open(&s) + ` AND excepted GROUP BY 1, 2) c USING (cluster_id, name)`
 		}
-		sql := `SELECT cluster, name, reason, owner, expires_at, source, problem, ` + counts + ` FROM ` + from + `
+		sql := `SELECT cluster_id, cluster, name, reason, owner, expires_at, source, problem, ` + counts + ` FROM ` + from + `
 			WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) ORDER BY expires_at, name COLLATE "C", cluster COLLATE "C"`
 		rows, _ := q.tx.Query(ctx, sql, s.args...)
 		found, err := pgx.CollectRows(rows, pgx.RowToStructByNameLax[exceptionRow])
@@ -52,7 +65,8 @@ func (r Reader) Exceptions(ctx context.Context, f Filter) (exceptions []Exceptio
 			if q.limited {
 				row.Source = ""
 			}
-			return Exception{row.use(), row.Cluster}
+			partial := slices.ContainsFunc(q.clusters, func(c Cluster) bool { return c.id == row.ClusterID && c.Status != finding.Complete })
+			return Exception{row.use(), row.Cluster, partial}
 		})
 		return err
 	})

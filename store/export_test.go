@@ -6,4 +6,6 @@ import "time"
 func (s *Store) SetLeaseDuration(d time.Duration) { s.leaseDuration = d }
 
 // Sorts lists the orders, the default first.
-func Sorts() []Sort { return []Sort{Worst, Newest, Oldest, SortPolicy, SortNamespace, SortTeam} }
+func Sorts() []Sort {
+	return []Sort{Worst, Newest, Oldest, SortAge, SortObject, SortRule, SortPolicy, SortNamespace, SortTeam}
+}

@@ -45,6 +45,7 @@ type recordRow struct {
 	DueAt, ClosedAt   pgtype.Timestamptz
 	CloseReason       pgtype.Text
 	// The rest is in some queries only.
+	keyed
 	Change           string
 	At, Since, Until pgtype.Timestamptz
 	Sampled          int
@@ -86,64 +87,20 @@ func (q *question) eachRecord(ctx context.Context, sql string, args []any, visit
 // FindingPage is one page of findings.
 type FindingPage struct {
 	Findings []*Record
-	// Next is the cursor of the following page, and empty on the last.
-	Next string
+	Paging
 }
 
 // Findings returns a page of the findings that are open, or were at f.At.
-func (r Reader) Findings(ctx context.Context, f Filter, sort Sort, page Page) (FindingPage, error) {
-	found, err := r.page(ctx, f, sort, page, 0)
-	return found.FindingPage, err
-}
-
-// Matches is a page of the findings that a search found.
-type Matches struct {
-	FindingPage
-	// Count counts from the start of this page, and stops at LargestLimit. More says that it did.
-	Count int
-	More  bool
-}
-
-// Search is Findings, and counts the matches on the way. No index can find words, so counting
-// them apart would read all findings a second time.
-func (r Reader) Search(ctx context.Context, f Filter, sort Sort, page Page) (Matches, error) {
-	return r.page(ctx, f, sort, page, LargestLimit)
-}
-
-func (r Reader) page(ctx context.Context, f Filter, sort Sort, page Page, countTo int) (found Matches, err error) {
-	order, err := sort.order()
+func (r Reader) Findings(ctx context.Context, f Filter, sort Sort, page Page) (found FindingPage, err error) {
+	order, err := sort.ofFindings()
 	if err != nil {
 		return found, err
 	}
-	var after *position
-	limit, err := page.read(&after)
-	if err != nil {
-		return found, err
-	}
-	if after != nil && !after.valid(order) {
-		return found, errCursor()
-	}
-	records := []*Record{}
-	err = r.ask(ctx, f, func(q *question) error {
-		if q.Search != "" {
-			// Postgres expects many matches, and walks an index in order. With few, that takes three times as long.
-			if _, err := q.tx.Exec(ctx, `SET LOCAL enable_indexscan = off`); err != nil {
-				return err
-			}
-		}
-		var s statement
-		sql := `SELECT ` + recordColumns + q.open(&s) + order.after(&s, after) + order.clause() + ` LIMIT ` + s.arg(max(limit, countTo)+1)
-		return q.eachRecord(ctx, sql, s.args, func(record *Record) bool {
-			records = append(records, record)
-			return true
-		})
+	list := listing{order, func(q *question, s *statement) string { return `SELECT ` + recordColumns + q.open(s) }}
+	found.Paging, err = readPage(ctx, r, f, page, list, func(q *question, rows []recordRow) error {
+		found.Findings = mapped(rows, func(row recordRow) *Record { return q.record(&row) })
+		return nil
 	})
-	found.Findings = records[:min(len(records), limit)]
-	found.Count = min(len(records), countTo)
-	found.More = len(records) > countTo
-	if len(records) > limit {
-		found.Next = cursorOf(order.positionOf(records[limit-1]))
-	}
 	return found, err
 }
 
@@ -151,7 +108,7 @@ func (r Reader) page(ctx context.Context, f Filter, sort Sort, page Page, countT
 // runs, and an error ends it.
 func (r Reader) AllFindings(ctx context.Context, f Filter, sort Sort) iter.Seq2[*Record, error] {
 	return stream(ctx, r, f, func(q *question, yield func(*Record) bool) error {
-		order, err := sort.order()
+		order, err := sort.ofFindings()
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func TestScannerLoginIsLimitedToItsOwnCluster(t *testing.T) {
 		"add a cluster":         errorOf(limited.Acquire(t.Context(), tickRequest("new"))),
 		"retire a cluster":      errorOf(limited.Retire(t.Context(), "calm", true)),
 		"trim another cluster":  errorOf(limited.Retain(t.Context(), "calm", day)),
-		"read findings":         errorOf(limited.Everything().Values(t.Context())),
+		"read findings":         errorOf(limited.Everything().Values(t.Context(), store.Filter{})),
 		"set deadlines":         limited.SetDeadlines(t.Context(), store.Deadlines{"high": day}),
 		"make a login":          errorOf(limited.CreateReaderLogin(t.Context(), store.Login{Name: role, Existing: true})),
 	} {

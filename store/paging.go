@@ -2,11 +2,14 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // The sizes of a page.
@@ -15,130 +18,179 @@ const (
 	LargestLimit = 1000
 )
 
-// Page asks for a part of a list. Rows that come or go between two pages shift no others.
+// Page asks for a part of a list. Every page shows the list as it stood when the first was read.
 type Page struct {
 	// Limit is zero for DefaultLimit.
 	Limit int
-	// Cursor is the Next of the page before, or empty for the first.
+	// Cursor is the Next or Previous of another page, or empty for the first.
 	Cursor string
 }
 
-// read checks the page, and decodes its cursor, if it has one, into position.
-func (p Page) read(position any) (limit int, err error) {
-	if p.Limit < 0 || p.Limit > LargestLimit {
-		return 0, badInput("limit", "a page holds 1 to %d rows", LargestLimit)
-	}
-	if p.Cursor != "" {
-		encoded, err := base64.RawURLEncoding.DecodeString(p.Cursor)
-		if err != nil || json.Unmarshal(encoded, position) != nil {
-			return 0, errCursor()
-		}
-	}
-	return cmp.Or(p.Limit, DefaultLimit), nil
+// Paging says where a page lies in its list.
+type Paging struct {
+	// Next and Previous are cursors, and empty where there is no such page.
+	Next     string `json:"next,omitempty"`
+	Previous string `json:"previous,omitempty"`
+	// First and Last number the page's rows within the list, from 1.
+	First, Last int `json:"-"`
+}
+
+// cursor is a place in a list, and the moment at which the list stands still.
+type cursor struct {
+	Order string    `json:"o"`
+	At    time.Time `json:"t"`
+	// Scans holds the last scan of each cluster that the first page saw, in ascending order. Each is
+	// the distance from the one before, which keeps a fleet's cursor short enough for an address.
+	Scans []int64 `json:"s"`
+	// Key has the sorted columns of the row beside the page, and Row that row's number.
+	Key []string `json:"k"`
+	Row int      `json:"r"`
+	// Back is set where the page lies before that row.
+	Back bool `json:"b,omitempty"`
 }
 
 func errCursor() error {
 	return badInput("cursor", "it does not come from this list in this order; start again from the first page")
 }
 
-func cursorOf(position any) string {
-	encoded, _ := json.Marshal(position) // only strings, numbers and times from the database
+func (c cursor) String() string {
+	encoded, _ := json.Marshal(c) // only strings, numbers and a time from the database
 	return base64.RawURLEncoding.EncodeToString(encoded)
 }
 
-// Sort is an order of findings.
-type Sort string
-
-// The orders. Worst is that of finding.Compare, and breaks ties in the others. Empty means Worst.
-const (
-	Worst         Sort = "severity"
-	Newest        Sort = "newest"
-	Oldest        Sort = "oldest"
-	SortPolicy    Sort = "policy"
-	SortNamespace Sort = "namespace"
-	SortTeam      Sort = "team"
-)
-
-// order is one leading column, if any, and then worstFirst.
-type order struct {
-	sort       Sort
-	lead       string
-	descending bool
-}
-
-func worstFirst() []string {
-	return []string{"severity_order", "policy", "rule", "namespace", "kind", "name", "fingerprint", "cluster_id"}
-}
-
-func (s Sort) order() (order, error) {
-	switch s {
-	case Worst, "":
-		return order{sort: Worst}, nil
-	case Newest, Oldest:
-		return order{s, "opened_at", s == Newest}, nil
-	case SortPolicy, SortNamespace, SortTeam:
-		return order{s, string(s), false}, nil
+// cursor is zero for a first page.
+func (p Page) cursor() (c cursor, err error) {
+	if p.Cursor == "" {
+		return c, nil
 	}
-	return order{}, badInput("sort", "%q is not one of severity, newest, oldest, policy, namespace and team", s)
-}
-
-func (o order) clause() string {
-	columns := worstFirst()
-	if o.descending {
-		columns = slices.Insert(columns, 0, o.lead+" DESC")
-	} else if o.lead != "" {
-		columns = slices.Insert(columns, 0, o.lead)
+	encoded, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	if err != nil || json.Unmarshal(encoded, &c) != nil || c.At.IsZero() || c.Row < 1 {
+		return c, errCursor()
 	}
-	return " ORDER BY " + strings.Join(columns, ", ")
+	return c, nil
 }
 
-// position is the last finding of a page.
-type position struct {
-	Sort     Sort      `json:"o"`
-	OpenedAt time.Time `json:"t,omitzero"`
-	Lead     string    `json:"l,omitempty"`
-	Severity int16     `json:"s"`
-	// Names holds the text columns of worstFirst.
-	Names   []string `json:"n"`
-	Cluster int32    `json:"c"`
-}
-
-func (p *position) valid(o order) bool {
-	return p.Sort == o.sort && len(p.Names) == 6 && !strings.Contains(p.Lead+strings.Join(p.Names, ""), "\x00")
-}
-
-func (o order) positionOf(r *Record) position {
-	p := position{
-		Sort: o.sort, Severity: severityOrder(r.Severity), Cluster: r.clusterID,
-		Lead:  map[Sort]string{SortPolicy: r.Policy, SortNamespace: r.Resource.Namespace, SortTeam: r.Team}[o.sort],
-		Names: []string{r.Policy, r.Rule, r.Resource.Namespace, r.Resource.Kind, r.Resource.Name, r.Fingerprint},
+// Pin moves a filter to the moment of the page's cursor, so that counts agree with the page.
+func (p Page) Pin(f Filter) (Filter, error) {
+	c, err := p.cursor()
+	if err != nil || p.Cursor == "" {
+		return f, err
 	}
-	if o.lead == "opened_at" {
-		p.OpenedAt = r.OpenedAt
+	f.At = c.At
+	f.scansSeen = map[int64]bool{}
+	var id int64
+	for _, distance := range c.Scans {
+		id += distance
+		f.scansSeen[id] = true
+	}
+	return f, nil
+}
+
+// firstCursor fixes the moment of a list whose first page this question reads.
+func (q *question) firstCursor(o order) cursor {
+	c := cursor{Order: o.name, At: q.moment}
+	var previous int64
+	for _, id := range slices.Sorted(slices.Values(mapped(q.clusters, func(c Cluster) int64 { return c.ScanID }))) {
+		c.Scans = append(c.Scans, id-previous)
+		previous = id
+	}
+	for _, cluster := range q.clusters {
+		c.At = latest(c.At, cluster.ScannedAt) // The database's clock may have stepped back.
+	}
+	return c
+}
+
+// lateClusters are those whose scan was under way while the first page was read. A scan is dated
+// by its start, so it has since changed how things stood at the cursor's moment.
+func (q *question) lateClusters() []Cluster {
+	return slices.DeleteFunc(slices.Clone(q.clusters), func(c Cluster) bool {
+		return q.scansSeen == nil || c.ScanID == 0 || q.scansSeen[c.ScanID]
+	})
+}
+
+// keyed is the part of a row that readPage fills in and reads.
+type keyed struct{ SortKey []string }
+
+func (k keyed) key() []string { return k.SortKey }
+
+// listing is a list to read a page of.
+type listing struct {
+	order order
+	// query is a SELECT that ends in a WHERE, and has every column of the order.
+	query func(*question, *statement) string
+}
+
+// readPage reads one page of a list, and hands its rows to use within the same snapshot.
+func readPage[Row interface{ key() []string }](ctx context.Context, r Reader, f Filter, page Page, list listing, use func(*question, []Row) error) (paging Paging, err error) {
+	if page.Limit < 0 || page.Limit > LargestLimit {
+		return paging, badInput("limit", "a page holds 1 to %d rows", LargestLimit)
+	}
+	limit := cmp.Or(page.Limit, DefaultLimit)
+	from, err := page.cursor()
+	if err != nil || page.Cursor != "" && (from.Order != list.order.name || len(from.Key) != len(list.order.columns())) {
+		return paging, errCursor()
+	}
+	f, _ = page.Pin(f) // The cursor has just been checked.
+	err = r.ask(ctx, f, func(q *question) error {
+		if page.Cursor == "" {
+			from = q.firstCursor(list.order)
+		}
+		rows, err := readBeyond[Row](ctx, q, list, from, limit+1)
+		if err != nil {
+			return err
+		}
+		more := len(rows) > limit
+		rows = rows[:min(len(rows), limit)]
+		if from.Back {
+			slices.Reverse(rows)
+		}
+		if len(rows) > 0 {
+			paging = from.pagingOf(rows[0].key(), rows[len(rows)-1].key(), len(rows), more)
+		}
+		return use(q, rows)
+	})
+	if page.Cursor != "" && hasCode(err, codeBadNumber, codeNumberOutOfRange, codeBadTime, codeTimeOutOfRange, codeBadCharacter) {
+		return paging, errCursor()
+	}
+	return paging, err
+}
+
+// readBeyond reads the rows on the cursor's side of its key, the nearest first.
+func readBeyond[Row any](ctx context.Context, q *question, list listing, from cursor, limit int) ([]Row, error) {
+	if q.Search != "" {
+		// Postgres expects many matches, and walks an index in order. With few, that takes three times as long.
+		if _, err := q.tx.Exec(ctx, `SET LOCAL enable_indexscan = off`); err != nil {
+			return nil, err
+		}
+	}
+	o := list.order
+	if from.Back {
+		o = o.reversed()
+	}
+	var s statement
+	sql := list.query(q, &s)
+	if from.Key != nil {
+		sql += " AND " + o.after(&s, from.Key)
+	}
+	// JSON writes a time in one way, whatever the session's DateStyle.
+	key := strings.Join(mapped(o.columns(), func(column string) string { return "to_jsonb(" + column + ") #>> '{}'" }), ", ")
+	sql = `SELECT *, ARRAY[` + key + `] AS sort_key FROM (` + sql + o.clause() + ` LIMIT ` + s.arg(limit) + `) page` + o.clause()
+	rows, _ := q.tx.Query(ctx, sql, s.args...)
+	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Row])
+}
+
+// pagingOf places a page that was read from this cursor. more says that rows lie beyond it.
+func (c cursor) pagingOf(firstKey, lastKey []string, rows int, more bool) Paging {
+	p := Paging{First: c.Row + 1}
+	if c.Back {
+		p.First = max(1, c.Row-rows)
+	}
+	p.Last = p.First + rows - 1
+	if c.Back || more {
+		p.Next = cursor{c.Order, c.At, c.Scans, lastKey, p.Last, false}.String()
+	}
+	if c.Back && more || !c.Back && c.Key != nil {
+		p.Previous = cursor{c.Order, c.At, c.Scans, firstKey, p.First, true}.String()
 	}
 	return p
-}
-
-// after is the condition, with its AND, for the rows that follow a position.
-func (o order) after(s *statement, p *position) string {
-	if p == nil {
-		return ""
-	}
-	values := []string{s.arg(p.Severity)}
-	for _, name := range p.Names {
-		values = append(values, s.arg(name))
-	}
-	later := "(" + strings.Join(worstFirst(), ", ") + ") > (" + strings.Join(values, ", ") + ", " + s.arg(p.Cluster) + ")"
-	if o.lead == "" {
-		return " AND " + later
-	}
-	var lead any = p.Lead
-	if o.lead == "opened_at" {
-		lead = p.OpenedAt
-	}
-	beyond, value := o.lead+" >", s.arg(lead)
-	if o.descending {
-		beyond = o.lead + " <"
-	}
-	return " AND " + beyond + "= " + value + " AND (" + beyond + " " + value + " OR " + later + ")"
 }

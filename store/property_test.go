@@ -187,27 +187,44 @@ func (g *game) checkFindings(reader store.Reader, v view, at time.Time) {
 	}
 	var entries []entry
 	v.openAt(at, func(span *modelSpan, state *modelState) { entries = append(entries, entry{span, state}) })
-	sort := pick(g, store.Sorts()...)
+	lead, direction := pick(g, store.Sorts()...), pick(g, 1, -1)
+	sort := map[int]store.Sort{1: lead, -1: "-" + lead}[direction]
 	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(map[store.Sort]int{
+		byNamespace := cmp.Compare(a.Resource.Namespace, b.Resource.Namespace)
+		return cmp.Or(direction*map[store.Sort]int{
+			store.Worst: b.Severity.Rank() - a.Severity.Rank(), store.SortAge: b.aged.Compare(a.aged),
 			store.Newest: b.opened.Compare(a.opened), store.Oldest: a.opened.Compare(b.opened), store.SortTeam: cmp.Compare(a.Team, b.Team),
-			store.SortPolicy: cmp.Compare(a.Policy, b.Policy), store.SortNamespace: cmp.Compare(a.Resource.Namespace, b.Resource.Namespace),
-		}[sort], finding.Compare(&a.Finding, &b.Finding))
+			store.SortPolicy: cmp.Compare(a.Policy, b.Policy), store.SortRule: cmp.Or(cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Rule, b.Rule)),
+			store.SortNamespace: byNamespace, store.SortObject: cmp.Or(byNamespace, cmp.Compare(a.Resource.Name, b.Resource.Name)),
+		}[lead], finding.Compare(&a.Finding, &b.Finding))
 	})
-	var want, paged, streamed []string
+	var want, streamed []string
 	for _, e := range entries {
 		want = append(want, modelLine(e.modelSpan, e.modelState))
 	}
-	for page := (store.Page{Limit: 1 + g.IntN(12)}); ; {
+	page := store.Page{Limit: 1 + g.IntN(12)}
+	turn := func(cursor string) (store.Paging, []string) {
+		page.Cursor = cursor
 		found := must(reader.Findings(g.Context(), v.filter, sort, page))
-		for _, r := range found.Findings {
-			paged = append(paged, recordLine(r))
+		var lines []string
+		for i, r := range found.Findings {
+			lines = append(lines, recordLine(r))
+			g.same("a row's number by "+string(sort), v, lines[i], want[found.First-1+i])
 		}
-		page.Cursor = found.Next
-		if page.Cursor == "" {
-			break
-		}
+		return found.Paging, lines
 	}
+	paging, paged := turn("")
+	for paging.Next != "" {
+		var lines []string
+		paging, lines = turn(paging.Next)
+		paged = append(paged, lines...)
+	}
+	for paging.Previous != "" {
+		before := paging.First
+		paging, _ = turn(paging.Previous)
+		g.same("the end of the previous page", v, paging.Last, before-1)
+	}
+	g.same("the first row after going back", v, paging.First, min(1, len(want)))
 	for r, err := range reader.AllFindings(g.Context(), v.filter, sort) {
 		streamed = append(streamed, recordLine(must(r, err)))
 	}

@@ -53,16 +53,23 @@ type Filter struct {
 	Reaches   []finding.Goal
 	// PathsOnly keeps only the findings that are paths.
 	PathsOnly bool
-	// Search is words that must all occur in the object, policy, rule, message or fingerprint.
+	// Object keeps only the findings on objects of one kind and name, written KIND/NAME.
+	Object string
+	// Search is words that must all occur, in any case, in the object, policy, rule, team, message or fingerprint.
 	Search string
 	// Excepted keeps only findings with an exception, or only those without.
 	Excepted *bool
 	// Exception keeps only the findings that the exception with this name covers.
 	Exception string
+	// MatchedBy keeps those that the exception with this name matches, also where it has expired or was outgrown.
+	MatchedBy string
 	// Overdue keeps only findings that are past their deadline and have no exception.
 	Overdue bool
 	// OpenedSince keeps only findings that opened after a moment.
 	OpenedSince time.Time
+
+	// scansSeen is set by Page.Pin.
+	scansSeen map[int64]bool
 }
 
 // Dimension is something that findings can be grouped by.
@@ -111,14 +118,8 @@ func (r Reader) ask(ctx context.Context, f Filter, work func(*question) error) e
 	if err != nil {
 		return err
 	}
-	select {
-	case r.store.readers <- struct{}{}:
-		defer func() { <-r.store.readers }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 	const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; SET LOCAL work_mem = '32MB'`
-	err = pgx.BeginTxFunc(ctx, r.store.pool, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error {
+	err = r.store.asReader(ctx, begin, func(tx pgx.Tx) error {
 		q.tx = tx
 		if err := q.findClusters(ctx, r.everything || len(r.teams) > 0); err != nil {
 			return err
@@ -131,7 +132,21 @@ func (r Reader) ask(ctx context.Context, f Filter, work func(*question) error) e
 	return err
 }
 
+// asReader runs a transaction on one of the connections that a scanner can spare.
+func (s *Store) asReader(ctx context.Context, begin string, work func(pgx.Tx) error) error {
+	select {
+	case s.readers <- struct{}{}:
+		defer func() { <-s.readers }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work)
+}
+
 func (r Reader) limit(f Filter) (*question, error) {
+	if f.Object != "" && !strings.Contains(f.Object, "/") {
+		return nil, badInput("object", "%q is not KIND/NAME, such as Deployment/cart", f.Object)
+	}
 	for _, severity := range f.Severities {
 		if severity.Rank() == 0 {
 			return nil, badInput("severity", "%q is not one of critical, high, medium, low and info", severity)
@@ -191,7 +206,7 @@ func (q *question) clusterIDs() []int32 {
 
 // sliceArguments are the last parameters of the SQL functions that group and filter.
 func (q *question) sliceArguments(by Dimension) ([]any, error) {
-	if q.Rules != nil || len(q.Exposures)+len(q.Reaches) > 0 || q.PathsOnly || q.Search != "" || q.Excepted != nil || q.Exception != "" || q.Overdue || !q.OpenedSince.IsZero() {
+	if q.Rules != nil || len(q.Exposures)+len(q.Reaches) > 0 || q.PathsOnly || q.Search != "" || q.Excepted != nil || q.Exception+q.MatchedBy+q.Object != "" || q.Overdue || !q.OpenedSince.IsZero() {
 		return nil, badInput("filter", "this can be filtered only by cluster, namespace, policy, severity and team")
 	}
 	var group *string
@@ -222,11 +237,16 @@ func (q *question) open(s *statement) string {
 	if q.At.IsZero() {
 		return ` FROM assay_v1.open_findings WHERE ` + q.conditions(s)
 	}
-	return ` FROM assay_v1.findings_at(` + s.arg(q.At) + `) WHERE ` + q.conditions(s)
+	source := `assay_v1.findings_at(` + s.arg(q.At) + `)`
+	if late := q.lateClusters(); len(late) > 0 {
+		source = `(SELECT * FROM ` + source + ` WHERE cluster_id <> ALL (` + s.arg(mapped(late, func(c Cluster) int32 { return c.id })) + `)`
+		for _, c := range late {
+			source += ` UNION ALL SELECT * FROM assay_v1.findings_at(` + s.arg(c.ScannedAt.Add(-time.Microsecond)) + `) WHERE cluster_id = ` + s.arg(c.id)
+		}
+		source += `) findings`
+	}
+	return ` FROM ` + source + ` WHERE ` + q.conditions(s)
 }
-
-// longestSearch bounds the words of a search, each of which costs a pass over the text.
-const longestSearch = 16
 
 func (q *question) conditions(s *statement) string {
 	all := []string{"true"}
@@ -271,20 +291,18 @@ func (q *question) conditions(s *statement) string {
 	if q.Exception != "" {
 		all = append(all, "excepted AND exception_name = "+s.arg(storableName(q.Exception)))
 	}
+	if q.MatchedBy != "" {
+		name := s.arg(storableName(q.MatchedBy))
+		all = append(all, "(exception_name = "+name+" OR detail -> 'matchedBy' ? "+name+")")
+	}
+	if kind, name, given := strings.Cut(storableText(q.Object), "/"); given {
+		all = append(all, "lower(kind) = "+s.arg(strings.ToLower(kind))+" AND name = "+s.arg(storableName(name)))
+	}
 	if q.Overdue {
 		all = append(all, "overdue")
 	}
 	if !q.OpenedSince.IsZero() {
 		all = append(all, "opened_at > "+s.arg(q.OpenedSince))
 	}
-	words := strings.Fields(storableText(q.Search))
-	for _, word := range words[:min(len(words), longestSearch)] {
-		pattern := s.arg("%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(word) + "%")
-		text := `kind || ' ' || namespace || '/' || name || ' ' || policy || '/' || rule || ' ' || message`
-		if isFingerprint(word) {
-			text += ` || ' ' || fingerprint`
-		}
-		all = append(all, `lower(`+text+`) LIKE lower(`+pattern+` COLLATE "C")`)
-	}
-	return strings.Join(all, " AND ")
+	return strings.Join(append(all, searchConditions(s, q.Search)...), " AND ")
 }

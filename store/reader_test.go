@@ -56,7 +56,10 @@ func TestWrongQuestionsNameTheirPart(t *testing.T) {
 func TestFurtherFilters(t *testing.T) {
 	t.Parallel()
 	db, _ := openStore(t)
-	old := found("c", "old", func(f *finding.Finding) { f.Message = `100% of C:\Users` })
+	old := found("c", "old", func(f *finding.Finding) {
+		f.Message = `100% of C:\Users [Über\]^-`
+		f.MatchedBy = []string{"e"}
+	})
 	accepted := found("c", "accepted", func(f *finding.Finding) { f.Exception = &finding.Exception{Name: "e"} })
 	record(t, db, "c", time.Now().Add(-40*day), resultOf(old, accepted), store.CommitOptions{})
 	recordNow(t, db, "c", old, accepted, found("c", "new", func(f *finding.Finding) { f.Rule = "host_pid" }))
@@ -69,7 +72,18 @@ func TestFurtherFilters(t *testing.T) {
 		{store.Filter{Search: `\u`}, "old"},
 		{store.Filter{Search: "_"}, "new"},
 		{store.Filter{Search: old.Fingerprint[:8]}, "old"},
+		{store.Filter{Search: strings.ToUpper(old.Fingerprint[:8])}, "old"},
 		{store.Filter{Search: "old new"}, ""},
+		{store.Filter{Search: "deployment/old"}, "old"},
+		{store.Filter{Search: "deployment.apps/old Deployment/shop/old"}, "old"},
+		{store.Filter{Search: "CHECKOUT new"}, "new"},
+		{store.Filter{Search: "über"}, "old"},
+		{store.Filter{Search: `[ÜBER\]^-`}, "old"},
+		{store.Filter{Search: "üb.r"}, ""},
+		{store.Filter{Search: "a b c d e f h i k l m n o p r s t u zebra"}, ""},
+		{store.Filter{Object: "deployment/old"}, "old"},
+		{store.Filter{Object: "Deployment/ol"}, ""},
+		{store.Filter{MatchedBy: "e"}, "accepted old"},
 		{store.Filter{Rules: []string{"host_pid"}}, "new"},
 		{store.Filter{Overdue: true}, "old"},
 		{store.Filter{Overdue: true, At: time.Now().Add(-20 * day)}, ""},
@@ -131,7 +145,7 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 			var args []reflect.Value
 			for parameter := range call.Type().Ins() {
 				for _, value := range []any{
-					t.Context(), f, store.Worst, store.Page{}, store.ByTeam, time.Now().Add(-2 * day), store.TrendOptions{By: store.ByNamespace}, theirs.Fingerprint,
+					t.Context(), f, store.Worst, store.Page{}, store.ByTeam, time.Now().Add(-2 * day), store.TrendOptions{By: store.ByNamespace}, theirs.Fingerprint, store.PerObject,
 				} {
 					if reflect.TypeOf(value).AssignableTo(parameter) {
 						args = append(args, reflect.ValueOf(value))
@@ -152,7 +166,7 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 		return all
 	}
 	for method, answer := range answers(db.Everything(), store.Filter{}) {
-		if method != "Deadlines" && !strings.Contains(answer, "secret") {
+		if method != "Deadlines" && method != "Turnover" && !strings.Contains(answer, "secret") {
 			t.Errorf("%s shows nothing that could leak, so this test does not cover it: %s", method, answer)
 		}
 	}
@@ -169,10 +183,10 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 		}
 	}
 	want := store.Values{Clusters: []string{"c"}, Namespaces: []string{"shop"}, Policies: []string{"pod-security"}, Teams: []string{"checkout"}}
-	if got := must(db.ForTeams("checkout").Values(t.Context())); !reflect.DeepEqual(got, want) {
+	if got := must(db.ForTeams("checkout").Values(t.Context(), store.Filter{})); !reflect.DeepEqual(got, want) {
 		t.Errorf("the team's filter values are %+v", got)
 	}
-	if got := must(db.Everything().Values(t.Context())).Teams; !reflect.DeepEqual(got, []string{"checkout", "secret-team"}) {
+	if got := must(db.Everything().Values(t.Context(), store.Filter{})).Teams; !reflect.DeepEqual(got, []string{"checkout", "secret-team"}) {
 		t.Errorf("the teams are %q", got)
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -56,6 +54,7 @@ type ScanCounts struct {
 }
 
 type scanRow struct {
+	keyed
 	ID                    int64
 	ClusterID             int32
 	StartedAt, FinishedAt time.Time
@@ -79,50 +78,26 @@ func (q *question) scan(row scanRow, gaps []finding.Gap) Scan {
 // ScanPage is one page of scans.
 type ScanPage struct {
 	Scans []Scan
-	// Next is the cursor of the following page, and empty on the last.
-	Next string
+	Paging
 }
 
 // Scans returns a page of the scans of f.Clusters up to f.At, newest first, with any of the
 // given statuses or else all.
 func (r Reader) Scans(ctx context.Context, f Filter, page Page, statuses ...finding.Status) (found ScanPage, err error) {
-	var after struct {
-		At time.Time `json:"at"`
-		ID int64     `json:"id"`
-	}
-	limit, err := page.read(&after)
-	if err != nil {
-		return found, err
-	}
-	if page.Cursor != "" && after.ID == 0 {
-		return found, errCursor()
-	}
 	for _, status := range statuses {
 		if status != finding.Complete && status != finding.Partial && status != finding.Failed {
 			return found, badInput("status", "%q is not one of complete, partial and failed", status)
 		}
 	}
-	found.Scans = []Scan{}
-	err = r.ask(ctx, f, func(q *question) error {
-		rows, _ := q.tx.Query(ctx, `
-			SELECT id, cluster_id, started_at, finished_at, status, error, objects, open, opened, closed, namespaces, excluded
-			FROM assay_v1.scans WHERE cluster_id = ANY (@clusters) AND started_at <= @at AND (started_at, id) < (@after, @after_id)
-				AND (cardinality(@statuses::text[]) = 0 OR status = ANY (@statuses))
-			ORDER BY started_at DESC, id DESC LIMIT @limit`,
-			pgx.NamedArgs{
-				"clusters": q.clusterIDs(), "at": orLatest(q.At), "after": orLatest(after.At), "after_id": after.ID, "limit": limit + 1,
-				"statuses": mapped(statuses, func(s finding.Status) string { return string(s) }),
-			})
-		scans, err := pgx.CollectRows(rows, pgx.RowToStructByName[scanRow])
-		if err != nil {
-			return err
+	list := listing{order{"scans", []run{descending("started_at", "id")}}, func(q *question, s *statement) string {
+		sql := `SELECT id, cluster_id, started_at, finished_at, status, error, objects, open, opened, closed, namespaces, excluded
+			FROM assay_v1.scans WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND started_at <= ` + s.arg(orLatest(q.At))
+		if len(statuses) > 0 {
+			sql += ` AND status = ANY (` + s.arg(statuses) + `)`
 		}
-		if len(scans) > limit {
-			scans = scans[:limit]
-			after.At = scans[limit-1].StartedAt
-			after.ID = scans[limit-1].ID
-			found.Next = cursorOf(after)
-		}
+		return sql
+	}}
+	found.Paging, err = readPage(ctx, r, f, page, list, func(q *question, scans []scanRow) error {
 		gaps, err := q.gaps(ctx, mapped(scans, func(s scanRow) scanID { return scanID{s.ClusterID, s.ID} }))
 		found.Scans = mapped(scans, func(s scanRow) Scan { return q.scan(s, gaps[scanID{s.ClusterID, s.ID}]) })
 		return err

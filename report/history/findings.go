@@ -4,6 +4,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"iter"
 	"time"
 
 	"github.com/kubeassay/assay/report"
@@ -13,6 +14,11 @@ import (
 // Findings is the report of the findings that match a filter, with the coverage that they rest on.
 // They are read as the report is written.
 func Findings(ctx context.Context, reader store.Reader, f store.Filter) (*report.Report, error) {
+	return ReportOf(ctx, reader, f, reader.AllFindings(ctx, f, store.Worst))
+}
+
+// ReportOf is Findings for a caller that reads the filter's findings itself.
+func ReportOf(ctx context.Context, reader store.Reader, f store.Filter, records iter.Seq2[*store.Record, error]) (*report.Report, error) {
 	covered, err := reader.Coverage(ctx, f)
 	if err != nil {
 		return nil, err
@@ -26,7 +32,7 @@ func Findings(ctx context.Context, reader store.Reader, f store.Filter) (*report
 		h.Policies = append(h.Policies, p.Policy)
 	}
 	h.Findings = func(yield func(report.Entry, error) bool) {
-		for record, err := range reader.AllFindings(ctx, f, store.Worst) {
+		for record, err := range records {
 			var entry report.Entry
 			if err == nil {
 				entry = report.Entry{Finding: record.Finding, Cluster: record.Cluster, OpenedAt: record.OpenedAt, FirstOpenedAt: record.FirstOpenedAt}

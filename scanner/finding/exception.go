@@ -42,6 +42,7 @@ const (
 	Broken   ExceptionState = "broken"
 	Expired  ExceptionState = "expired"
 	Unused   ExceptionState = "unused"
+	Unknown  ExceptionState = "unknown" // unused, as far as a scan with gaps can tell
 	Outgrown ExceptionState = "outgrown"
 	Expiring ExceptionState = "expiring"
 	Active   ExceptionState = "active"

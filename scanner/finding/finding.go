@@ -56,6 +56,8 @@ type Finding struct {
 	Location    *Location   `json:"location,omitempty"`
 	Exception   *Exception  `json:"exception,omitempty"`
 	Origin      Origin      `json:"origin,omitzero"`
+	// MatchedBy names every exception that matches, also one that has expired or was outgrown.
+	MatchedBy []string `json:"-"`
 	// Risk is that of Resource, and so the same in all its findings.
 	Risk
 	// Path is set where the finding is a path.

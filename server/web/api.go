@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/kubeassay/assay/internal/timetext"
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/report/trend"
@@ -54,7 +55,7 @@ func (v *visit) apiPriorities(ctx context.Context) error {
 }
 
 func (v *visit) apiFindings(ctx context.Context) error {
-	page, err := v.listFindings(ctx, v.query.page)
+	page, err := v.reader.Findings(ctx, v.query.findingFilter(), v.query.sort(), v.query.page)
 	if err != nil {
 		return err
 	}
@@ -62,12 +63,25 @@ func (v *visit) apiFindings(ctx context.Context) error {
 	return v.answer(struct {
 		covered
 		Findings []*store.Record `json:"findings"`
-		Next     string          `json:"next,omitempty"`
-	}{c, page.Findings, page.Next}, err)
+		store.Paging
+	}{c, page.Findings, page.Paging}, err)
+}
+
+func (v *visit) apiGroups(ctx context.Context) error {
+	page, err := v.reader.Groups(ctx, v.query.findingFilter(), cmp.Or(v.query.grouping(), store.PerObject), v.query.sort(), v.query.page)
+	if err != nil {
+		return err
+	}
+	c, err := v.coverage(ctx)
+	return v.answer(struct {
+		covered
+		Groups []store.Group `json:"groups"`
+		store.Paging
+	}{c, page.Groups, page.Paging}, err)
 }
 
 func (v *visit) apiFinding(ctx context.Context) error {
-	life, err := v.reader.Life(ctx, v.r.PathValue("fingerprint"))
+	life, err := v.reader.LifeUntil(ctx, v.query.filter, v.r.PathValue("fingerprint"))
 	if err != nil {
 		return err
 	}
@@ -82,7 +96,9 @@ func (v *visit) apiFinding(ctx context.Context) error {
 
 func (v *visit) apiTrend(ctx context.Context) error {
 	by := cmp.Or(store.Dimension(v.query.Get("by")), store.BySeverity)
-	t, err := v.reader.Trend(ctx, v.query.filter, store.TrendOptions{Since: v.query.since, Step: v.query.step, By: by})
+	// As for 'assay trend', both ends of the period count back from now. parseQuery has checked the text.
+	since, _ := timetext.ParseSince(v.query.Get("since"), v.query.now)
+	t, err := v.reader.Trend(ctx, v.query.filter, store.TrendOptions{Since: since, Step: v.query.step, By: by})
 	if err != nil {
 		return err
 	}
@@ -99,8 +115,8 @@ func (v *visit) apiScans(ctx context.Context) error {
 	return v.answer(struct {
 		covered
 		Scans []store.Scan `json:"scans"`
-		Next  string       `json:"next,omitempty"`
-	}{c, page.Scans, page.Next}, cmp.Or(err, coverageErr))
+		store.Paging
+	}{c, page.Scans, page.Paging}, cmp.Or(err, coverageErr))
 }
 
 func (v *visit) apiPolicies(ctx context.Context) error {

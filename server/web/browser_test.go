@@ -75,7 +75,7 @@ func TestBrowserSignsInByTokenFiltersAndOpensAFinding(t *testing.T) {
 
 	// By keyboard alone: "/" leads to the search, and Tab to the severity. The driver, unlike a
 	// keyboard, types the "/" even though the page has taken it.
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent(kb.Backspace+"shop"+kb.Tab+"c"), chromedp.Focus(chromedp.CSS(".filters button")), chromedp.KeyEvent(kb.Enter))
+	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent(kb.Backspace+"shop"+kb.Tab+kb.Enter+kb.Tab+" "), chromedp.Focus(chromedp.CSS(".filters button")), chromedp.KeyEvent(kb.Enter))
 	b.await(`location.search === "?search=shop&severity=critical"`)
 	b.awaitText("#total", "1 finding")
 	b.awaitText("tbody", markup)

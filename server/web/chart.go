@@ -111,27 +111,30 @@ func openChart(t *store.Trend) *chart {
 	return c
 }
 
-// changeChart sets what opened beside what closed, period by period, and gives the totals.
-func changeChart(t *store.Trend) (c *chart, total store.Point) {
-	if len(t.Times) < 2 {
-		return nil, total
-	}
-	// The first point counts changes from before the chart starts.
-	points := t.Total()[1:]
+// changeChart sets what opened beside what closed, period by period, and gives the totals. start is
+// what changed from since up to the trend's first point.
+func changeChart(t *store.Trend, since time.Time, start store.Point) (c *chart, total store.Point) {
+	points := t.Total()
+	points[0] = start
+	// Where the history is shorter than the period, the chart starts with it.
+	edges := slices.Insert(slices.Clone(t.Times), 0, slices.MaxFunc([]time.Time{since, t.Times[0].Add(-t.Step)}, time.Time.Compare))
 	stride := (len(points) + mostBars - 1) / mostBars
 	var bars []store.Point
 	highest := 0
 	for period := range slices.Chunk(points, stride) {
 		var bar store.Point
 		for _, p := range period {
-			bar.Opened, bar.Closed = bar.Opened+p.Opened, bar.Closed+p.Closed
+			bar.Opened += p.Opened
+			bar.Closed += p.Closed
 		}
-		total.Opened, total.Closed = total.Opened+bar.Opened, total.Closed+bar.Closed
-		bars, highest = append(bars, bar), max(highest, bar.Opened, bar.Closed)
+		total.Opened += bar.Opened
+		total.Closed += bar.Closed
+		bars = append(bars, bar)
+		highest = max(highest, bar.Opened, bar.Closed)
 	}
 	c = &chart{Summary: fmt.Sprintf("%s opened and %s closed.", report.Number(total.Opened), report.Number(total.Closed))}
 	y := c.scale(highest)
-	c.labelTimes(t.Times[0], t.Times[len(points)], 3)
+	c.labelTimes(edges[0], edges[len(points)], 3)
 
 	var opened, closed strings.Builder
 	width := chartWidth / float64(len(bars))
@@ -140,7 +143,7 @@ func changeChart(t *store.Trend) (c *chart, total store.Point) {
 		fmt.Fprintf(&opened, "M%.1f %.0fV%.1fh%.1fV%.0[2]fZ", left+0.12*width, chartHeight, y(bar.Opened), 0.38*width)
 		fmt.Fprintf(&closed, "M%.1f %.0fV%.1fh%.1fV%.0[2]fZ", left+0.5*width, chartHeight, y(bar.Closed), 0.38*width)
 		c.addColumn(left, left+width, fmt.Sprintf("%s to %s\n%s opened\n%s closed",
-			report.Moment(t.Times[i*stride]), report.Moment(t.Times[min((i+1)*stride, len(points))]), report.Number(bar.Opened), report.Number(bar.Closed)))
+			report.Moment(edges[i*stride]), report.Moment(edges[min((i+1)*stride, len(points))]), report.Number(bar.Opened), report.Number(bar.Closed)))
 	}
 	c.Shapes = []shape{{"opened", opened.String()}, {"closed", closed.String()}}
 	return c, total

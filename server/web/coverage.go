@@ -22,12 +22,18 @@ func (v *visit) scans(ctx context.Context) error {
 }
 
 func (v *visit) clusters(ctx context.Context) error {
-	byName := map[string]store.Count{}
-	return v.show(ctx, "clusters", "Clusters", byName, func(ctx context.Context) error {
-		counts, err := v.reader.Counts(ctx, v.query.filter, store.ByCluster)
-		for _, count := range counts {
-			byName[count.Key] = count
-		}
-		return err
-	})
+	var p struct {
+		Counts map[string]store.Count
+		Values store.Values
+	}
+	p.Counts = map[string]store.Count{}
+	return v.show(ctx, "clusters", "Clusters", &p,
+		func(ctx context.Context) error {
+			counts, err := v.reader.Counts(ctx, v.query.filter, store.ByCluster)
+			for _, count := range counts {
+				p.Counts[count.Key] = count
+			}
+			return err
+		},
+		v.loadValues(&p.Values))
 }

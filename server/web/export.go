@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/history"
+	"github.com/kubeassay/assay/store"
 )
 
 const exportTimeout = 15 * time.Minute
@@ -26,9 +29,12 @@ func (v *visit) export(waiting context.Context) error {
 	case <-waiting.Done():
 		return &refusal{status: http.StatusServiceUnavailable, title: "Too many exports", Message: "Other exports are running. Try again when they end."}
 	}
-	ctx, cancel := context.WithTimeout(v.r.Context(), exportTimeout)
-	defer cancel()
-	found, err := history.Findings(ctx, v.reader, v.query.findingFilter())
+	sort := v.query.sort()
+	if !slices.Contains([]string{"csv", "json", "html"}, format.Name) {
+		sort = store.Worst // The other formats gather findings by rule or by object.
+	}
+	filter := v.query.findingFilter()
+	found, err := history.ReportOf(waiting, v.reader, filter, v.steadily(filter, sort))
 	if err != nil {
 		return err
 	}
@@ -40,6 +46,26 @@ func (v *visit) export(waiting context.Context) error {
 		panic(http.ErrAbortHandler) // Breaking the connection is the only way left to say so.
 	}
 	return err
+}
+
+// steadily reads the findings of an export, and gives up on a database that keeps it waiting for one.
+// The time in which the client reads does not count.
+func (v *visit) steadily(filter store.Filter, sort store.Sort) iter.Seq2[*store.Record, error] {
+	return func(yield func(*store.Record, error) bool) {
+		ctx, cancel := context.WithTimeout(v.r.Context(), exportTimeout)
+		defer cancel()
+		stalled := time.AfterFunc(v.queryTimeout, cancel)
+		defer stalled.Stop()
+		for record, err := range v.reader.AllFindings(ctx, filter, sort) {
+			if !stalled.Stop() {
+				err = context.DeadlineExceeded
+			}
+			if !yield(record, err) {
+				return
+			}
+			stalled.Reset(v.queryTimeout)
+		}
+	}
 }
 
 func (v *visit) describeFilter() string {

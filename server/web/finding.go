@@ -17,7 +17,7 @@ const (
 )
 
 type findingPage struct {
-	// State is the latest that the viewer may see.
+	// State is the latest that the viewer may see, up to the page's moment.
 	store.State
 	Definition finding.Rule
 	// Events come newest first. Earlier counts those that are left out.
@@ -29,13 +29,14 @@ type findingPage struct {
 }
 
 func (v *visit) finding(ctx context.Context) error {
-	life, err := v.reader.Life(ctx, v.r.PathValue("fingerprint"))
+	life, err := v.reader.LifeUntil(ctx, v.query.filter, v.r.PathValue("fingerprint"))
 	if err != nil {
 		return err
 	}
 	p := findingPage{State: life[len(life)-1], Events: history.Events(life)}
 	slices.Reverse(p.Events)
-	p.Earlier, p.Events = max(0, len(p.Events)-mostEvents), p.Events[:min(len(p.Events), mostEvents)]
+	p.Earlier = max(0, len(p.Events)-mostEvents)
+	p.Events = p.Events[:min(len(p.Events), mostEvents)]
 	p.Snippets, err = snippetsFor(p.Finding, v.query.now)
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (v *visit) finding(ctx context.Context) error {
 	return v.show(ctx, "finding", report.Printable(p.Rule+" on "+p.Resource.String()), &p,
 		func(ctx context.Context) error {
 			// The rule of a closed finding may be gone, so ask for it as it last stood.
-			filter := store.Filter{Clusters: clusters, Policies: []string{p.Policy}}
+			filter := store.Filter{Clusters: clusters, Policies: []string{p.Policy}, At: v.query.filter.At}
 			if !p.Until.IsZero() {
 				filter.At = p.Until.Add(-time.Microsecond)
 			}
@@ -58,7 +59,7 @@ func (v *visit) finding(ctx context.Context) error {
 			return err
 		},
 		func(ctx context.Context) error {
-			filter := store.Filter{Clusters: clusters, Namespaces: []string{p.Resource.Namespace}, Search: p.Resource.Kind + " " + p.Resource.Namespace + "/" + p.Resource.Name}
+			filter := store.Filter{Clusters: clusters, Namespaces: []string{p.Resource.Namespace}, Object: p.Resource.Kind + "/" + p.Resource.Name, At: v.query.filter.At}
 			similar, err := v.reader.Findings(ctx, filter, store.Worst, store.Page{})
 			for _, other := range similar.Findings {
 				if other.Resource == p.Resource && other.Fingerprint != p.Fingerprint && len(p.Siblings) < mostSiblings {

@@ -60,9 +60,9 @@ type tab struct {
 // Tabs is the main navigation.
 func (f *frame) Tabs() []tab {
 	section, _, _ := strings.Cut(strings.TrimPrefix(f.Query.path, "/"), "/")
-	tabs := []tab{{Label: "Overview", Link: "/", Current: section == ""}}
+	tabs := []tab{{Label: "Overview", Link: f.Query.To("/"), Current: section == ""}}
 	for _, label := range []string{"Findings", "Paths", "Policies", "Exceptions", "Scans", "Clusters"} {
-		tabs = append(tabs, tab{label, "/" + strings.ToLower(label), section == strings.ToLower(label)})
+		tabs = append(tabs, tab{label, f.Query.To("/" + strings.ToLower(label)), section == strings.ToLower(label)})
 	}
 	return tabs
 }
@@ -84,9 +84,18 @@ func (f *frame) Ago(t time.Time) string {
 	return f.Age(t) + " ago"
 }
 
-// Scanned reports whether any cluster has a result. Without one, zeros would read as clean.
+// Scanned reports whether any cluster in use has a result. Without one, zeros would read as clean.
 func (f *frame) Scanned() bool {
-	return slices.ContainsFunc(f.Clusters, func(c store.Cluster) bool { return c.ScanID != 0 })
+	return slices.ContainsFunc(f.Clusters, func(c store.Cluster) bool { return c.ScanID != 0 && !c.Retired() })
+}
+
+// Retired lists the retired clusters that the page was asked about, or all if no other is left.
+func (f *frame) Retired() []store.Cluster {
+	retired := slices.DeleteFunc(slices.Clone(f.Clusters), func(c store.Cluster) bool { return !c.Retired() })
+	if len(f.Query.filter.Clusters) == 0 && len(retired) < len(f.Clusters) {
+		return nil
+	}
+	return retired
 }
 
 // Scope names the clusters that the page speaks of, or counts them if they are many.

@@ -23,9 +23,11 @@ paths:
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/rule"
+        - $ref: "#/components/parameters/object"
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/exception"
+        - $ref: "#/components/parameters/matched"
         - $ref: "#/components/parameters/openedSince"
         - $ref: "#/components/parameters/exposure"
         - $ref: "#/components/parameters/reaches"
@@ -39,10 +41,10 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/FindingList"}
         default: {$ref: "#/components/responses/Error"}
-  /findings/export:
+  /findings/groups:
     get:
-      operationId: exportFindings
-      summary: Download every finding that matches, worst first
+      operationId: listGroups
+      summary: Sum up findings by object or by rule, across clusters
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/namespace"
@@ -51,12 +53,46 @@ paths:
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/rule"
+        - $ref: "#/components/parameters/object"
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/exception"
+        - $ref: "#/components/parameters/matched"
         - $ref: "#/components/parameters/openedSince"
         - $ref: "#/components/parameters/exposure"
         - $ref: "#/components/parameters/reaches"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/groupSort"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/GroupList"}
+        default: {$ref: "#/components/responses/Error"}
+  /findings/export:
+    get:
+      operationId: exportFindings
+      summary: Download every finding that matches
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/rule"
+        - $ref: "#/components/parameters/object"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/exception"
+        - $ref: "#/components/parameters/matched"
+        - $ref: "#/components/parameters/openedSince"
+        - $ref: "#/components/parameters/exposure"
+        - $ref: "#/components/parameters/reaches"
+        - $ref: "#/components/parameters/sort"
         - $ref: "#/components/parameters/format"
       responses:
         "200":
@@ -71,9 +107,10 @@ paths:
       summary: Get a finding, open or closed, and its life
       parameters:
         - $ref: "#/components/parameters/fingerprint"
+        - $ref: "#/components/parameters/at"
       responses:
         "200":
-          description: Its latest state, and its events from the oldest.
+          description: Its latest state up to "at", and its events from the oldest.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/FindingLife"}
@@ -239,10 +276,15 @@ components:
       in: query
       description: Names of rules.
       schema: {type: array, items: {type: string}}
+    object:
+      name: object
+      in: query
+      description: Only the findings on objects of this kind and name, written KIND/NAME.
+      schema: {type: string}
     search:
       name: search
       in: query
-      description: Words that must all occur in the object, policy, rule, message or fingerprint.
+      description: Words that must all occur, in any case, in the object, policy, rule, team, message or fingerprint.
       schema: {type: string}
     state:
       name: state
@@ -254,10 +296,15 @@ components:
       in: query
       description: Only the findings that this exception covers.
       schema: {type: string}
+    matched:
+      name: matched
+      in: query
+      description: Only the findings that this exception matches, also where it has expired or was outgrown.
+      schema: {type: string}
     openedSince:
       name: since
       in: query
-      description: Only the findings that opened after this moment. A date means its start.
+      description: Only the findings that opened after this moment. A date means its start, and 7d is seven days before "at".
       schema: {type: string}
     exposure:
       name: exposure
@@ -272,8 +319,22 @@ components:
     sort:
       name: sort
       in: query
-      description: The order of a list. Ties are worst first.
-      schema: {type: string, enum: [severity, newest, oldest, policy, namespace, team], default: severity}
+      description: The order of a list, or of an export as json, csv or html. A leading "-" reverses it. Ties are worst first.
+      schema:
+        type: string
+        default: severity
+        enum: [severity, object, rule, team, age, newest, oldest, policy, namespace,
+          -severity, -object, -rule, -team, -age, -newest, -oldest, -policy, -namespace]
+    group:
+      name: group
+      in: query
+      description: What the findings of a group share.
+      schema: {type: string, enum: [object, rule], default: object}
+    groupSort:
+      name: sort
+      in: query
+      description: One of severity, count, age, and the value of "group". A leading "-" reverses it.
+      schema: {type: string, default: severity}
     limit:
       name: limit
       in: query
@@ -282,7 +343,7 @@ components:
     cursor:
       name: cursor
       in: query
-      description: The "next" of the page before.
+      description: The "next" or "previous" of another page. It holds the moment of the first page, and overrides "at".
       schema: {type: string}
     format:
       name: format
@@ -428,6 +489,36 @@ components:
         excluded: {$ref: "#/components/schemas/Excluded"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         next: {type: string, description: "The cursor of the following page. The last page has none."}
+        previous: {type: string, description: "The cursor of the page before. Absent on the first."}
+    Group:
+      type: object
+      required: [severity, firstOpenedAt, open, excepted, overdue, objects, rules, clusters, teams]
+      properties:
+        resource: {$ref: "#/components/schemas/Resource"}
+        policy: {type: string}
+        rule: {type: string}
+        severity: {$ref: "#/components/schemas/Severity"}
+        firstOpenedAt: {$ref: "#/components/schemas/Time"}
+        open: {type: integer, description: "Its findings, the excepted and overdue ones among them."}
+        excepted: {type: integer}
+        overdue: {type: integer}
+        objects: {type: integer, description: "An object counts once, in however many clusters it is."}
+        rules: {$ref: "#/components/schemas/Strings"}
+        clusters: {$ref: "#/components/schemas/Strings"}
+        teams: {$ref: "#/components/schemas/Strings"}
+    GroupList:
+      type: object
+      required: [at, status, gaps, groups]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        next: {type: string, description: "The cursor of the following page. The last page has none."}
+        previous: {type: string, description: "The cursor of the page before. Absent on the first."}
     Path:
       type: object
       description: Someone who is limited to teams sees "(withheld)" for the names outside the finding's namespace.
@@ -550,6 +641,7 @@ components:
         excluded: {$ref: "#/components/schemas/Excluded"}
         scans: {type: array, items: {$ref: "#/components/schemas/Scan"}}
         next: {type: string, description: "The cursor of the following page. The last page has none."}
+        previous: {type: string, description: "The cursor of the page before. Absent on the first."}
     Rule:
       type: object
       required: [name, severity, state]
@@ -604,6 +696,7 @@ components:
         source: {type: string}
         matched: {type: integer}
         outgrown: {type: integer, description: "Those of them with an item that it does not list."}
+        partial: {type: boolean, description: "The cluster's last scan had gaps, so it may match more."}
         problem: {type: string, description: "Why it is broken, and covers nothing."}
     ExceptionList:
       type: object

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/kubeassay/assay/report"
@@ -13,6 +15,7 @@ import (
 
 const (
 	week         = 7 * 24 * time.Hour
+	month        = 30 * 24 * time.Hour
 	overviewRows = 6
 )
 
@@ -35,8 +38,12 @@ type overviewPage struct {
 func (v *visit) overview(ctx context.Context) error {
 	var p overviewPage
 	filter := v.query.filter
-	recent, overdue := filter, filter
-	recent.OpenedSince, recent.Excepted, overdue.Overdue = v.query.now.Add(-week), new(false), true
+	moment := v.query.Moment()
+	recent := filter
+	recent.OpenedSince = moment.Add(-week)
+	recent.Excepted = new(false)
+	overdue := filter
+	overdue.Overdue = true
 	worst := func(into *[]*store.Record, f store.Filter) func(context.Context) error {
 		return func(ctx context.Context) error {
 			page, err := v.reader.Findings(ctx, f, store.Worst, store.Page{Limit: overviewRows - 1})
@@ -51,25 +58,19 @@ func (v *visit) overview(ctx context.Context) error {
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			p.FixTimes, err = v.reader.TimeToFix(ctx, filter, v.query.now.AddDate(0, 0, -30), store.BySeverity)
+			p.FixTimes, err = v.reader.TimeToFix(ctx, filter, moment.Add(-month), store.BySeverity)
 			return err
 		},
 		func(ctx context.Context) error {
-			trend, err := v.reader.Trend(ctx, filter, store.TrendOptions{Since: v.query.since, By: store.BySeverity})
-			if err == nil {
-				p.OpenChart = openChart(trend)
-				p.Changes, p.Changed = changeChart(trend)
-			}
+			return v.drawCharts(ctx, &p, cmp.Or(v.query.since, moment.Add(-month)))
+		},
+		func(ctx context.Context) (err error) {
+			p.Teams, err = v.reader.Counts(ctx, filter, store.ByTeam)
+			p.Total = sum(p.Teams)
 			return err
 		},
-		func(ctx context.Context) error {
-			teams, err := v.reader.Counts(ctx, filter, store.ByTeam)
-			p.Total, p.Teams = sum(teams), teams[:min(len(teams), overviewRows)]
-			return err
-		},
-		func(ctx context.Context) error {
-			policies, err := v.reader.Counts(ctx, filter, store.ByPolicy)
-			p.Policies = policies[:min(len(policies), overviewRows)]
+		func(ctx context.Context) (err error) {
+			p.Policies, err = v.reader.Counts(ctx, filter, store.ByPolicy)
 			return err
 		},
 		func(ctx context.Context) (err error) {
@@ -90,6 +91,20 @@ func (v *visit) overview(ctx context.Context) error {
 			return err
 		},
 		worst(&p.New, recent), worst(&p.Overdue, overdue), v.loadValues(&p.Values))
+}
+
+func (v *visit) drawCharts(ctx context.Context, p *overviewPage, since time.Time) error {
+	filter := v.query.filter
+	trend, err := v.reader.Trend(ctx, filter, store.TrendOptions{Since: since, By: store.BySeverity})
+	if err != nil || len(trend.Times) == 0 {
+		return err
+	}
+	// A trend's first point lies on a whole step, and so does not sum up the start of the period.
+	filter.At = trend.Times[0]
+	start, err := v.reader.Turnover(ctx, filter, since)
+	p.OpenChart = openChart(trend)
+	p.Changes, p.Changed = changeChart(trend, since, start)
+	return err
 }
 
 // activeAt counts the findings without an exception at a past moment, or gives nil where the
@@ -113,7 +128,7 @@ func (v *visit) activeAt(ctx context.Context, f store.Filter, at time.Time) (map
 
 func (v *visit) loadValues(into *store.Values) func(context.Context) error {
 	return func(ctx context.Context) (err error) {
-		*into, err = v.reader.Values(ctx)
+		*into, err = v.reader.Values(ctx, v.query.filter)
 		return err
 	}
 }
@@ -141,9 +156,22 @@ type (
 		*frame
 		By     string
 		Counts []store.Count
+		// Of is the length of the whole ranking.
+		Of int
 	}
 )
 
 func (f *frame) Rows(records []*store.Record) recordRows { return recordRows{f, records} }
 
-func (f *frame) Ranking(by string, counts []store.Count) ranking { return ranking{f, by, counts} }
+// Ranking shows the worst unless all are asked for. Findings without a team are always shown, as
+// nobody else will answer for them.
+func (f *frame) Ranking(by string, counts []store.Count) ranking {
+	counts = slices.DeleteFunc(slices.Clone(counts), func(c store.Count) bool { return c.Open == c.Excepted })
+	r := ranking{frame: f, By: by, Of: len(counts)}
+	for i, count := range counts {
+		if i < overviewRows || count.Key == "" || f.Query.Get("all") == by {
+			r.Counts = append(r.Counts, count)
+		}
+	}
+	return r
+}

@@ -38,6 +38,8 @@ func parsePages() *pages {
 		"list":    func(items ...string) []string { return items },
 		"join":    func(items []string) string { return report.Printable(strings.Join(items, ", ")) },
 		"orNone":  func(name string) string { return cmp.Or(name, report.None) },
+		"item":    item,
+		"first":   func(n int, items []string) []string { return items[:min(n, len(items))] },
 		"formats": report.FormatNames,
 		"chain":   chainOf,
 		"minus":   func(a, b int) int { return a - b },

@@ -17,7 +17,7 @@ import (
 func TestPagesTellWhatTheHistoryHolds(t *testing.T) {
 	c := serveHistory(t).withToken()
 	for path, texts := range map[string][]string{
-		"/":                                      {"+1 since last week", "same as last week", "All 2 new", "shop/web", "4 opened", "1 closed", "Open findings went from 3"},
+		"/":                                      {"+1 since last week", "same as last week", "All 2 new", "shop/web", "7 opened", "1 closed", "Open findings went from 3"},
 		"/findings?severity=high+&team=checkout": {"2 findings", "overdue"},
 		"/findings?at=5d":                        {"3 findings", "shop/mended", "This is how things stood", "is stale"},
 		"/findings?at=20d":                       {"No scan had been recorded by then"},

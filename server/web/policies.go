@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/kubeassay/assay/scanner/finding"
@@ -38,11 +39,38 @@ type policyRow struct {
 type idleRow struct {
 	idleness
 	Clusters []string
+	// Open counts its findings that are still open in those clusters.
+	Open int
 }
 
 type idleness struct {
-	Name, Kind, Reason string
-	State              finding.State
+	// Rule is empty where the whole policy is idle.
+	Name, Rule, Kind, Reason string
+	State                    finding.State
+}
+
+// ClusterList is the value of the parameter that chooses the row's clusters.
+func (r *idleRow) ClusterList() string { return listOf(r.Clusters) }
+
+func (v *visit) countIdle(ctx context.Context, rows []*idleRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	filter := v.query.filter
+	named := map[string][]*idleRow{}
+	for _, row := range rows {
+		named[row.Name] = append(named[row.Name], row)
+	}
+	filter.Policies = slices.Collect(maps.Keys(named))
+	counts, err := v.reader.RuleCounts(ctx, filter)
+	for _, c := range counts {
+		for _, row := range named[c.Policy] {
+			if row.Kind == c.PolicyKind && (row.Rule == "" || row.Rule == c.Rule) && slices.Contains(row.Clusters, c.Cluster) {
+				row.Open += c.Open
+			}
+		}
+	}
+	return err
 }
 
 func (v *visit) policies(ctx context.Context) error {
@@ -50,8 +78,12 @@ func (v *visit) policies(ctx context.Context) error {
 	return v.show(ctx, "policies", "Policies", &p,
 		func(ctx context.Context) error {
 			policies, err := v.reader.Policies(ctx, v.query.filter)
-			p.Evaluated, p.Idle = evaluatedRows(policies), idleRows(policies)
-			return err
+			if err != nil {
+				return err
+			}
+			p.Evaluated = evaluatedRows(policies)
+			p.Idle = idleRows(policies)
+			return v.countIdle(ctx, p.Idle)
 		},
 		func(ctx context.Context) error {
 			counts, err := v.reader.Counts(ctx, v.query.filter, store.ByPolicy)
@@ -98,10 +130,10 @@ func idleRows(policies []store.Policy) (rows []*idleRow) {
 		known[idle].Clusters = append(known[idle].Clusters, cluster)
 	}
 	for _, p := range policies {
-		add(idleness{p.Name, p.Kind, p.Reason, p.State}, p.Cluster)
+		add(idleness{p.Name, "", p.Kind, p.Reason, p.State}, p.Cluster)
 		for _, rule := range p.Rules {
 			if p.State == finding.Evaluated {
-				add(idleness{p.Name + "/" + rule.Name, p.Kind, rule.Reason, rule.State}, p.Cluster)
+				add(idleness{p.Name, rule.Name, p.Kind, rule.Reason, rule.State}, p.Cluster)
 			}
 		}
 	}

@@ -2,9 +2,11 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +25,9 @@ type query struct {
 	// untidy is set if the address had parameters that say nothing.
 	untidy bool
 	// now is when the request came.
-	now    time.Time
+	now time.Time
+	// past is set if "at" names an earlier moment. The filter of a later page has one in any case.
+	past   bool
 	filter store.Filter
 	page   store.Page
 	since  time.Time
@@ -45,23 +49,13 @@ func parseQuery(u *url.URL, known []string, now time.Time) (*query, error) {
 	if len(u.RawQuery) > longestQuery {
 		return q, wrong("query", "it is longer than %d bytes", longestQuery)
 	}
-	given, err := url.ParseQuery(u.RawQuery)
-	if err != nil {
+	if err := q.takeValues(u.RawQuery); err != nil {
 		return q, wrong("query", "%v", err)
 	}
-	for name, values := range given {
-		for _, value := range values {
-			if name == "severity" {
-				value = strings.ReplaceAll(value, " ", "+") // A bare "high+" in an address arrives as "high ".
-			}
-			value = strings.TrimSpace(value)
-			if value == "" || strings.HasPrefix(name, "utm_") {
-				q.untidy = true
-			} else {
-				q.values.Add(name, value)
-			}
-		}
+	if !strings.HasPrefix(q.path, "/api/") {
+		q.takeFormFields()
 	}
+	// In this order "at" and "cursor", which set the moment, come before "since", which counts back from it.
 	for _, name := range slices.Sorted(maps.Keys(q.values)) {
 		switch {
 		case !slices.Contains(known, name):
@@ -69,7 +63,10 @@ func parseQuery(u *url.URL, known []string, now time.Time) (*query, error) {
 		case len(q.values[name]) > 1 && !isList(name):
 			return q, wrong(name, "give it once")
 		}
-		if err := q.read(name, q.values.Get(name)); err != nil {
+		err := q.read(name, q.values.Get(name))
+		if _, named := errors.AsType[*store.InputError](err); named {
+			return q, err
+		} else if err != nil {
 			return q, wrong(name, "%v", err)
 		}
 	}
@@ -100,6 +97,14 @@ func (q *query) read(name, value string) (err error) {
 		f.Search = value
 	case "exception":
 		f.Exception = value
+	case "matched":
+		f.MatchedBy = value
+	case "object":
+		f.Object = value
+	case "all":
+		if value != string(store.ByTeam) && value != string(store.ByPolicy) {
+			return fmt.Errorf("%q is neither team nor policy", value)
+		}
 	case "state":
 		if !slices.Contains([]string{"active", "overdue", "excepted"}, value) {
 			return fmt.Errorf("%q is not one of active, overdue and excepted", value)
@@ -107,12 +112,17 @@ func (q *query) read(name, value string) (err error) {
 		f.Excepted, f.Overdue = new(value == "excepted"), value == "overdue"
 	case "at":
 		f.At, err = timetext.ParseAt(value, q.now)
+		q.past = !f.At.IsZero()
 	case "since":
 		q.since, err = timetext.ParseSince(value, q.now)
+		if length, notLength := timetext.ParseDuration(value); notLength == nil {
+			q.since = q.Moment().Add(-length)
+		}
 	case "step":
 		q.step, err = timetext.ParseDuration(value)
 	case "cursor":
 		q.page.Cursor = value
+		q.filter, err = q.page.Pin(q.filter)
 	case "limit":
 		q.page.Limit, err = strconv.Atoi(value)
 		if err != nil || q.page.Limit < 1 {
@@ -122,10 +132,11 @@ func (q *query) read(name, value string) (err error) {
 	return err
 }
 
-// list gives the values of a parameter that may be repeated or hold commas, like its flag.
+// list gives the values of a parameter that may be repeated or hold commas, like its flag. A comma
+// within a value has a backslash before it.
 func (q *query) list(name string) (values []string) {
-	for value := range strings.SplitSeq(q.Get(name), ",") {
-		value = strings.TrimSpace(value)
+	for _, value := range regexp.MustCompile(`(?:\\,|[^,])+`).FindAllString(q.Get(name), -1) {
+		value = strings.ReplaceAll(strings.TrimSpace(value), `\,`, ",")
 		if value == report.None {
 			values = append(values, "")
 		} else if value != "" {
@@ -144,6 +155,8 @@ func (q *query) findingFilter() store.Filter {
 
 func (q *query) sort() store.Sort { return store.Sort(q.Get("sort")) }
 
+func (q *query) grouping() store.Grouping { return store.Grouping(q.Get("group")) }
+
 // results lists the outcomes of scans that were asked for.
 func (q *query) results() []finding.Status { return finding.Typed[finding.Status](q.list("status")) }
 
@@ -151,67 +164,7 @@ func (q *query) results() []finding.Status { return finding.Typed[finding.Status
 func (q *query) Moment() time.Time { return cmp.Or(q.filter.At, q.now.UTC()) }
 
 // Past reports whether the query asks about an earlier moment.
-func (q *query) Past() bool { return !q.filter.At.IsZero() }
+func (q *query) Past() bool { return q.past }
 
 // Get gives a parameter's values as one.
 func (q *query) Get(name string) string { return strings.Join(q.values[name], ",") }
-
-// With is this address on its first page, with some parameters changed. An empty value removes one.
-func (q *query) With(pairs ...string) string {
-	return q.link(q.path, slices.Collect(maps.Keys(q.values)), pairs)
-}
-
-// To is the address of another page, about the same slice and moment.
-func (q *query) To(path string, pairs ...string) string {
-	if path == "/findings" || path == "/paths" {
-		return q.link(path, []string{"cluster", "namespace", "team", "at"}, pairs)
-	}
-	return q.link(path, []string{"cluster", "at"}, pairs)
-}
-
-// Export is the address of this list of findings as a file.
-func (q *query) Export(format string) string {
-	return q.link("/findings/export", slices.Collect(maps.Keys(q.values)), []string{"format", format, "sort", ""})
-}
-
-func (q *query) link(path string, keep, pairs []string) string {
-	values := url.Values{}
-	for _, name := range keep {
-		if q.values.Has(name) && name != "cursor" {
-			values[name] = q.values[name]
-		}
-	}
-	for pair := range slices.Chunk(pairs, 2) {
-		values.Set(pair[0], pair[1])
-		if pair[1] == "" {
-			values.Del(pair[0])
-		}
-	}
-	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
-}
-
-// choice is a drop-down list for one parameter.
-type choice struct {
-	Name, Label, Selected string
-	Options               []string
-}
-
-// Choice offers the given values, and the present one even if it is not among them.
-func (q *query) Choice(name, label string, values []string) choice {
-	c := choice{Name: name, Label: label, Selected: q.Get(name)}
-	for _, value := range values {
-		c.Options = append(c.Options, cmp.Or(value, report.None))
-	}
-	if c.Selected != "" && !slices.Contains(c.Options, c.Selected) {
-		c.Options = append(c.Options, c.Selected)
-	}
-	return c
-}
-
-// DateInput is the type of input that can hold the "at" parameter as it was given.
-func (q *query) DateInput() string {
-	if _, err := time.Parse(time.DateOnly, q.Get("at")); err != nil && q.values.Has("at") {
-		return "text"
-	}
-	return "date"
-}

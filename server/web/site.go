@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	queryTimeout = 30 * time.Second
 	longestBody  = 16 << 10
 	longestQuery = 8 << 10
 	// An export holds a database connection for as long as its download takes.
@@ -30,6 +29,8 @@ type site struct {
 	log     *slog.Logger
 	pages   *pages
 	exports chan struct{}
+	// queryTimeout is how long a page waits for the database, and an export for its next finding.
+	queryTimeout time.Duration
 }
 
 // visit is a request from someone who has shown a credential.
@@ -51,23 +52,24 @@ type route struct {
 
 const (
 	sliceParameters   = "cluster namespace policy severity team at "
-	findingParameters = sliceParameters + "rule search state exception since exposure reaches "
+	findingParameters = sliceParameters + "rule object search state exception matched since exposure reaches "
 )
 
 func routes() []route {
 	return []route{
-		{"/{$}", "cluster namespace team since", (*visit).overview},
-		{"/findings", findingParameters + "sort cursor", (*visit).findings},
-		{"/findings/export", findingParameters + "format", (*visit).export},
-		{"/findings/{fingerprint}", "", (*visit).finding},
+		{"/{$}", "cluster namespace team at since all", (*visit).overview},
+		{"/findings", findingParameters + "group sort cursor", (*visit).findings},
+		{"/findings/export", findingParameters + "sort format", (*visit).export},
+		{"/findings/{fingerprint}", "cluster at", (*visit).finding},
 		{"/paths", "cluster namespace team at exposure reaches cursor", (*visit).paths},
 		{"/policies", "cluster at", (*visit).policies},
 		{"/exceptions", "cluster at", (*visit).exceptions},
 		{"/scans", "cluster at status cursor", (*visit).scans},
-		{"/clusters", "at", (*visit).clusters},
+		{"/clusters", "cluster at", (*visit).clusters},
 		{"/api/v1/findings", findingParameters + "sort limit cursor", (*visit).apiFindings},
-		{"/api/v1/findings/export", findingParameters + "format", (*visit).export},
-		{"/api/v1/findings/{fingerprint}", "", (*visit).apiFinding},
+		{"/api/v1/findings/groups", findingParameters + "group sort limit cursor", (*visit).apiGroups},
+		{"/api/v1/findings/export", findingParameters + "sort format", (*visit).export},
+		{"/api/v1/findings/{fingerprint}", "at", (*visit).apiFinding},
 		{"/api/v1/priorities", sliceParameters + "exposure reaches", (*visit).apiPriorities},
 		{"/api/v1/trend", sliceParameters + "since step by", (*visit).apiTrend},
 		{"/api/v1/scans", "cluster at status limit cursor", (*visit).apiScans},
@@ -81,7 +83,14 @@ func routes() []route {
 // NewHandler serves every page and the API. Without a credential it serves only the sign-in page
 // and the files that this needs.
 func NewHandler(db *store.Store, gate *signin.Gate, log *slog.Logger) http.Handler {
-	s := &site{db: db, gate: gate, log: log, pages: parsePages(), exports: make(chan struct{}, concurrentExports)}
+	return newSite(db, gate, log).handler()
+}
+
+func newSite(db *store.Store, gate *signin.Gate, log *slog.Logger) *site {
+	return &site{db: db, gate: gate, log: log, pages: parsePages(), exports: make(chan struct{}, concurrentExports), queryTimeout: 30 * time.Second}
+}
+
+func (s *site) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes() {
 		mux.Handle(route.path, s.guard(route))
@@ -91,11 +100,11 @@ func NewHandler(db *store.Store, gate *signin.Gate, log *slog.Logger) http.Handl
 	mux.HandleFunc("GET /login", s.signInPage)
 	mux.HandleFunc("POST /login", s.signInWithToken)
 	mux.HandleFunc("POST /logout", s.signOut)
-	if gate.HasOIDC() {
+	if s.gate.HasOIDC() {
 		mux.HandleFunc("GET /login/oidc", s.beginOIDC)
 		mux.HandleFunc("GET "+signin.CallbackPath, s.finishOIDC)
 	}
-	protected := http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(mux), longestBody)
+	protected := http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(trimSlash(mux)), longestBody)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
@@ -122,7 +131,7 @@ func (s *site) guard(route route) http.Handler {
 		if viewer.Everything {
 			v.reader = s.db.Everything()
 		}
-		ctx, cancel := context.WithTimeout(r.Context(), queryTimeout)
+		ctx, cancel := context.WithTimeout(r.Context(), s.queryTimeout)
 		defer cancel()
 		var err error
 		v.query, err = parseQuery(r.URL, parameters, time.Now())
@@ -134,7 +143,7 @@ func (s *site) guard(route route) http.Handler {
 			err = store.ErrNotFound
 		case err == nil && v.query.untidy && !isAPI(r):
 			// A form sends its empty fields too. Without them the address is fit to share.
-			http.Redirect(w, r, v.query.With(), http.StatusSeeOther)
+			http.Redirect(w, r, v.query.With("cursor", v.query.page.Cursor), http.StatusSeeOther)
 		case err == nil:
 			err = route.serve(v, ctx)
 		}

@@ -36,10 +36,44 @@ function signInFromLink() {
   field.form.submit();
 }
 
+function summarise(choice) {
+  const chosen = [...choice.querySelectorAll(":checked")].map((box) => box.parentElement.textContent);
+  choice.querySelector(".chosen").textContent = chosen.join(", ") || "All";
+}
+
+function narrow(field) {
+  for (const label of field.parentElement.querySelectorAll("label")) {
+    label.hidden = !label.textContent.toLowerCase().includes(field.value.toLowerCase());
+  }
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open], .choice[open]")) {
+    if (!menu.contains(except)) menu.open = false;
+  }
+}
+
 addEventListener("hashchange", signInFromLink);
+addEventListener("click", (event) => closeMenus(event.target));
+addEventListener("focusin", (event) => closeMenus(event.target));
+
+addEventListener("input", (event) => {
+  if (event.target.matches(".narrow")) narrow(event.target);
+  else if (event.target.closest(".choice")) summarise(event.target.closest(".choice"));
+});
+
+// After Back, a browser may show the page as it was left: with the filters of the next list.
+addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  for (const form of document.querySelectorAll(".filters")) form.reset();
+  document.querySelectorAll(".choice").forEach(summarise);
+  document.querySelectorAll(".narrow").forEach(narrow);
+  closeMenus(null);
+});
 
 addEventListener("DOMContentLoaded", () => {
   signInFromLink();
+  for (const field of document.querySelectorAll(".narrow")) field.hidden = false;
   for (const button of document.querySelectorAll("button[data-copy], #theme")) {
     button.hidden = false;
     button.addEventListener("click", () => (button.dataset.copy ? copy(button) : switchTheme()));
@@ -52,5 +86,8 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     search.focus();
   }
-  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  if (event.key === "Escape") {
+    document.querySelector(".menu[open] summary, .choice[open] summary")?.focus();
+    closeMenus(null);
+  }
 });
