@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,28 +65,51 @@ func describe(t *Type, version string, decoded runtime.Object) (o *Object, encod
 	if err != nil {
 		return nil, nil, err
 	}
-	o = &Object{
+	o = fromMetadata(t, version, metadata)
+	o.readStatus(decoded)
+	metadata.SetManagedFields(nil)
+	encoded, o.isJSON, err = Marshal(decoded)
+	return o, encoded, err
+}
+
+func fromMetadata(t *Type, version string, metadata metav1.Object) *Object {
+	o := &Object{
 		Type: t, Version: version, Namespace: metadata.GetNamespace(), Name: cmp.Or(metadata.GetName(), metadata.GetGenerateName()),
 		UID: metadata.GetUID(), Labels: metadata.GetLabels(),
 		Controller: metav1.GetControllerOf(metadata), Unnamed: metadata.GetName() == "", Terminating: metadata.GetDeletionTimestamp() != nil,
 	}
-	o.Idle, o.Scheduled = lifecycle(t, decoded)
 	o.seriesLength = uint8(len(seriesOf(metadata, o.Controller)))
-	o.revision, _ = strconv.ParseUint(metadata.GetResourceVersion(), 10, 64) // Without one, such objects count as equally new.
+	o.Revision, _ = strconv.ParseUint(metadata.GetResourceVersion(), 10, 64) // Without one, such objects count as equally new.
 	if created := metadata.GetCreationTimestamp(); !created.IsZero() {
 		o.Created = created.Unix()
 	}
 	if o.Controller == nil || !t.IsUsuallyOwned() {
 		o.Managers = managersOf(metadata.GetManagedFields())
 	}
-	metadata.SetManagedFields(nil)
+	return o
+}
+
+// Marshal encodes a struct as protobuf, and an unstructured object as JSON.
+func Marshal(decoded runtime.Object) (encoded []byte, isJSON bool, err error) {
 	if typed, ok := decoded.(message); ok {
 		encoded, err = typed.Marshal()
-	} else {
-		encoded, err = json.Marshal(decoded)
-		o.isJSON = true
+		return encoded, false, err
 	}
-	return o, encoded, err
+	encoded, err = json.Marshal(decoded)
+	return encoded, true, err
+}
+
+// Unmarshal makes an object of what Marshal gave. It decodes only the metadata, so the caller fills
+// in what follows from the status.
+func Unmarshal(t *Type, version string, encoded []byte, isJSON bool) (*Object, error) {
+	metadata, err := metadataOf(encoded, isJSON)
+	if err != nil {
+		return nil, err
+	}
+	o := fromMetadata(t, version, metadata)
+	o.packed = bytes.Clone(s2.Encode(nil, encoded))
+	o.isJSON = isJSON
+	return o, nil
 }
 
 // seriesOf works out Object.Series. An object without a UID is a manifest, whose name is its author's.
@@ -118,6 +142,9 @@ func (o *Object) shareWith(other *Object) {
 				o.Labels[key] = value // This takes the other's key as well.
 			}
 		}
+	}
+	if slices.Equal(o.Digests, other.Digests) {
+		o.Digests = other.Digests
 	}
 	if reflect.DeepEqual(o.Controller, other.Controller) {
 		o.Controller = other.Controller

@@ -45,8 +45,10 @@ type Object struct {
 	seriesLength uint8
 	// Created is the creation time in Unix seconds, or 0 for an object that was never stored.
 	Created int64
-	// revision is the resource version, which orders the objects that were made in one second.
-	revision uint64
+	// Revision is the resource version, which orders the objects that were made in one second.
+	Revision uint64
+	// Digests has what a Pod's status says of the images that its containers run.
+	Digests []ContainerDigest
 	// Managers are the clients that wrote it. They are not kept for what a workload's controller made.
 	Managers []Manager
 	// Withheld has the places whose content the database was not given. Texts there are placeholders.
@@ -67,6 +69,19 @@ type Origin struct {
 	JSON []byte
 	// Request is set where the object came in an AdmissionReview.
 	Request *admissionv1.AdmissionRequest
+}
+
+// ContainerDigest is the digest of the image that a container runs, as in "sha256:...".
+type ContainerDigest struct{ Container, Digest string }
+
+// DigestOf is empty for a container that has not started, and for anything but a Pod.
+func (o *Object) DigestOf(container string) string {
+	for _, known := range o.Digests {
+		if known.Container == container {
+			return known.Digest
+		}
+	}
+	return ""
 }
 
 // message is what the generated API types implement.
@@ -161,7 +176,7 @@ func (o *Object) Series() string { return o.Name[:o.seriesLength] }
 
 // NewerThan reports whether the object was made after another of its kind.
 func (o *Object) NewerThan(other *Object) bool {
-	return cmp.Or(cmp.Compare(o.Created, other.Created), cmp.Compare(o.revision, other.revision)) > 0
+	return cmp.Or(cmp.Compare(o.Created, other.Created), cmp.Compare(o.Revision, other.Revision)) > 0
 }
 
 // Departed returns the object's last state, marked as having ended.

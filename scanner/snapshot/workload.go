@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -99,26 +100,41 @@ func Dependents(kind schema.GroupKind) []schema.GroupKind {
 // IsPod reports whether this is the core Pod type.
 func (t *Type) IsPod() bool { return t.Group == "" && t.Kind == "Pod" }
 
-// lifecycle works out Object.Idle and Object.Scheduled.
-func lifecycle(t *Type, decoded runtime.Object) (idle, scheduled bool) {
-	if t.Kind != "Pod" && t.Kind != "Job" && t.Kind != "ReplicaSet" {
-		return false, false
+// readStatus works out Idle, Scheduled and Digests.
+func (o *Object) readStatus(decoded runtime.Object) {
+	if kind := o.Type.Kind; kind != "Pod" && kind != "Job" && kind != "ReplicaSet" {
+		return
 	}
 	typed, err := Typed(decoded)
 	if err != nil {
-		return false, false // Not a workload that Kubernetes would run; its policies report that.
+		return // Not a workload that Kubernetes would run; its policies report that.
 	}
-	switch o := typed.(type) {
+	switch typed := typed.(type) {
 	case *corev1.Pod:
-		return o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed, placedByScheduler(o)
+		o.Idle = typed.Status.Phase == corev1.PodSucceeded || typed.Status.Phase == corev1.PodFailed
+		o.Scheduled = placedByScheduler(typed)
+		o.Digests = digestsOf(&typed.Status)
 	case *appsv1.ReplicaSet:
-		return o.Spec.Replicas != nil && *o.Spec.Replicas == 0, false
+		o.Idle = typed.Spec.Replicas != nil && *typed.Spec.Replicas == 0
 	case *batchv1.Job:
-		return slices.ContainsFunc(o.Status.Conditions, func(c batchv1.JobCondition) bool {
+		o.Idle = slices.ContainsFunc(typed.Status.Conditions, func(c batchv1.JobCondition) bool {
 			return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
-		}), false
+		})
 	}
-	return false, false
+}
+
+// digestsOf reads image ids, which end in a digest whatever the runtime puts before it.
+func digestsOf(status *corev1.PodStatus) []ContainerDigest {
+	var digests []ContainerDigest
+	for _, list := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses} {
+		for i := range list {
+			id := list[i].ImageID
+			if digest := id[strings.LastIndexAny(id, "@/")+1:]; digest != "" {
+				digests = append(digests, ContainerDigest{list[i].Name, digest})
+			}
+		}
+	}
+	return digests
 }
 
 // placedByScheduler relies on a binding leaving no managed field. A pod without a UID was never
