@@ -3,10 +3,10 @@ package access
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/kubeassay/assay/scanner/access/graph"
 	"github.com/kubeassay/assay/scanner/access/inventory"
+	"github.com/kubeassay/assay/scanner/access/nodepath"
 	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -132,35 +132,14 @@ func hostMounts(b *builder, v graph.Vertex, p *pod, on *placement) {
 			}, b.changes.of(p.owner, "stop mounting its node's "+mount.path, podChange))
 		}
 		switch {
-		case holdsRuntimeSocket(mount.path):
+		case nodepath.HoldsRuntimeSocket(mount.path):
 			add("runtime-socket", b.rootOn(on), ", where the container runtime's socket gives root even read-only")
-		case mount.writable && controlsNode(mount.path):
+		case mount.writable && nodepath.GivesRoot(mount.path):
 			add("host-path", b.rootOn(on), " for writing, which gives root there")
-		case isAtOrAbove(mount.path, "/var/lib/kubelet/pods"):
+		case nodepath.Holds(mount.path, nodepath.PodVolumes):
 			add("host-path", b.tokensBeside(on), ", which holds the volumes of all pods there")
 		}
 	}
-}
-
-func holdsRuntimeSocket(mounted string) bool {
-	sockets := []string{
-		"containerd/containerd.sock", "k3s/containerd/containerd.sock", "k0s/containerd.sock", "crio/crio.sock", "podman/podman.sock",
-		"docker.sock", "cri-docker.sock", "cri-dockerd.sock", "dockershim.sock",
-	}
-	return isAtOrAbove(mounted, "/var/snap/microk8s/common/run/containerd.sock") || slices.ContainsFunc(sockets, func(socket string) bool {
-		return isAtOrAbove(mounted, "/run/"+socket) || isAtOrAbove(mounted, "/var/run/"+socket) || path.Base(mounted) == path.Base(socket)
-	})
-}
-
-func controlsNode(mounted string) bool {
-	return slices.ContainsFunc([]string{"/etc", "/root", "/usr", "/proc/sys", "/var/lib/kubelet"}, func(sensitive string) bool {
-		return isAtOrAbove(mounted, sensitive) || isAtOrAbove(sensitive, mounted)
-	})
-}
-
-// isAtOrAbove compares whole segments of clean paths.
-func isAtOrAbove(upper, lower string) bool {
-	return upper == "/" || upper == lower || strings.HasPrefix(lower, upper+"/")
 }
 
 // rootOn gives the vertex of root on the nodes of a placement.

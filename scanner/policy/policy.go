@@ -27,6 +27,9 @@ type Plan struct {
 	Namespace string
 	Targets   []Target
 	Lookups   []Lookup
+	// Revision rises with a change to the policy that lets more objects pass. A pass proves nothing
+	// about a finding that another revision last reported.
+	Revision int
 	// Dormant names rules that the policy has but that its settings switch off.
 	Dormant []string
 	// Warnings are for the policy's author.

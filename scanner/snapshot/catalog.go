@@ -21,6 +21,8 @@ type Type struct {
 	SameInAllVersions bool
 	// Guessed is set for a kind that is known only from its objects, and so may have more versions.
 	Guessed bool
+	// HoldsPods is set for a kind that assay does not know, where an object of it in files holds a pod template.
+	HoldsPods bool
 }
 
 // GroupKind names the type by its kind.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// Workload is a built-in kind that is a Pod or holds a pod template.
+// Workload is a kind that is a Pod or holds a pod template.
 type Workload struct {
 	schema.GroupKind
 	// PodPath has the keys that lead to the pod's metadata and spec.
@@ -23,6 +23,8 @@ type Workload struct {
 	Makes schema.GroupKind
 	// Obsolete is set for a group that only old manifests use.
 	Obsolete bool
+	// Custom is set for a kind that another project adds to Kubernetes.
+	Custom bool
 }
 
 // workloads is the one table of these kinds. It is never changed.
@@ -42,12 +44,21 @@ var workloads = func() []Workload {
 		{GroupKind: kind("ReplicaSet.extensions"), PodPath: template, Obsolete: true},
 		{GroupKind: kind("Deployment.extensions"), PodPath: template, Obsolete: true},
 		{GroupKind: kind("DaemonSet.extensions"), PodPath: template, Obsolete: true},
+
+		{GroupKind: kind("Rollout.argoproj.io"), PodPath: template, Custom: true},
+		{GroupKind: kind("DeploymentConfig.apps.openshift.io"), PodPath: template, Custom: true},
+		{GroupKind: kind("Service.serving.knative.dev"), PodPath: template, Custom: true},
+		{GroupKind: kind("ScaledJob.keda.sh"), PodPath: []string{"spec", "jobTargetRef", "template"}, Custom: true},
+		{GroupKind: kind("BroadcastJob.apps.kruise.io"), PodPath: template, Custom: true},
+		{GroupKind: kind("CloneSet.apps.kruise.io"), PodPath: template, Custom: true},
+		{GroupKind: kind("DaemonSet.apps.kruise.io"), PodPath: template, Custom: true},
+		{GroupKind: kind("StatefulSet.apps.kruise.io"), PodPath: template, Custom: true},
 	}
 }()
 
-// Workloads lists the kinds that today's clusters serve. Callers must not change a PodPath.
+// Workloads lists the built-in kinds that today's clusters serve. Callers must not change a PodPath.
 func Workloads() []Workload {
-	return slices.DeleteFunc(slices.Clone(workloads), func(w Workload) bool { return w.Obsolete })
+	return slices.DeleteFunc(slices.Clone(workloads), func(w Workload) bool { return w.Obsolete || w.Custom })
 }
 
 func workloadOf(kind schema.GroupKind) *Workload {
@@ -68,10 +79,27 @@ func (t *Type) PodPath() ([]string, bool) {
 	return nil, false
 }
 
-// IsWorkload reports whether the type is a Pod or holds a pod template.
+// IsWorkload reports whether the type is a Pod, or a built-in kind that holds a pod template.
 func (t *Type) IsWorkload() bool {
-	_, ok := t.PodPath()
-	return ok
+	w := workloadOf(t.GroupKind())
+	return w != nil && !w.Custom
+}
+
+// IsCustomWorkload reports whether the type is a custom kind that holds pod templates. Unlike a
+// built-in one, it is always a top owner.
+func (t *Type) IsCustomWorkload() bool {
+	w := workloadOf(t.GroupKind())
+	return w != nil && w.Custom || t.HoldsPods
+}
+
+// RunsPods reports whether the type is a Pod, or a kind of any project from which pods are made.
+func (t *Type) RunsPods() bool {
+	return t.IsWorkload() && t.Kind != "PodTemplate" || t.IsCustomWorkload()
+}
+
+// IsWorkloadGroup reports whether an API group is known to have a kind that runs pods.
+func IsWorkloadGroup(group string) bool {
+	return slices.ContainsFunc(workloads, func(w Workload) bool { return w.Group == group && !w.Obsolete })
 }
 
 // IsUsuallyOwned reports whether objects of the type are mostly made by controllers.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeassay/assay/scanner/access/inventory"
+	"github.com/kubeassay/assay/scanner/access/netpolicy"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -35,13 +35,10 @@ func Find(i *inventory.Inventory) map[*inventory.Pod][]*Entry {
 	for _, entry := range slices.Concat(serviceEntries(i), ingressEntries(i, services), gatewayEntries(i, services)) {
 		entries[entry.Service.Namespace] = append(entries[entry.Service.Namespace], entry)
 	}
-	policies := map[string][]*inventory.NetworkPolicy{}
-	for _, policy := range i.NetworkPolicies {
-		policies[policy.Namespace] = append(policies[policy.Namespace], policy)
-	}
+	policies := netpolicy.NewIndex(i.NetworkPolicies)
 	found := map[*inventory.Pod][]*Entry{}
 	for _, namespace := range i.Namespaces {
-		findIn(namespace, entries[namespace.Name], newFirewall(policies[namespace.Name]), found)
+		findIn(namespace, entries[namespace.Name], firewall{policies, namespace}, found)
 	}
 	return found
 }
@@ -120,7 +117,7 @@ func serviceEntries(i *inventory.Inventory) []*Entry {
 		}
 		const toClusterIP = "change its type to ClusterIP"
 		switch {
-		case service.Type == corev1.ServiceTypeLoadBalancer && IsPublicLoadBalancer(service.Class, service.SourceRanges, service.Annotations):
+		case service.Type == corev1.ServiceTypeLoadBalancer && IsPublicLoadBalancer(service.LoadBalancer):
 			add("load-balancer", finding.Internet, "%s is a load balancer that is open to the internet.", toClusterIP)
 		case service.Type == corev1.ServiceTypeLoadBalancer:
 			add("load-balancer", finding.Network, "%s is a load balancer that is internal, or open to some addresses.", toClusterIP)
@@ -136,11 +133,13 @@ func serviceEntries(i *inventory.Inventory) []*Entry {
 
 func ingressEntries(i *inventory.Inventory, services map[serviceName]*inventory.Service) []*Entry {
 	var entries []*Entry
+	controllers := NewIngresses(i.IngressClasses, i.IngressClassParams, i.Ingresses)
 	for _, ingress := range i.Ingresses {
+		exposure := exposureOf(controllers.IsPublic(ingress))
 		for _, name := range ingress.Services {
 			if service := services[serviceName{ingress.Namespace, name}]; service != nil {
 				entries = append(entries, &Entry{
-					Step: "ingress", Exposure: finding.Internet, Text: "%s leads to %s.", Because: []finding.Resource{ingress.Resource, service.Resource},
+					Step: "ingress", Exposure: exposure, Text: "%s leads to %s.", Because: []finding.Resource{ingress.Resource, service.Resource},
 					Cut: finding.Cut{Resource: ingress.Resource, Change: "delete it"}, Service: service,
 				})
 			}
@@ -149,27 +148,34 @@ func ingressEntries(i *inventory.Inventory, services map[serviceName]*inventory.
 	return entries
 }
 
-// firewall is the selectors of a namespace's Ingress NetworkPolicies, by whether they have a rule.
-type firewall struct{ denying, allowing []labels.Selector }
-
-func newFirewall(policies []*inventory.NetworkPolicy) firewall {
-	var wall firewall
-	for _, policy := range policies {
-		selector, err := metav1.LabelSelectorAsSelector(&policy.Pods)
-		switch {
-		case err != nil: // The API server refuses such a policy, so it blocks nothing.
-		case policy.Allows:
-			wall.allowing = append(wall.allowing, selector)
-		default:
-			wall.denying = append(wall.denying, selector)
-		}
+func exposureOf(isPublic bool) finding.Exposure {
+	if isPublic {
+		return finding.Internet
 	}
-	return wall
+	return finding.Network
+}
+
+// firewall is the network policies as they apply in one namespace.
+type firewall struct {
+	policies  *netpolicy.Index
+	namespace *inventory.Namespace
 }
 
 // admits is false only where nothing at all may come in. Objects do not tell which peers of a rule
 // carry traffic from outside.
 func (f firewall) admits(pod *inventory.Pod, set labels.Set) bool {
-	selects := func(selector labels.Selector) bool { return selector.Matches(set) }
-	return pod.HostNetwork || !slices.ContainsFunc(f.denying, selects) || slices.ContainsFunc(f.allowing, selects)
+	subject := &netpolicy.Pod{Namespace: f.namespace.Name, NamespaceLabels: f.namespace.Labels, Account: pod.Account, Labels: set}
+	isolated := false
+	for part := range f.policies.Candidates(subject) {
+		// The inventory lacks the labels of service accounts, so a policy that goes by them may allow, and never blocks.
+		isInDoubt := part.Pods.ReadsAccountLabels()
+		if !isInDoubt && !part.Pods.Selects(subject) {
+			continue
+		}
+		if part.Ingress.Allows {
+			return true
+		}
+		isolated = isolated || part.Ingress.Isolates && !isInDoubt
+	}
+	return pod.HostNetwork || !isolated
 }

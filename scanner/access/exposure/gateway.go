@@ -14,15 +14,15 @@ import (
 
 // gateways is the Gateway API's objects, filed for looking up.
 type gateways struct {
-	byName     map[[2]string]*inventory.Gateway
+	byName     map[inventory.ParentName]*inventory.Gateway
 	grants     map[string][]*inventory.ReferenceGrant
 	namespaces map[string]labels.Set
 }
 
 func gatewayEntries(i *inventory.Inventory, services map[serviceName]*inventory.Service) []*Entry {
-	g := gateways{map[[2]string]*inventory.Gateway{}, map[string][]*inventory.ReferenceGrant{}, map[string]labels.Set{}}
+	g := gateways{map[inventory.ParentName]*inventory.Gateway{}, map[string][]*inventory.ReferenceGrant{}, map[string]labels.Set{}}
 	for _, gateway := range i.Gateways {
-		g.byName[[2]string{gateway.Namespace, gateway.Name}] = gateway
+		g.byName[gateway.AsParent()] = gateway
 	}
 	for _, grant := range i.ReferenceGrants {
 		g.grants[grant.Namespace] = append(g.grants[grant.Namespace], grant)
@@ -42,7 +42,7 @@ func gatewayEntries(i *inventory.Inventory, services map[serviceName]*inventory.
 				continue
 			}
 			entry := &Entry{
-				Step: "gateway", Exposure: finding.Internet, Text: "%s accepts %s, which leads to %s.",
+				Step: "gateway", Exposure: exposureOf(isPublicGateway(gateway)), Text: "%s accepts %s, which leads to %s.",
 				Because: []finding.Resource{gateway.Resource, route.Resource, service.Resource},
 				Cut:     finding.Cut{Resource: route.Resource, Change: "delete it"}, Service: service,
 			}
@@ -60,21 +60,28 @@ func gatewayEntries(i *inventory.Inventory, services map[serviceName]*inventory.
 	return entries
 }
 
-// parentOf returns the first Gateway that accepts a route, or nil.
-func (g gateways) parentOf(route *inventory.Route) *inventory.Gateway {
+// parentOf returns a Gateway that accepts a route, a public one if there is any, or nil.
+func (g gateways) parentOf(route *inventory.Route) (found *inventory.Gateway) {
 	for _, parent := range route.Parents {
-		gateway := g.byName[[2]string{cmp.Or(parent.Namespace, route.Namespace), parent.Name}]
-		if gateway == nil || !parent.Is(inventory.GatewayGroup, "Gateway") {
+		gateway := g.byName[route.ParentName(parent)]
+		accepts := func(listener inventory.Listener) bool {
+			return fits(listener, parent, route) && g.admitsNamespace(gateway, listener, route)
+		}
+		if gateway == nil || !slices.ContainsFunc(gateway.Listeners, accepts) {
 			continue
 		}
-		for _, listener := range gateway.Listeners {
-			isMeant := (parent.SectionName == "" || parent.SectionName == listener.Name) && (parent.Port == 0 || parent.Port == listener.Port)
-			if isMeant && servesHost(listener, route) && admitsKind(listener, route) && g.admitsNamespace(gateway, listener, route) {
-				return gateway
-			}
+		if isPublicGateway(gateway) {
+			return gateway
 		}
+		found = cmp.Or(found, gateway)
 	}
-	return nil
+	return found
+}
+
+// fits reports whether a route that names a listener's Gateway would attach to it, its namespace aside.
+func fits(listener inventory.Listener, parent inventory.Reference, route *inventory.Route) bool {
+	isMeant := (parent.SectionName == "" || parent.SectionName == listener.Name) && (parent.Port == 0 || parent.Port == listener.Port)
+	return isMeant && servesHost(listener, route) && admitsKind(listener, route)
 }
 
 func servesHost(listener inventory.Listener, route *inventory.Route) bool {

@@ -1,8 +1,14 @@
 package inventory
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"cmp"
+	"slices"
+	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
@@ -22,10 +28,27 @@ func (r Reference) Is(group, kind string) bool {
 	return (r.Group == nil || *r.Group == group) && (r.Kind == "" || r.Kind == kind)
 }
 
-// Gateway is a Gateway and its listeners.
+// Gateway is a Gateway, or a ListenerSet that adds listeners to one.
 type Gateway struct {
 	finding.Resource
 	Listeners []Listener
+	Class     string
+	// ServiceAnnotations are passed on to the Service that is made for it.
+	ServiceAnnotations map[string]string
+}
+
+// ParentName is a Gateway or a ListenerSet as routes name it.
+type ParentName struct{ kind, namespace, name string }
+
+// AsParent gives the name by which routes attach to it.
+func (g *Gateway) AsParent() ParentName { return ParentName{g.Kind, g.Namespace, g.Name} }
+
+// ParentName is the zero value for a parent of another API, such as a mesh's Service.
+func (r *Route) ParentName(parent Reference) ParentName {
+	if !parent.Is(GatewayGroup, parent.Kind) {
+		return ParentName{}
+	}
+	return ParentName{cmp.Or(parent.Kind, "Gateway"), cmp.Or(parent.Namespace, r.Namespace), parent.Name}
 }
 
 // Listener is one of a Gateway's.
@@ -49,6 +72,8 @@ type Route struct {
 	Parents   []Reference
 	Hostnames []string
 	Backends  []Reference
+	// OnlyRedirects is set where each rule sends the client to HTTPS, or answers an ACME challenge.
+	OnlyRedirects bool
 }
 
 // ReferenceGrant lets objects elsewhere refer to those in its namespace.
@@ -60,34 +85,62 @@ type ReferenceGrant struct {
 // gatewayObject has the fields that are read of all the Gateway API's kinds.
 type gatewayObject struct {
 	Spec struct {
-		Listeners []Listener `json:"listeners"`
+		Listeners        []Listener `json:"listeners"`
+		GatewayClassName string     `json:"gatewayClassName"`
+		Infrastructure   struct {
+			Annotations map[string]string `json:"annotations"`
+		} `json:"infrastructure"`
 
 		ParentRefs []Reference `json:"parentRefs"`
 		Hostnames  []string    `json:"hostnames"`
-		Rules      []struct {
-			BackendRefs []Reference `json:"backendRefs"`
-		} `json:"rules"`
+		Rules      []routeRule `json:"rules"`
 
 		From []Reference `json:"from"`
 		To   []Reference `json:"to"`
 	} `json:"spec"`
 }
 
+type routeRule struct {
+	BackendRefs []Reference `json:"backendRefs"`
+	Matches     []any       `json:"matches"`
+	Filters     []any       `json:"filters"`
+}
+
+func (r routeRule) redirects() bool {
+	toHTTPS := func(filter any) bool { return fields.At[string](filter, "requestRedirect", "scheme") == "https" }
+	isNoChallenge := func(match any) bool {
+		return !strings.HasPrefix(fields.At[string](match, "path", "value"), "/.well-known/acme-challenge/")
+	}
+	return slices.ContainsFunc(r.Filters, toHTTPS) || len(r.Matches) > 0 && !slices.ContainsFunc(r.Matches, isNoChallenge)
+}
+
 func readGateway(object *snapshot.Object) (*Gateway, error) {
-	gateway, err := decode[gatewayObject](object)
+	decoded, err := object.Decode()
 	if err != nil {
 		return nil, err
 	}
-	return &Gateway{Resource: nameOf(object), Listeners: gateway.Spec.Listeners}, nil
+	return NewGateway(nameOf(object), decoded)
 }
 
-func readRoute(object *snapshot.Object) (*Route, error) {
+// NewGateway reads a decoded Gateway or ListenerSet.
+func NewGateway(name finding.Resource, decoded runtime.Object) (*Gateway, error) {
+	gateway, err := snapshot.As[gatewayObject](decoded)
+	if err != nil {
+		return nil, err
+	}
+	spec := &gateway.Spec
+	return &Gateway{Resource: name, Listeners: spec.Listeners, Class: spec.GatewayClassName, ServiceAnnotations: spec.Infrastructure.Annotations}, nil
+}
+
+// ReadRoute decodes a route of any of the Gateway API's kinds.
+func ReadRoute(object *snapshot.Object) (*Route, error) {
 	route, err := decode[gatewayObject](object)
 	if err != nil {
 		return nil, err
 	}
-	fact := &Route{Resource: nameOf(object), Parents: route.Spec.ParentRefs, Hostnames: route.Spec.Hostnames}
+	fact := &Route{Resource: nameOf(object), Parents: route.Spec.ParentRefs, Hostnames: route.Spec.Hostnames, OnlyRedirects: len(route.Spec.Rules) > 0}
 	for _, rule := range route.Spec.Rules {
+		fact.OnlyRedirects = fact.OnlyRedirects && rule.redirects()
 		fact.Backends = append(fact.Backends, rule.BackendRefs...)
 	}
 	return fact, nil

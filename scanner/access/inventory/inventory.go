@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/pod-security-admission/api"
 
+	"github.com/kubeassay/assay/scanner/access/netpolicy"
 	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot"
@@ -35,7 +36,10 @@ type Inventory struct {
 	Gateways        []*Gateway
 	Routes          []*Route
 	ReferenceGrants []*ReferenceGrant
-	NetworkPolicies []*NetworkPolicy
+	NetworkPolicies []*netpolicy.Policy
+
+	IngressClasses     []*IngressClass
+	IngressClassParams []*IngressClassParams
 }
 
 // Equal reports whether two inventories hold the same facts. It is quick for two from one Reader,

@@ -92,6 +92,11 @@ func (r *namespaceReader) read(last *namespaceReader) {
 		if t.spec.MeetsEnforced || object.Type.IsPod() {
 			r.gather(pods, object, owner, t)
 		}
+		for _, other := range t.others {
+			if other.spec.MeetsEnforced {
+				r.gather(pods, object, owner, other)
+			}
+		}
 	}
 	r.namespace.Workloads = workloadsOf(pods)
 	slices.SortFunc(r.namespace.Controllers, func(a, b Controller) int {

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/pod-security-admission/api"
 
 	"github.com/kubeassay/assay/scanner/access/rbac"
@@ -23,15 +22,7 @@ func decode[T any](object *snapshot.Object) (*T, error) {
 	if err != nil {
 		return nil, err
 	}
-	if typed, ok := any(decoded).(*T); ok {
-		return typed, nil
-	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(decoded)
-	if err != nil {
-		return nil, err
-	}
-	typed := new(T)
-	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed)
+	return snapshot.As[T](decoded)
 }
 
 // nameOf names an object of a namespaced kind. A file without the kind's CRD may give it no namespace.

@@ -9,6 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/access/netpolicy"
 	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -31,7 +32,9 @@ type Reader struct {
 	gateways        list[Gateway]
 	routes          list[Route]
 	referenceGrants list[ReferenceGrant]
-	networkPolicies list[NetworkPolicy]
+	networkPolicies list[netpolicy.Policy]
+	ingressClasses  list[IngressClass]
+	classParams     list[IngressClassParams]
 	workloads       workloadReader
 }
 
@@ -48,11 +51,14 @@ func (r *Reader) Read(world *policy.World) (*Inventory, []finding.Gap) {
 		Volumes:         r.volumes.read(s, kindsOf("", "PersistentVolume"), readVolume),
 		Claims:          r.claims.read(s, kindsOf("", "PersistentVolumeClaim"), readClaim),
 		Services:        r.services.read(s, kindsOf("", "Service"), readService),
-		Ingresses:       r.ingresses.read(s, ingressKinds(), readIngress),
-		Gateways:        r.gateways.read(s, kindsOf(GatewayGroup, "Gateway"), readGateway),
-		Routes:          r.routes.read(s, routeKinds(), readRoute),
+		Ingresses:       r.ingresses.read(s, ingressKinds(), ReadIngress),
+		Gateways:        r.gateways.read(s, gatewayKinds(), readGateway),
+		Routes:          r.routes.read(s, routeKinds(), ReadRoute),
 		ReferenceGrants: r.referenceGrants.read(s, kindsOf(GatewayGroup, "ReferenceGrant"), readReferenceGrant),
-		NetworkPolicies: r.networkPolicies.read(s, kindsOf("networking.k8s.io", "NetworkPolicy"), readNetworkPolicy),
+		NetworkPolicies: r.networkPolicies.read(s, networkPolicyKinds(s.Catalog), netpolicy.Read),
+
+		IngressClasses:     r.ingressClasses.read(s, ingressClassKinds(), ReadIngressClass),
+		IngressClassParams: r.classParams.read(s, classParamsKinds(), ReadIngressClassParams),
 	}
 	for need, table := range s.Tables {
 		if need.String() == "secrets" {

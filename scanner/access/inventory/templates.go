@@ -19,6 +19,8 @@ import (
 type template struct {
 	spec   *Spec
 	labels labels.Set
+	// others are the further templates of a custom workload that has several.
+	others []template
 }
 
 // podSecurity judges pods as one namespace's admission would.
@@ -42,6 +44,9 @@ func readTemplate(object *snapshot.Object, owned bool, security podSecurity) (te
 	if err != nil {
 		return template{}, err
 	}
+	if custom, ok := decoded.(*unstructured.Unstructured); ok && object.Type.IsCustomWorkload() {
+		return customTemplate(object.Type.CustomPods(custom.Object), security), nil
+	}
 	pod, err := templateOf(object.Type, decoded)
 	if err != nil || pod == nil {
 		return template{}, err
@@ -58,6 +63,25 @@ func readTemplate(object *snapshot.Object, owned bool, security podSecurity) (te
 			claimPrefixes[claim.Name] = claim.Name + "-" + set.Name + "-"
 		}
 	}
+	return newTemplate(pod, claimPrefixes, security), nil
+}
+
+// customTemplate passes over a malformed template. No controller can make pods of it, and the gap
+// that it would leave in all paths is not a tenant's to cause.
+func customTemplate(pods []snapshot.CustomPod, security podSecurity) (first template) {
+	for _, pod := range pods {
+		switch {
+		case pod.Err != nil:
+		case first.spec == nil:
+			first = newTemplate(pod.Template, nil, security)
+		default:
+			first.others = append(first.others, newTemplate(pod.Template, nil, security))
+		}
+	}
+	return first
+}
+
+func newTemplate(pod *corev1.PodTemplateSpec, claimPrefixes map[string]string, security podSecurity) template {
 	spec := newSpec(&pod.Spec, claimPrefixes)
 	spec.MeetsBaseline = security.admits(api.LevelVersion{Level: api.LevelBaseline, Version: security.enforced.Version}, pod)
 	switch security.enforced.Level {
@@ -68,7 +92,7 @@ func readTemplate(object *snapshot.Object, owned bool, security podSecurity) (te
 	default:
 		spec.MeetsEnforced = security.admits(security.enforced, pod)
 	}
-	return template{spec: spec.seal(), labels: pod.Labels}, nil
+	return template{spec: spec.seal(), labels: pod.Labels}
 }
 
 func templateOf(t *snapshot.Type, decoded runtime.Object) (*corev1.PodTemplateSpec, error) {

@@ -166,6 +166,25 @@ func (l Lookup) ClusterBindingsOf(subject Subject) ([]*snapshot.Object, error) {
 	return slices.Compact(objects), nil
 }
 
+// IsBound reports whether a binding names a service account: as itself, as a user, or through its
+// namespace's group. It looks in other namespaces last, as few accounts are bound only there.
+func (l Lookup) IsBound(account Subject) (bool, error) {
+	everywhere := question("rolebindings", account.Namespace)
+	everywhere.Namespace = ""
+	ofNamespace := Subject{Kind: rbacv1.GroupKind, Name: "system:serviceaccounts:" + account.Namespace}
+	for _, q := range []policy.Question{question("rolebindings", account.Namespace), question("rolebindings", ""), everywhere} {
+		for _, holder := range []Subject{account.Identity(), ofNamespace} {
+			q.Index = byIdentity{}
+			q.Key = holder.String()
+			found, err := l.Ask(q)
+			if err != nil || len(found) > 0 {
+				return len(found) > 0, err
+			}
+		}
+	}
+	return false, nil
+}
+
 // WhoCan is Resolver.WhoCan.
 func (l Lookup) WhoCan(request Request) ([]Holder, error) {
 	var roleObjects, bindingObjects []*snapshot.Object

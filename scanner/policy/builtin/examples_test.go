@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeassay/assay/internal/testing/controlplane"
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
 )
@@ -97,6 +98,8 @@ func TestExamplesInFiles(t *testing.T) {
 func TestExamplesInACluster(t *testing.T) {
 	t.Parallel()
 	plane := controlplane.New(t)
+	// The API server keeps groups that end in k8s.io for definitions that say so.
+	plane.MustApply(t, strings.ReplaceAll(customKinds(), ".k8s.io, }", ".k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}"))
 	for _, c := range checksOf(t, builtin.All) {
 		plane.MustApply(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+c.name+"}")
 		_, examples := examplesOf(c)
@@ -110,6 +113,25 @@ func TestExamplesInACluster(t *testing.T) {
 		_, examples := examplesOf(c)
 		wantVerdicts(t, c, examples, result, c.name)
 	}
+}
+
+// customKinds defines those that the examples have.
+func customKinds() string {
+	return scantest.Join(
+		scantest.CRD("argoproj.io", "v1alpha1", "Rollout", "rollouts", "Namespaced"),
+		scantest.CRD("apps.openshift.io", "v1", "DeploymentConfig", "deploymentconfigs", "Namespaced"),
+		scantest.CRD("serving.knative.dev", "v1", "Service", "services", "Namespaced"),
+		scantest.CRD("keda.sh", "v1alpha1", "ScaledJob", "scaledjobs", "Namespaced"),
+		scantest.CRD("apps.kruise.io", "v1alpha1", "CloneSet", "clonesets", "Namespaced"),
+		scantest.CRD("cilium.io", "v2", "CiliumNetworkPolicy", "ciliumnetworkpolicies", "Namespaced"),
+		scantest.CRD("cilium.io", "v2", "CiliumClusterwideNetworkPolicy", "ciliumclusterwidenetworkpolicies", "Cluster"),
+		scantest.CRD("crd.projectcalico.org", "v1", "NetworkPolicy", "networkpolicies", "Namespaced"),
+		scantest.CRD("crd.projectcalico.org", "v1", "GlobalNetworkPolicy", "globalnetworkpolicies", "Cluster"),
+		scantest.CRD("elbv2.k8s.aws", "v1beta1", "IngressClassParams", "ingressclassparams", "Cluster"),
+		scantest.CRD("gateway.networking.k8s.io", "v1", "Gateway", "gateways", "Namespaced"),
+		scantest.CRD("gateway.networking.k8s.io", "v1", "ListenerSet", "listenersets", "Namespaced"),
+		scantest.CRD("gateway.networking.k8s.io", "v1", "HTTPRoute", "httproutes", "Namespaced"),
+	)
 }
 
 func TestChecksAreDescribed(t *testing.T) {

@@ -112,6 +112,10 @@ func bounds() map[string]*bound {
 	add("getQuery", &bound{decodes: true, needs: each(2, ownSize)})
 	add("get list where labelled selecting Get List ToGVR toGVR clusterBindings", &bound{looksUp: true, needs: each(sizes.Encoding, builtSize)})
 	add("allowsAll rulesOf isDefault holders explain whoCan isPublicLoadBalancer", &bound{decodes: true, needs: each(sizes.Encoding, builtSize)})
+	add("isBound hasPolicy isolates anySelected leastReplicas", &bound{looksUp: true, needs: each(sizes.Encoding, builtSize)})
+	add("openPeers hostsWithoutTLS listenersWithoutTLS rivalClaims defaultResources credentialsInCommand",
+		&bound{decodes: true, needs: each(sizes.Encoding, builtSize)})
+	needs("holdsCredential holdsRuntimeSocket isSensitivePath", each(4, ownSize))
 	add("rights", &bound{decodes: true, needs: func(args []ref.Val) int { // It pairs each verb with each resource.
 		pairs := sizes.Times(length(args[2]), wholeSize(args[3])) + sizes.Times(length(args[3]), wholeSize(args[2]))
 		return each(sizes.Encoding, builtSize)(args) + pairs + sizes.Times(length(args[2]), length(args[3]), len(textAt(args, 4)))

@@ -1,9 +1,7 @@
 package native
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,22 +9,24 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kubeassay/assay/scanner/access/exposure"
 	"github.com/kubeassay/assay/scanner/fields"
+	"github.com/kubeassay/assay/scanner/patch"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-const lookupType = "assay.Lookup"
+// The shorthands rest on these names for a custom workload's template, and the pointer to its spec.
+// The pointer is empty for any other object.
+const (
+	customTemplate = "customPodTemplate"
+	customSpecPath = "customPodSpecPath"
+)
 
 // byWorkload picks an expression by the keys that lead to the pod in the object's kind.
-func byWorkload(at func(podPath []string) string, otherwise string) string {
+func byWorkload(custom string, at func(podPath []string) string, otherwise string) string {
 	var expressions []string
 	kinds := map[string][]string{}
 	for _, workload := range snapshot.Workloads() {
@@ -37,6 +37,7 @@ func byWorkload(at func(podPath []string) string, otherwise string) string {
 		kinds[expression] = append(kinds[expression], "'"+workload.Kind+"'")
 	}
 	var choice strings.Builder
+	fmt.Fprintf(&choice, "%s != '' ? %s : ", customSpecPath, custom)
 	for _, expression := range expressions {
 		fmt.Fprintf(&choice, "object.kind in [%s] ? %s : ", strings.Join(kinds[expression], ", "), expression)
 	}
@@ -52,63 +53,30 @@ func podSpecPathAt(podPath []string) string {
 }
 
 func additions() celeval.Additions {
-	text := cel.StringType
-	objects := cel.ListType(cel.DynType)
-	function := func(name string, result *cel.Type, find func(lookup, []ref.Val) ([]*snapshot.Object, error), more ...*cel.Type) cel.EnvOption {
-		arguments := append([]*cel.Type{cel.OpaqueType(lookupType), text, text}, more...)
-		return cel.Function(name, cel.MemberOverload("lookup_"+name, arguments, result, cel.FunctionBinding(func(args ...ref.Val) ref.Val {
-			l := lookup{Input: args[0].Value().(*policy.Input)}
-			l.question.GroupVersionResource = schema.ParseGroupResource(args[1].Value().(string)).WithVersion("")
-			l.question.Namespace = args[2].Value().(string)
-			found, err := find(l, args[3:])
-			name := l.question.GroupResource()
-			if err == nil && l.Catalog().Resource(name) == nil && scheme.Scheme.IsGroupRegistered(name.Group) {
-				err = fmt.Errorf("there is no resource %q", name) // An empty list would hide the slip.
-			}
-			switch {
-			case err != nil:
-				return types.WrapErr(err)
-			case result == objects:
-				return celeval.Objects(l.World, found)
-			case len(found) == 0:
-				return types.NullValue
-			}
-			return celeval.Objects(l.World, found).Get(types.IntZero)
-		})))
+	names := []cel.EnvOption{
+		ext.Bindings(), cel.Variable("now", cel.TimestampType), cel.Variable(customTemplate, cel.DynType), cel.Variable(customSpecPath, cel.StringType),
 	}
 	return celeval.Additions{
 		Patches:   true,
-		Functions: functions(),
+		Functions: objectUses(),
 		Shorthands: [][2]string{
-			{"podTemplate", byWorkload(podTemplateAt, "dyn(null)")},
+			{"podTemplate", byWorkload(customTemplate, podTemplateAt, "dyn(null)")},
 			{"podSpec", "podTemplate.spec"},
 			{"podLabels", "podTemplate.?metadata.?labels.orValue({})"},
-			{"podSpecPath", byWorkload(podSpecPathAt, "''")},
+			{"podSpecPath", byWorkload(customSpecPath, podSpecPathAt, "''")},
 			{"containers", "podSpec.?initContainers.orValue([]) + podSpec.?containers.orValue([]) + podSpec.?ephemeralContainers.orValue([])"},
+			{"runningContainers", "podSpec.?initContainers.orValue([]).filter(c, c.?restartPolicy.orValue('') == 'Always') + podSpec.containers"},
 		},
-		Options: append(rbacFunctions(),
-			ext.Bindings(), cel.Variable("lookup", cel.OpaqueType(lookupType)), cel.Variable("now", cel.TimestampType),
-			function("get", cel.DynType, lookup.get, text),
-			function("list", objects, lookup.list),
-			function("where", objects, lookup.where, text, text),
-			function("labelled", objects, lookup.labelled, cel.DynType),
-			function("selecting", objects, lookup.selecting, text, cel.DynType),
-			cel.Function("isPublicLoadBalancer", cel.Overload("isPublicLoadBalancer", []*cel.Type{cel.DynType}, cel.BoolType, cel.UnaryBinding(isPublicLoadBalancer))),
-		),
+		Options: slices.Concat(names, lookupFunctions(), rbacFunctions(), helperFunctions()),
 	}
 }
 
-// functions says which fields the functions that take objects read, and which functions give objects.
-func functions() map[string]celeval.Function {
+// objectUses says which fields the functions that take objects read, and which functions give objects.
+func objectUses() map[string]celeval.Function {
 	all := map[string]celeval.Function{
-		"lookup.get":  {Gives: func(object *fields.Shape) *fields.Shape { return object }},
-		"rbac.whoCan": {},
-		"isPublicLoadBalancer": {Reads: func(string) *fields.Set {
-			reads := &fields.Set{}
-			reads.Field("spec").Whole()
-			reads.Field("metadata", "annotations").Whole()
-			return reads
-		}},
+		"lookup.get":   {Gives: func(object *fields.Shape) *fields.Shape { return object }},
+		"rbac.whoCan":  {},
+		"rbac.isBound": {},
 	}
 	for name := range strings.FieldsSeq("lookup.list lookup.where lookup.labelled lookup.selecting rbac.clusterBindings") {
 		all[name] = celeval.Function{Gives: fields.CollectionOf}
@@ -116,136 +84,49 @@ func functions() map[string]celeval.Function {
 	for name := range strings.FieldsSeq("rbac.rights rbac.allowsAll rbac.rulesOf rbac.isDefault rbac.holders rbac.explain") {
 		all[name] = celeval.Function{Reads: rbacReads}
 	}
+	for _, h := range helpers() {
+		all[strings.TrimPrefix(h.receiver+"."+h.name, ".")] = celeval.Function{Reads: h.reads}
+	}
 	return all
 }
 
-func isPublicLoadBalancer(value ref.Val) ref.Val {
-	decoded, err := celeval.Decoded(value)
-	content, isObject := decoded.(map[string]any)
-	if err != nil || !isObject {
-		return types.NewErr("isPublicLoadBalancer needs a Service")
-	}
-	// A field that is absent or null reads as empty.
-	kind, _, _ := unstructured.NestedString(content, "spec", "type")
-	class, _, _ := unstructured.NestedString(content, "spec", "loadBalancerClass")
-	ranges, _, _ := unstructured.NestedStringSlice(content, "spec", "loadBalancerSourceRanges")
-	annotations, _, _ := unstructured.NestedNullCoercingStringMap(content, "metadata", "annotations")
-	return types.Bool(kind == "LoadBalancer" && exposure.IsPublicLoadBalancer(class, ranges, annotations))
-}
-
-func extras(in *policy.Input) func(string) ref.Val {
+// extras resolves the language's own names. The pod is the zero value but for a custom workload.
+func (p *auditPolicy) extras(in *policy.Input, pod snapshot.CustomPod) func(string) ref.Val {
 	return func(name string) ref.Val {
 		switch name {
 		case "lookup":
-			return celeval.Opaque[*policy.Input]{Name: lookupType, Held: in}
+			return celeval.Opaque[lookup]{Name: lookupType, Held: lookup{Input: in, asker: p}}
 		case "rbac":
 			return celeval.Opaque[*policy.Input]{Name: rbacType, Held: in}
+		case networkName, workloadsName:
+			return celeval.Opaque[*policy.Input]{Name: receiverType(name), Held: in}
 		case "now":
 			return types.Timestamp{Time: in.Now().UTC()}
+		case customSpecPath:
+			return types.String(patch.Pointer(pod.SpecPath...))
+		case customTemplate:
+			return templateValue(in, pod)
 		}
 		return nil
 	}
 }
 
-// lookupCall is what is known of a lookup before it runs.
-type lookupCall struct {
-	resource  schema.GroupResource
-	namespace celeval.Arg
-}
-
-func lookupCalls(usage celeval.Usage) ([]lookupCall, error) {
-	var calls []lookupCall
-	for _, call := range usage.Calls {
-		if call.Receiver == "rbac" {
-			calls = append(calls, rbacLookups(call)...)
-		}
-		if call.Receiver != "lookup" {
-			continue
-		}
-		if !call.Args[0].Constant {
-			return nil, errors.New("lookup." + call.Function + " needs its resource as a literal, so that the scan knows what to read")
-		}
-		calls = append(calls, lookupCall{schema.ParseGroupResource(call.Args[0].Text), call.Args[1]})
+// templateValue converts each template of an object once, for all policies.
+func templateValue(in *policy.Input, pod snapshot.CustomPod) ref.Val {
+	type converted map[any]ref.Val
+	if pod.Err != nil {
+		return types.WrapErr(pod.Err)
 	}
-	return calls, nil
-}
-
-// lookup answers one call, for a resource in a namespace.
-type lookup struct {
-	*policy.Input
-	question policy.Question
-}
-
-func (l lookup) list([]ref.Val) ([]*snapshot.Object, error) { return l.Ask(l.question) }
-
-func (l lookup) get(args []ref.Val) ([]*snapshot.Object, error) {
-	l.question.Name = args[0].Value().(string)
-	if l.question.Name == "" {
-		return nil, nil
+	if pod.Template == nil {
+		return types.NullValue
 	}
-	return l.Ask(l.question)
-}
-
-func (l lookup) filed(index snapshot.Index, key string) ([]*snapshot.Object, error) {
-	l.question.Index = index
-	l.question.Key = key
-	return l.Ask(l.question)
-}
-
-func (l lookup) where(args []ref.Val) ([]*snapshot.Object, error) {
-	return l.filed(fieldIndex(args[0].Value().(string)), args[1].Value().(string))
-}
-
-// labelled finds the objects that a selector selects, among those that have its rarest label.
-func (l lookup) labelled(args []ref.Val) ([]*snapshot.Object, error) {
-	decoded, err := celeval.Decoded(args[0])
-	if err != nil {
-		return nil, err
-	}
-	selector, exact, err := parseSelector(decoded)
-	if err != nil {
-		return nil, err
-	}
-	var candidates []*snapshot.Object
-	if len(exact) == 0 {
-		candidates, err = l.list(nil)
-	}
-	for i, key := range slices.Sorted(maps.Keys(exact)) {
-		having, err := l.filed(labelIndex{}, key+"="+exact[key])
+	values := policy.Form(in, func(*policy.Input) converted { return converted{} })
+	if values[pod.Template] == nil {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod.Template)
 		if err != nil {
-			return nil, err
+			return types.WrapErr(err)
 		}
-		if i == 0 || len(having) < len(candidates) {
-			candidates = having
-		}
+		values[pod.Template] = celeval.Value(content)
 	}
-	return slices.DeleteFunc(slices.Clone(candidates), func(o *snapshot.Object) bool { return !selector.Matches(labels.Set(o.Labels)) }), err
-}
-
-// selecting finds the objects whose selector, at a path, selects the given labels.
-func (l lookup) selecting(args []ref.Val) ([]*snapshot.Object, error) {
-	decoded, err := celeval.Decoded(args[1])
-	if err != nil {
-		return nil, err
-	}
-	index := selectorIndex(args[0].Value().(string))
-	set := fields.Texts(decoded)
-	keys := []string{""}
-	for key, value := range set {
-		keys = append(keys, key+"="+value)
-	}
-	var found []*snapshot.Object
-	for _, key := range keys {
-		candidates, err := l.filed(index, key)
-		if err != nil {
-			return nil, err
-		}
-		for _, candidate := range candidates {
-			if index.selectorOf(l.World, candidate).Matches(labels.Set(set)) {
-				found = append(found, candidate)
-			}
-		}
-	}
-	slices.SortFunc(found, snapshot.Compare)
-	return found, nil
+	return values[pod.Template]
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
@@ -88,38 +89,60 @@ func (labelIndex) Build(objects []*snapshot.Object) (map[string][]*snapshot.Obje
 type selectorIndex string
 
 func (path selectorIndex) Build(objects []*snapshot.Object) (map[string][]*snapshot.Object, error) {
-	required, uses := make([][]string, len(objects)), map[string]int{}
+	required := make([][][]string, len(objects))
+	uses := map[string]int{}
 	for i, object := range objects {
 		if object.Withheld != nil {
 			if _, err := valuesAt(object, string(path)); err != nil {
 				return nil, err
 			}
 		}
-		_, exact := path.parse(object)
-		for _, key := range slices.Sorted(maps.Keys(exact)) {
-			required[i] = append(required[i], key+"="+exact[key])
-			uses[key+"="+exact[key]]++
+		required[i] = requiredLabels(path.parse(object))
+		for _, choice := range required[i] {
+			uses[choice[0]]++
 		}
 	}
 	filed := map[string][]*snapshot.Object{}
 	for i, object := range objects {
-		key := ""
+		keys := []string{""}
 		if len(required[i]) > 0 {
-			key = slices.MinFunc(required[i], func(a, b string) int { return uses[a] - uses[b] })
+			keys = slices.MinFunc(required[i], func(a, b []string) int { return uses[a[0]] - uses[b[0]] })
 		}
-		filed[key] = append(filed[key], object)
+		for _, key := range keys {
+			filed[key] = append(filed[key], object)
+		}
 	}
 	return filed, nil
 }
 
+// requiredLabels has a list of labels, as "key=value", for each term that needs one of them. For a
+// selector that selects nothing it has a label that nothing has.
+func requiredLabels(selector labels.Selector) (choices [][]string) {
+	terms, selects := selector.Requirements()
+	if !selects {
+		return [][]string{{"="}}
+	}
+	for _, term := range terms {
+		if term.Operator() != selection.Equals && term.Operator() != selection.In {
+			continue
+		}
+		var choice []string
+		for _, value := range term.Values().List() {
+			choice = append(choice, term.Key()+"="+value)
+		}
+		choices = append(choices, choice)
+	}
+	return choices
+}
+
 // parse gives a selector that selects nothing where the object has none, or a malformed one.
-func (path selectorIndex) parse(object *snapshot.Object) (labels.Selector, map[string]string) {
+func (path selectorIndex) parse(object *snapshot.Object) labels.Selector {
 	if values, err := valuesAt(object, string(path)); err == nil && len(values) == 1 {
-		if selector, exact, err := parseSelector(values[0]); err == nil {
-			return selector, exact
+		if selector, _, err := parseSelector(values[0]); err == nil {
+			return selector
 		}
 	}
-	return labels.Nothing(), map[string]string{"": ""}
+	return labels.Nothing()
 }
 
 func (path selectorIndex) selectorOf(world *policy.World, object *snapshot.Object) labels.Selector {
@@ -127,10 +150,7 @@ func (path selectorIndex) selectorOf(world *policy.World, object *snapshot.Objec
 		selectorIndex
 		*snapshot.Object
 	}
-	return policy.Shared(world, key{path, object}, func() labels.Selector {
-		selector, _ := path.parse(object)
-		return selector
-	})
+	return policy.Shared(world, key{path, object}, func() labels.Selector { return path.parse(object) })
 }
 
 // parseSelector reads a LabelSelector or a plain map of labels, and returns the labels that it
@@ -152,5 +172,12 @@ func parseSelector(value any) (labels.Selector, map[string]string, error) {
 		return nil, nil, err
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&given)
-	return selector, given.MatchLabels, err
+	exact := map[string]string{}
+	maps.Copy(exact, given.MatchLabels)
+	for _, term := range given.MatchExpressions {
+		if term.Operator == metav1.LabelSelectorOpIn && len(term.Values) == 1 {
+			exact[term.Key] = term.Values[0]
+		}
+	}
+	return selector, exact, err
 }

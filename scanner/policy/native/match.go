@@ -26,7 +26,9 @@ type Match struct {
 		Username      string `json:"username"`
 		UsernameRegex string `json:"usernameRegex"`
 	} `json:"userInfo"`
-	Kinds []struct {
+	// Category is workloads or networkPolicies.
+	Category string `json:"category"`
+	Kinds    []struct {
 		APIGroups []string `json:"apiGroups"`
 		Kinds     []string `json:"kinds"`
 	} `json:"kinds"`
@@ -43,6 +45,8 @@ type Match struct {
 		Object    []Condition `json:"object"`
 		OldObject []Condition `json:"oldObject"`
 	} `json:"matchConditions"`
+	// Expression is CEL, which the policy compiles beside its rules.
+	Expression string `json:"expression"`
 }
 
 // Names is a set of names, by value, by regular expression or both.
@@ -56,7 +60,8 @@ func (n *Names) empty() bool { return len(n.Values)+len(n.Regex) == 0 }
 // matcher is a compiled match block.
 type matcher struct {
 	match.All
-	types match.Types
+	types    match.Types
+	category category
 	// unauditable says why the block can match no stored object, if so.
 	unauditable string
 }
@@ -65,7 +70,7 @@ const matchPath = "spec.match"
 
 func compileMatch(spec Match) (*matcher, error) {
 	m := &matcher{types: match.Types{Scope: spec.Scope}}
-	for _, add := range []func(Match) error{m.addOperations, m.addScope, m.addUser, m.addKinds, m.addName, m.addNamespaces, m.addSelectors, m.addConditions} {
+	for _, add := range []func(Match) error{m.addOperations, m.addScope, m.addUser, m.addKinds, m.addCategory, m.addName, m.addNamespaces, m.addSelectors, m.addConditions} {
 		if err := add(spec); err != nil {
 			return nil, err
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/cel-go/cel"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -21,10 +20,12 @@ import (
 type PolicySpec struct {
 	Advice `json:",inline"`
 	// RequiresCluster is set for a policy that checks for something missing, which files cannot show.
-	RequiresCluster bool                   `json:"requiresCluster"`
-	Match           Match                  `json:"match"`
-	Variables       []admissionv1.Variable `json:"variables"`
-	Rules           []RuleSpec             `json:"rules"`
+	RequiresCluster bool `json:"requiresCluster"`
+	// Revision is raised with a change that lets more objects pass.
+	Revision  int                    `json:"revision"`
+	Match     Match                  `json:"match"`
+	Variables []admissionv1.Variable `json:"variables"`
+	Rules     []RuleSpec             `json:"rules"`
 }
 
 // Advice is what a policy says of its findings. A rule's own overrides the policy's.
@@ -53,10 +54,12 @@ type RuleSpec struct {
 type auditPolicy struct {
 	name            string
 	requiresCluster bool
+	revision        int
 	matcher         *matcher
 	checks          *celeval.Checks
 	rules           []rule
 	lookups         []lookupCall
+	helpers         []helper
 	// literals are what the policy spells out, and the paths that it can get from podSpecPath.
 	literals *policy.Texts
 }
@@ -77,7 +80,7 @@ func (l *Language) compile(d *document.Document) (policy.Policy, error) {
 	if len(spec.Rules) == 0 {
 		return nil, document.Fieldf("spec", "it needs at least one of rules")
 	}
-	p := &auditPolicy{name: d.Name, requiresCluster: spec.RequiresCluster}
+	p := &auditPolicy{name: d.Name, requiresCluster: spec.RequiresCluster, revision: spec.Revision}
 	p.matcher, err = compileMatch(spec.Match)
 	if err != nil {
 		return nil, err
@@ -90,6 +93,9 @@ func (l *Language) compile(d *document.Document) (policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.addMatchExpression(spec.Match.Expression); err != nil {
+		return nil, &document.FieldError{Path: matchPath + ".expression", Err: err}
+	}
 	shared, err := spec.over("spec", finding.Rule{Severity: finding.Medium, Reason: p.matcher.unauditable})
 	if err != nil {
 		return nil, err
@@ -101,6 +107,28 @@ func (l *Language) compile(d *document.Document) (policy.Policy, error) {
 	}
 	p.literals = policy.NewTexts(p.checks.Literals(), "/spec/jobTemplate/template")
 	return policy.Bounded(p), nil
+}
+
+func (p *auditPolicy) addMatchExpression(source string) error {
+	if source == "" {
+		return nil
+	}
+	condition, err := p.checks.Compile(source, cel.BoolType)
+	if err != nil {
+		return err
+	}
+	p.checks.Conditions = append(p.checks.Conditions, condition)
+	p.checks.Unmatchable = p.checks.NotAuditable("CREATE", condition, false)
+	return p.noteCalls(condition)
+}
+
+// noteCalls records what some expressions look up, so that the scan reads it.
+func (p *auditPolicy) noteCalls(expressions ...*celeval.Expression) error {
+	usage := p.checks.Uses(celeval.AtRest{Unknown: true}, expressions...)
+	calls, err := lookupCalls(usage)
+	p.lookups = append(p.lookups, calls...)
+	p.helpers = append(p.helpers, helpersCalled(usage)...)
+	return err
 }
 
 // over lays the advice over what a rule has so far.
@@ -167,8 +195,7 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 			return &document.FieldError{Path: path + ".patchExpression", Err: err}
 		}
 	}
-	calls, err := lookupCalls(p.checks.Uses(celeval.AtRest{Unknown: true}, r.Expression, r.MessageExpression, r.items, r.patch))
-	if err != nil {
+	if err := p.noteCalls(r.Expression, r.MessageExpression, r.items, r.patch); err != nil {
 		return &document.FieldError{Path: path + ".expression", Err: err}
 	}
 	r.Validation.Name = given.Name
@@ -176,79 +203,30 @@ func (p *auditPolicy) addRule(path string, given RuleSpec, shared finding.Rule) 
 	r.Rule = r.Describe(r.Rule)
 	r.Description = cmp.Or(description, r.Description)
 	p.rules = append(p.rules, r)
-	p.lookups = append(p.lookups, calls...)
 	p.checks.Validations = append(p.checks.Validations, r.Validation)
 	return nil
-}
-
-func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
-	plan := policy.Plan{Policy: finding.Policy{Name: p.name, Kind: PolicyKind}, Concerns: p.matcher.types.Concerns, Lookups: p.matcher.Lookups(catalog)}
-	reads := p.matcher.Reads()
-	var items, patches []*celeval.Expression
-	for _, r := range p.rules {
-		if p.requiresCluster && !catalog.HoldsAll {
-			r.State = finding.NotAuditable
-			r.Reason = "it checks for something missing, which needs a live cluster"
-		}
-		if r.condition != nil {
-			reads.Add(r.condition.reads)
-		}
-		plan.Rules = append(plan.Rules, r.Rule)
-		items = append(items, r.items)
-		patches = append(patches, r.patch)
-	}
-	plan.Targets = policy.Targets(catalog, p.matcher.types.ReadVersion, func(t *snapshot.Type, version string) policy.Target {
-		target := p.checks.Target(t, version, reads)
-		at := celeval.AtRest{Kind: t.Kind, Operation: "CREATE"}
-		// A replica may borrow another's message. Its items must be its own, as a finding has those of all.
-		ofItems := p.checks.Uses(at, items...)
-		target.VerdictFields.Add(ofItems.ObjectReads())
-		target.LookupFields.Add(ofItems.LookupReads())
-		target.MessageFields.Add(p.checks.Uses(at, patches...).ObjectReads())
-		return target
-	})
-	if p.checks.ReadsNamespace() || p.checks.Uses(celeval.AtRest{Unknown: true}, slices.Concat(items, patches)...).Roots["namespaceObject"] != nil {
-		plan.Lookups = append(plan.Lookups, policy.NamespaceLookup(catalog)...)
-	}
-	plan.Warnings = p.unknownKinds(catalog)
-	for _, call := range p.lookups {
-		if t := catalog.Resource(call.resource); t != nil {
-			if call.namespace.OwnName && !slices.ContainsFunc(plan.Targets, func(t policy.Target) bool { return !t.Type.IsNamespace() }) {
-				call.namespace.OwnNamespace = true
-			}
-			plan.Lookups = append(plan.Lookups, call.namespace.Lookup(t, t.Versions[0]))
-		} else if scheme.Scheme.IsGroupRegistered(call.resource.Group) {
-			plan.Warnings = append(plan.Warnings, fmt.Sprintf("it looks up %q, which is no resource here; write the plural and its group, as in deployments.apps", call.resource))
-		}
-	}
-	plan.Settle(catalog.HasRequests)
-	return plan
-}
-
-// unknownKinds warns of a kind that only a built-in group could have, and does not, or that is
-// another's plural or short name.
-func (p *auditPolicy) unknownKinds(catalog *snapshot.Catalog) []string {
-	var warnings []string
-	for _, entry := range p.matcher.types.Entries {
-		isBuiltin := !entry.HasGroup("example.com") && slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool {
-			return entry.HasGroup(t.Group) && scheme.Scheme.IsGroupRegistered(t.Group)
-		})
-		for _, kind := range entry.Kinds {
-			mistaken := isBuiltin || slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return entry.HasGroup(t.Group) && t.AnswersTo(kind) })
-			if mistaken && kind != "*" && !slices.ContainsFunc(catalog.Types, func(t *snapshot.Type) bool { return t.Kind == kind && entry.HasGroup(t.Group) }) {
-				warnings = append(warnings, fmt.Sprintf("it matches the kind %q, which its apiGroups do not have", kind))
-			}
-		}
-	}
-	return warnings
 }
 
 func (p *auditPolicy) Judge(in *policy.Input) policy.Verdict {
 	if verdict, matched := p.matcher.Check(in); !matched {
 		return verdict
 	}
-	bindings := celeval.Bindings{Input: in, Object: in.Content(), AuditOperation: "CREATE", Extra: extras(in)}
+	if pods := in.CustomPods(); len(pods) > 0 {
+		return policy.JudgeEach(pods, func(pod snapshot.CustomPod) policy.Verdict { return p.evaluate(in, pod) })
+	}
+	return p.evaluate(in, snapshot.CustomPod{})
+}
+
+func (p *auditPolicy) evaluate(in *policy.Input, pod snapshot.CustomPod) policy.Verdict {
+	bindings := celeval.Bindings{Input: in, Object: in.Content(), AuditOperation: "CREATE", Extra: p.extras(in, pod)}
 	return p.checks.Evaluate(bindings, func(run *celeval.Run) policy.Verdict {
+		miss, err := run.Matches(p.checks.Conditions)
+		if err != nil {
+			return policy.Failed(err)
+		}
+		if miss != "" {
+			return policy.Miss(miss)
+		}
 		return p.checks.Validate(in, celeval.All, func(i int) *policy.Violation { return p.rules[i].check(run, p.literals) })
 	})
 }

@@ -50,6 +50,7 @@ func rbacFunctions() []cel.EnvOption {
 		cel.Function("holders", overload("holders", rbacCall.holders, texts, object)),
 		cel.Function("explain", overload("explain", rbacCall.explain, text, object, texts)),
 		cel.Function("clusterBindings", overload("clusterBindings", rbacCall.clusterBindings, cel.ListType(object), text, text)),
+		cel.Function("isBound", overload("isBound", rbacCall.isBound, cel.BoolType, text, text)),
 		cel.Function("whoCan", overload("whoCan", rbacCall.whoCan, texts, text, text, text, text)),
 	}
 }
@@ -57,7 +58,7 @@ func rbacFunctions() []cel.EnvOption {
 // rbacLookups lists what a call on rbac may read.
 func rbacLookups(call celeval.Call) []lookupCall {
 	of := func(resource string, namespace celeval.Arg) lookupCall {
-		return lookupCall{schema.GroupResource{Group: rbacv1.GroupName, Resource: resource}, namespace}
+		return lookupCall{schema.GroupResource{Group: rbacv1.GroupName, Resource: resource}, namespace, ""}
 	}
 	own := celeval.Arg{OwnNamespace: true}
 	roles := of("clusterroles", celeval.Arg{})
@@ -69,6 +70,8 @@ func rbacLookups(call celeval.Call) []lookupCall {
 		return []lookupCall{roles, bindings, of("rolebindings", own)}
 	case "clusterBindings":
 		return []lookupCall{bindings}
+	case "isBound":
+		return []lookupCall{bindings, of("rolebindings", call.Args[0]), of("rolebindings", celeval.Arg{})}
 	case "whoCan":
 		if namespace := call.Args[2]; !namespace.Constant || namespace.Text != "" {
 			return []lookupCall{roles, bindings, of("roles", namespace), of("rolebindings", namespace)}
@@ -273,6 +276,11 @@ func firstFew(texts []string) string {
 func (c rbacCall) clusterBindings(args []ref.Val) (ref.Val, error) {
 	bindings, err := c.ClusterBindingsOf(rbac.Account(args[0].Value().(string), args[1].Value().(string)))
 	return celeval.Objects(c.World, bindings), err
+}
+
+func (c rbacCall) isBound(args []ref.Val) (ref.Val, error) {
+	isBound, err := c.IsBound(rbac.Account(args[0].Value().(string), args[1].Value().(string)))
+	return types.Bool(isBound), err
 }
 
 func (c rbacCall) whoCan(args []ref.Val) (ref.Val, error) {

@@ -87,7 +87,7 @@ func (p *Policy) rule(name string) *rule {
 func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	plan := policy.Plan{
 		Policy:   finding.Policy{Name: Name, Kind: Kind, State: finding.Evaluated},
-		Concerns: func(group string) bool { return group == "" || group == "apps" || group == "batch" },
+		Concerns: snapshot.IsWorkloadGroup,
 	}
 	if p.level == "" {
 		plan.Lookups = policy.NamespaceLookup(catalog)
@@ -104,7 +104,7 @@ func (p *Policy) Plan(catalog *snapshot.Catalog) policy.Plan {
 }
 
 func workloadVersion(t *snapshot.Type) string {
-	if t.IsWorkload() {
+	if t.IsWorkload() || t.IsCustomWorkload() {
 		return t.Versions[0]
 	}
 	return ""
@@ -112,6 +112,14 @@ func workloadVersion(t *snapshot.Type) string {
 
 // Judge gives a violation for each check that the pod or template fails.
 func (p *Policy) Judge(in *policy.Input) policy.Verdict {
+	if in.Object.Type.IsCustomWorkload() {
+		return policy.JudgeEach(in.CustomPods(), func(custom snapshot.CustomPod) policy.Verdict {
+			if custom.Err != nil {
+				return policy.Failed(custom.Err)
+			}
+			return p.judgePod(in, custom.SpecPath, &custom.Template.ObjectMeta, &custom.Template.Spec)
+		})
+	}
 	path, isWorkload := in.Object.Type.PodPath()
 	if !isWorkload {
 		return policy.Miss("kind: it describes no pods")
@@ -121,8 +129,12 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 		return policy.Failed(err)
 	}
 	if spec == nil {
-		return policy.Miss("it has no pod template")
+		return policy.Miss(policy.NoPodTemplate)
 	}
+	return p.judgePod(in, slices.Concat(path, []string{"spec"}), metadata, spec)
+}
+
+func (p *Policy) judgePod(in *policy.Input, specPath []string, metadata *metav1.ObjectMeta, spec *corev1.PodSpec) policy.Verdict {
 	asked, err := p.levelsFor(in)
 	if err != nil {
 		return policy.Failed(err)
@@ -150,7 +162,8 @@ func (p *Policy) Judge(in *policy.Input) policy.Verdict {
 				violation.Controls = append(slices.Clip(r.Controls), laxer.ownControl())
 			}
 		}
-		if r.fix != nil {
+		// A fix is for a pod, whose spec has that name.
+		if path, last := specPath[:len(specPath)-1], specPath[len(specPath)-1]; r.fix != nil && last == "spec" {
 			violation.Patch = patch.Under(patch.Pointer(path...), r.fix(pod{metadata, spec}))
 		}
 		verdict.Violations = append(verdict.Violations, violation)

@@ -54,6 +54,7 @@ func New(batch document.Batch, options Options) *Source {
 	}
 	entries := s.entries(batch.Documents)
 	s.learnTypes(entries)
+	s.notePods(entries)
 	guarantees := snapshot.Guarantees{HoldsAll: options.Whole, AppliesDefaults: !options.AsWritten}
 	catalog := snapshot.NewCatalog(slices.Collect(maps.Values(s.types)), guarantees)
 	s.prototype.Catalog = catalog

@@ -40,6 +40,9 @@ spec:
                 requiresCluster:
                   type: boolean
                   description: "Set for a policy that checks for something missing, which files cannot show."
+                revision:
+                  type: integer
+                  description: Raise it with a change that lets more objects pass. Findings that it ends are then not counted as fixed.
                 match:
                   type: object
                   description: Which objects are judged. All criteria that are given must hold. Regular expressions match the whole string.
@@ -53,6 +56,11 @@ spec:
                       type: object
                       description: Only an AdmissionReview file has a user.
                       properties: {username: {type: string}, usernameRegex: {type: string}}
+                    category:
+                      type: string
+                      description: Kinds of any project that run pods, or that are network policies.
+                      enum: [workloads, networkPolicies]
+                    expression: {type: string, description: CEL that is true for the objects to judge.}
                     kinds:
                       type: array
                       description: The group and the kind must match in one entry.

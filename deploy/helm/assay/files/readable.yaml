@@ -1,5 +1,5 @@
 # What the scanner may get, list and watch: the built-in kinds except Secrets, Events and Leases,
-# then what exposes workloads, ClusterClass and the policy kinds.
+# then custom workloads, what exposes and isolates workloads, ClusterClass and the policy kinds.
 - apiGroups: [""]
   resources: [configmaps, endpoints, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates,
     replicationcontrollers, resourcequotas, serviceaccounts, services]
@@ -24,7 +24,16 @@
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments, volumeattributesclasses]
 - {apiGroups: [storagemigration.k8s.io], resources: [storageversionmigrations]}
 
-- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, grpcroutes, httproutes, referencegrants, tcproutes, tlsroutes, udproutes]}
+- {apiGroups: [argoproj.io], resources: [rollouts]}
+- {apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
+- {apiGroups: [serving.knative.dev], resources: [services]}
+- {apiGroups: [keda.sh], resources: [scaledjobs]}
+- {apiGroups: [apps.kruise.io], resources: [broadcastjobs, clonesets, daemonsets, statefulsets]}
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
+- {apiGroups: [elbv2.k8s.aws, eks.amazonaws.com], resources: [ingressclassparams]}
+- {apiGroups: [cilium.io], resources: [ciliumclusterwidenetworkpolicies, ciliumnetworkpolicies]}
+- {apiGroups: [crd.projectcalico.org, projectcalico.org], resources: [globalnetworkpolicies, networkpolicies]}
 - {apiGroups: [route.openshift.io], resources: [routes]}
 - {apiGroups: [cluster.x-k8s.io], resources: [clusterclasses]}
 - {apiGroups: [kubeassay.io], resources: [auditexceptions, auditpolicies]}

@@ -6,20 +6,15 @@ spec:
   description: >-
     A rule that allows every destination lets an intruder reach other services and the cloud's metadata, and send data
     out.
-  remediation: Name the peers in to, or at least the ports.
+  remediation: Name the destinations, or at least the ports.
   controls: ["nsa:default-deny", "nsa:cloud-metadata"]
   match:
-    kinds:
-      - {apiGroups: [networking.k8s.io], kinds: [NetworkPolicy]}
+    category: networkPolicies
   variables:
     - name: peers
-      expression: |
-        object.spec.?egress.orValue([]).filter(r, !has(r.ports)).map(r, !has(r.to) ? ['any destination']
-          : r.to.filter(peer, has(peer.ipBlock) && peer.ipBlock.cidr.endsWith('/0') && !has(peer.ipBlock.except))
-            .map(peer, string(peer.ipBlock.cidr))).flatten()
+      expression: openPeers(object, 'Egress')
   rules:
     - name: rules
-      expression: |
-        !('Egress' in object.spec.?policyTypes.orValue(['Egress'])) || size(variables.peers) == 0
+      expression: size(variables.peers) == 0
       message: a rule allows every destination on every port
       itemsExpression: variables.peers

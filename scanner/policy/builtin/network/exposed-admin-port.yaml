@@ -2,6 +2,7 @@ apiVersion: kubeassay.io/v1alpha1
 kind: AuditPolicy
 metadata: {name: exposed-admin-port}
 spec:
+  revision: 1
   severity: high
   description: A database or a remote shell behind an open load balancer is found and attacked within hours.
   remediation: Set loadBalancerSourceRanges, make the load balancer internal, or use a ClusterIP Service.

@@ -2,6 +2,7 @@ apiVersion: kubeassay.io/v1alpha1
 kind: AuditPolicy
 metadata: {name: service-selects-nothing}
 spec:
+  revision: 1
   severity: low
   description: >-
     A Service that selects nothing is broken or forgotten, and any pod with the right labels can take its traffic.
@@ -15,13 +16,9 @@ spec:
     - name: selector
       expression: object.spec.?selector.orValue({})
   rules:
-    # A workload that is scaled to zero still counts. The likely Deployments come first, from an index.
+    # A workload that has no pod right now still counts.
     - name: selector
       expression: |
         size(variables.selector) == 0 || object.spec.?type.orValue('') == 'ExternalName'
-        || size(lookup.labelled('pods', request.namespace, variables.selector)) > 0
-        || (lookup.selecting('deployments.apps', request.namespace, 'spec.selector', variables.selector)
-          + lookup.list('statefulsets.apps', request.namespace) + lookup.list('daemonsets.apps', request.namespace)
-          + lookup.list('deployments.apps', request.namespace))
-          .exists(w, variables.selector.all(key, value, w.spec.template.metadata.?labels[?key] == optional.of(value)))
+        || workloads.anySelected(variables.selector)
       message: its selector matches no pod and no workload

@@ -7,10 +7,7 @@ spec:
   remediation: Narrow the account's roles to the namespaces that it manages, or accept the risk with an exception.
   controls: ["cis:5.1.1", "cis:5.1.2", "nsa:rbac-least-privilege"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
     - name: account
       expression: |

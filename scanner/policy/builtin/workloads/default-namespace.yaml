@@ -9,10 +9,7 @@ spec:
   controls: ["cis:5.6.4", "nsa:namespaces"]
   requiresCluster: true
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   rules:
     # A manifest that names no namespace gets one when it is applied, so only a cluster can tell.
     - name: namespace

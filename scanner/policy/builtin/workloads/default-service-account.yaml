@@ -8,10 +8,7 @@ spec:
   caution: A program that calls the Kubernetes API will lose its access.
   controls: ["cis:5.1.5", "cis:5.1.6", "nsa:service-account-tokens"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
     # The pod's setting wins over the account's.
     - name: mounted

@@ -8,10 +8,7 @@ spec:
   caution: Nodes must be able to reach registry.k8s.io.
   controls: ["nsa:trusted-images"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
     - name: frozen
       expression: |

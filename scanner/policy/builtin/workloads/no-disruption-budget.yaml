@@ -8,8 +8,12 @@ spec:
     Add a PodDisruptionBudget with maxUnavailable: 1.
   requiresCluster: true
   match:
+    category: workloads
     kinds:
       - {apiGroups: [apps], kinds: [Deployment, StatefulSet]}
+      - {apiGroups: [apps.kruise.io], kinds: [CloneSet, StatefulSet]}
+      - {apiGroups: [argoproj.io], kinds: [Rollout]}
+      - {apiGroups: [apps.openshift.io], kinds: [DeploymentConfig]}
   rules:
     - name: replicas
       expression: |

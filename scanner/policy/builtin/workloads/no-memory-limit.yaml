@@ -2,24 +2,22 @@ apiVersion: kubeassay.io/v1alpha1
 kind: AuditPolicy
 metadata: {name: no-memory-limit}
 spec:
+  revision: 1
   severity: low
   description: A container with no memory limit can exhaust its node and take its neighbours down.
-  remediation: Set resources.limits.memory.
+  remediation: Set resources.limits.memory, or a default in a LimitRange.
   controls: ["nsa:resource-policies"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
-    # Of the init containers, only sidecars keep running.
+    # A limit of zero is none. A LimitRange fills in only what a container leaves out.
     - name: lacking
       expression: |
-        (podSpec.?initContainers.orValue([]).filter(c, has(c.restartPolicy)) + podSpec.containers)
-          .filter(c, !c.?resources.?limits.?memory.hasValue()).map(c, c.name)
+        runningContainers.filter(c, c.?resources.?limits.?memory.hasValue() ? string(c.resources.limits.memory) == '0'
+          : !('limits.memory' in workloads.defaultResources())).map(c, c.name)
   rules:
     - name: containers
-      expression: podSpec.?resources.?limits.?memory.hasValue() || size(variables.lacking) == 0
+      expression: string(podSpec.?resources.?limits.?memory.orValue('0')) != '0' || size(variables.lacking) == 0
       messageExpression: |
         'no memory limit in container ' + variables.lacking.join(', ')
       itemsExpression: variables.lacking

@@ -2,24 +2,23 @@ apiVersion: kubeassay.io/v1alpha1
 kind: AuditPolicy
 metadata: {name: no-resource-requests}
 spec:
+  revision: 1
   severity: low
   description: Without requests the scheduler overfills nodes, and the pod is the first to be starved or evicted.
-  remediation: Set resources.requests.cpu and resources.requests.memory.
+  remediation: Set resources.requests.cpu and resources.requests.memory, or defaults in a LimitRange.
   controls: ["nsa:resource-policies"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
-    # A limit stands in for a missing request, and the pod's resources for a container's. Of the init containers, only
-    # sidecars keep running.
+    # A request of zero is none. For one that is left out stands the limit, and failing that a LimitRange's default.
+    # The pod's own resources cover all its containers.
     - name: lacking
       expression: |
-        (podSpec.?initContainers.orValue([]).filter(c, has(c.restartPolicy)) + podSpec.containers).filter(c,
-          !([c, podSpec].exists(x, x.?resources.?requests.?cpu.hasValue() || x.?resources.?limits.?cpu.hasValue())
-            && [c, podSpec].exists(x, x.?resources.?requests.?memory.hasValue() || x.?resources.?limits.?memory.hasValue()))
-        ).map(c, c.name)
+        runningContainers.filter(c, ['cpu', 'memory'].exists(name,
+          string(c.?resources.?requests[?name].or(c.?resources.?limits[?name])
+            .orValue('requests.' + name in workloads.defaultResources() ? 'default' : '0')) == '0'
+          && string(podSpec.?resources.?requests[?name].or(podSpec.?resources.?limits[?name]).orValue('0')) == '0'
+        )).map(c, c.name)
   rules:
     - name: containers
       expression: size(variables.lacking) == 0

@@ -15,10 +15,7 @@ spec:
       expression: object.spec.?hostPath.?path.orValue(object.spec.?local.?path.orValue(''))
   rules:
     - name: path
-      expression: |
-        variables.path == ''
-          || !('/' + variables.path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
-          '^/(|home|var|var/lib|var/lib/kubelet|(etc|proc|sys|root|boot|run|var/run|var/lib/(etcd|docker|containerd|kubelet/(pods|pki)))(/.*)?)$')
+      expression: variables.path == '' || !isSensitivePath(variables.path)
       messageExpression: |
         'the volume is the ' + (has(object.spec.hostPath) ? 'hostPath ' : 'local path ') + variables.path
       itemsExpression: |

@@ -7,24 +7,20 @@ spec:
   remediation: Remove the volume. Build images without a daemon, and read container details from the Kubernetes API.
   controls: ["cis:5.2.11", "nsa:host-paths"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
     - name: mayBeRoot
       expression: |
         containers.exists(c,
           c.?securityContext.?runAsUser.orValue(podSpec.?securityContext.?runAsUser.orValue(0)) == 0
           && !c.?securityContext.?runAsNonRoot.orValue(podSpec.?securityContext.?runAsNonRoot.orValue(false)))
-    # A socket, or a folder that holds one. Node agents often mount / for other reasons, so it counts only where root
-    # could open the socket, and not in kube-system, where managed clusters run theirs.
+    # A socket, or a folder that holds one. Node agents often mount / or /var for other reasons, so those count only
+    # where root could open the socket, and not in kube-system, where managed clusters run theirs.
     - name: paths
       expression: |
         podSpec.?volumes.orValue([]).filter(v, has(v.hostPath)).map(v, v.hostPath.path).filter(path,
-          ('/' + path.split('/').filter(part, !(part in ['', '.'])).join('/')).matches(
-            r'/(docker|dockershim|cri-dockerd|containerd|crio|podman)\.sock$|^(/var)?/run(/(containerd|crio|podman|k3s|k3s/containerd))?$')
-          || path.split('/').all(part, part in ['', '.']) && variables.mayBeRoot && request.namespace != 'kube-system')
+          holdsRuntimeSocket(path)
+          && (!path.matches(r'^[/.]*(var[/.]*)?$') || variables.mayBeRoot && request.namespace != 'kube-system'))
   rules:
     - name: volumes
       expression: size(variables.paths) == 0

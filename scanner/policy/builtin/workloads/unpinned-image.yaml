@@ -7,10 +7,7 @@ spec:
   remediation: Name a version, or better a digest.
   controls: ["nsa:trusted-images"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
     # A colon before the last slash belongs to a registry's port.
     - name: unpinned

@@ -8,10 +8,7 @@ spec:
   caution: A program that writes outside its volumes, as to /tmp, will fail.
   controls: ["cis:5.6.3", "nsa:immutable-filesystems"]
   match:
-    kinds:
-      - {apiGroups: [""], kinds: [Pod, ReplicationController]}
-      - {apiGroups: [apps], kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
-      - {apiGroups: [batch], kinds: [CronJob, Job]}
+    category: workloads
   variables:
     - name: writable
       expression: |

@@ -36,3 +36,13 @@ spec:
   template:
     metadata: {labels: {app: unbudgeted}}
     spec: {containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: rollout, labels: {expect: fail}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: rollout}}
+  template:
+    metadata: {labels: {app: rollout}}
+    spec: {containers: [{name: app, image: "app:1"}]}

@@ -21,3 +21,13 @@ spec:
   template:
     metadata: {labels: {app: unprobed}}
     spec: {containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: probed-sidecar, labels: {expect: pass}}
+spec: {initContainers: [{name: proxy, image: "proxy:1", restartPolicy: Always, livenessProbe: {tcpSocket: {port: 80}}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledJob
+metadata: {name: queue, labels: {expect: pass}}
+spec: {jobTargetRef: {template: {spec: {containers: [{name: app, image: "app:1"}]}}}}

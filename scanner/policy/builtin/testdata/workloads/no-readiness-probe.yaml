@@ -31,3 +31,18 @@ spec:
   template:
     metadata: {labels: {app: unprobed}}
     spec: {containers: [{name: app, image: "app:1", ports: [{containerPort: 80}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: serving-sidecar, labels: {expect: fail}, annotations: {items: "proxy"}}
+spec: {initContainers: [{name: proxy, image: "proxy:1", restartPolicy: Always, ports: [{containerPort: 80}]}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: probed-sidecar, labels: {expect: pass}}
+spec: {initContainers: [{name: proxy, image: "proxy:1", restartPolicy: Always, readinessProbe: {tcpSocket: {port: 80}}}], containers: [{name: app, image: "app:1", ports: [{containerPort: 80}]}]}
+---
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata: {name: knative, labels: {expect: pass}}
+spec: {template: {spec: {containers: [{image: "app:1", ports: [{containerPort: 80}]}]}}}

@@ -50,3 +50,23 @@ spec:
   accessModes: [ReadWriteOnce]
   local: {path: /}
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: disk, operator: Exists}]}]}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: microk8s, labels: {expect: fail}, annotations: {items: "/var/snap/microk8s/common/run"}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/snap/microk8s/common/run}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: microk8s-storage, labels: {expect: pass}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/snap/microk8s/common/default-storage/db}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: k3s, labels: {expect: fail}, annotations: {items: "/var/lib/rancher"}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/rancher}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: pages, labels: {expect: pass}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /usr/share/nginx/html}}

@@ -91,3 +91,18 @@ apiVersion: v1
 kind: Pod
 metadata: {name: value-that-reads-like-a-flag, labels: {expect: pass}}
 spec: {containers: [{name: app, image: "app:1", args: [-phunter2password, shop]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: connection-string, labels: {expect: fail}, annotations: {items: "app: DB"}}
+spec: {containers: [{name: app, image: "app:1", env: [{name: DB, value: "Server=db;Password=hunter2;"}]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: shell, labels: {expect: fail}, annotations: {items: "app: an argument"}}
+spec: {containers: [{name: app, image: "app:1", command: [sh, -c, "mysql -uroot -phunter2 shop"]}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: shell-with-variable, labels: {expect: pass}}
+spec: {containers: [{name: app, image: "app:1", command: [sh, -c, "migrate --password=$password"]}]}

@@ -61,3 +61,28 @@ apiVersion: v1
 kind: Pod
 metadata: {name: provider-agent, namespace: kube-system, labels: {expect: pass}}
 spec: {volumes: [{name: host, hostPath: {path: /}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: k0s, labels: {expect: fail}, annotations: {items: "/var/run/k0s"}}
+spec: {volumes: [{name: host, hostPath: {path: /var/run/k0s}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: snaps, labels: {expect: fail}, annotations: {items: "/var/snap"}}
+spec: {volumes: [{name: host, hostPath: {path: /var/snap}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: talos, labels: {expect: fail}, annotations: {items: "/system/run/containerd"}}
+spec: {volumes: [{name: host, hostPath: {path: /system/run/containerd}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: bottlerocket, labels: {expect: fail}, annotations: {items: "/run/host-containerd"}}
+spec: {volumes: [{name: host, hostPath: {path: /run/host-containerd}}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: libraries, labels: {expect: pass}}
+spec: {volumes: [{name: host, hostPath: {path: /var/lib}}], containers: [{name: app, image: "app:1"}]}

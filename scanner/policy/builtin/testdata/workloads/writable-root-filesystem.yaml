@@ -27,3 +27,8 @@ spec:
     spec:
       template:
         spec: {restartPolicy: Never, initContainers: [{name: setup, image: "app:1"}], containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledJob
+metadata: {name: queue, labels: {expect: fail}, annotations: {items: "app"}}
+spec: {jobTargetRef: {template: {spec: {containers: [{name: app, image: "app:1"}]}}}}
