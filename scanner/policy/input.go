@@ -161,6 +161,9 @@ func (in *Input) Gap() *finding.Gap { return in.dependencies.Gap }
 // then would have been.
 func (in *Input) SetGap(gap *finding.Gap) { in.dependencies.Gap = gap }
 
+// KeepViolationsDespiteGap says that the verdict's violations hold whatever the missing answer was.
+func (in *Input) KeepViolationsDespiteGap() { in.dependencies.FoundDespiteGap = true }
+
 // TakeDependencies returns what was asked since the last call.
 func (in *Input) TakeDependencies() Dependencies {
 	dependencies := in.dependencies

@@ -48,6 +48,11 @@ func (b Bundle) Of(kind string) []*document.Document {
 	return slices.DeleteFunc(slices.Clone(b.Documents), func(d *document.Document) bool { return d.Kind != kind })
 }
 
+// Trusts reports whether an exception counts. In a cluster, a tenant could otherwise hide its findings.
+func (b Bundle) Trusts(exception *document.Document) bool {
+	return exception.File != "" || slices.Contains(b.ExceptionNamespaces, exception.Namespace)
+}
+
 // Assembly is a language's documents, sorted out.
 type Assembly struct {
 	Units      []Unit

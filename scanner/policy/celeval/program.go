@@ -39,6 +39,16 @@ func (d *Dialect) NewProgram() *Program {
 	return &Program{dialect: d, env: d.env, variables: &variableTypes{Provider: d.env.CELTypeProvider(), byName: map[string]*Expression{}}}
 }
 
+// NewProgramAfter starts a part of a policy that has variables of its own, and that shares the bound on
+// its size with the part before it. That is nil for the first.
+func (d *Dialect) NewProgramAfter(earlier *Program) *Program {
+	p := d.NewProgram()
+	if earlier != nil {
+		p.bytes = earlier.bytes
+	}
+	return p
+}
+
 // Define adds a variable, which later expressions can read as variables.NAME.
 func (p *Program) Define(name, source string) error {
 	if _, found := p.variables.byName[name]; found {

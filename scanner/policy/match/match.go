@@ -29,22 +29,30 @@ type All []Criterion
 // Check returns true for a match, and else the verdict. A criterion that misses outweighs one that
 // could not be decided.
 func (all All) Check(in *policy.Input) (policy.Verdict, bool) {
-	var undecided error
+	missed, undecided := all.firstMiss(in)
+	switch {
+	case missed != nil:
+		return policy.Miss(missed.Miss), false
+	case undecided != nil:
+		return policy.Failed(undecided), false
+	}
+	return policy.Verdict{}, true
+}
+
+// firstMiss gives a criterion that does not hold, or else the error of one that could not be decided.
+func (all All) firstMiss(in *policy.Input) (missed *Criterion, undecided error) {
 	known := in.Gap()
 	for i := range all {
 		holds, err := all[i].Holds(in)
 		if err == nil && !holds {
 			in.SetGap(known)
-			return policy.Miss(all[i].Miss), false
+			return &all[i], nil
 		}
 		if undecided == nil {
 			undecided = err
 		}
 	}
-	if undecided != nil {
-		return policy.Failed(undecided), false
-	}
-	return policy.Verdict{}, true
+	return nil, undecided
 }
 
 // Reads is all that the criteria read of the object.
@@ -171,11 +179,20 @@ func (all *All) NamespaceLabels(miss, path string, selector *metav1.LabelSelecto
 		if in.Object.Namespace == "" {
 			return !in.Object.Type.IsNamespace() || meets(byOthers, in.Object.Labels), nil
 		}
-		namespace, err := in.Namespace()
-		if err == nil && namespace == nil {
-			err = in.Unknown("namespace "+in.Object.Namespace, "a policy selects on its labels, and the files do not hold it; add the Namespace with -f")
-		}
-		return err == nil && meets(byOthers, namespace.Labels), err
+		own, err := LabelsOfNamespace(in)
+		return err == nil && meets(byOthers, own), err
 	}})
 	return nil
+}
+
+// LabelsOfNamespace gives the labels of the Namespace that the object lies in. One that files lack is a gap.
+func LabelsOfNamespace(in *policy.Input) (map[string]string, error) {
+	namespace, err := in.Namespace()
+	switch {
+	case err != nil || in.Object.Namespace == "":
+		return nil, err
+	case namespace == nil:
+		return nil, in.Unknown("namespace "+in.Object.Namespace, "a policy selects on its labels, and the files do not hold it; add the Namespace with -f")
+	}
+	return namespace.Labels, nil
 }
