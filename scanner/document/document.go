@@ -33,6 +33,8 @@ type Document struct {
 	// Name is metadata.name, or else metadata.generateName.
 	Namespace, Name string
 	JSON            []byte
+	// Rendering is set for an object that Kustomize or Helm made. Location is then that of its source.
+	Rendering *Rendering
 
 	source     []byte // the text that it was parsed from, if it stood alone
 	sourceLine int
@@ -63,7 +65,8 @@ type Batch struct {
 	Skipped int
 }
 
-func (b *Batch) add(other Batch) {
+// Add appends what other files held.
+func (b *Batch) Add(other Batch) {
 	b.Documents = append(b.Documents, other.Documents...)
 	b.Problems = append(b.Problems, other.Problems...)
 	b.Skipped += other.Skipped

@@ -24,6 +24,8 @@ const Stdin = "<stdin>"
 // File is the text of one file, in UTF-8.
 type File struct {
 	Name string
+	// Path is absolute, and leads through no link.
+	Path string
 	Text []byte
 	Err  error
 	// Found is set for a file that was met in a folder, and need not be a manifest.
@@ -32,7 +34,12 @@ type File struct {
 
 // Load reads files, folders and "-". It fails only where a path that was named is missing.
 func Load(paths []string, stdin io.Reader) ([]File, error) {
-	w := walker{seen: map[string]bool{}}
+	return LoadGuarded(paths, stdin, func(string) error { return nil })
+}
+
+// LoadGuarded is Load, but follows a link in a folder only if the guard has no objection to it.
+func LoadGuarded(paths []string, stdin io.Reader, guard func(link string) error) ([]File, error) {
+	w := walker{seen: map[string]bool{}, guard: guard}
 	for _, path := range paths {
 		if path == "-" {
 			text, err := Text(stdin)
@@ -87,22 +94,31 @@ func errFileTooLarge() error {
 type walker struct {
 	files []File
 	seen  map[string]bool // real paths, so that links neither loop nor repeat a file
+	guard func(link string) error
+}
+
+func isManifest(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) || filepath.Base(path) == "Kustomization"
 }
 
 func (w *walker) visit(path string, found bool) {
-	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 	info, err := os.Stat(path)
 	if err != nil {
-		if isManifest || errors.Is(err, fs.ErrPermission) {
+		if isManifest(path) || errors.Is(err, fs.ErrPermission) {
 			w.files = append(w.files, File{Name: path, Err: err})
 		}
 		return
 	}
-	if found && !info.IsDir() && (!isManifest || !info.Mode().IsRegular()) || !w.first(path) {
+	if found && !info.IsDir() && (!isManifest(path) || !info.Mode().IsRegular()) {
 		return
 	}
+	resolved := RealPath(path)
+	if w.seen[resolved] {
+		return
+	}
+	w.seen[resolved] = true
 	if !info.IsDir() {
-		w.files = append(w.files, File{Name: path, Found: found})
+		w.files = append(w.files, File{Name: path, Path: resolved, Found: found})
 		return
 	}
 	entries, err := os.ReadDir(path)
@@ -111,20 +127,29 @@ func (w *walker) visit(path string, found bool) {
 	}
 	for _, entry := range entries {
 		// A mounted ConfigMap keeps its real files in folders that start with two dots.
-		if name := entry.Name(); name != ".git" && !strings.HasPrefix(name, "..") {
-			w.visit(filepath.Join(path, name), true)
+		if entry.Name() == ".git" || strings.HasPrefix(entry.Name(), "..") {
+			continue
+		}
+		name := filepath.Join(path, entry.Name())
+		var objection error
+		if entry.Type()&fs.ModeSymlink != 0 {
+			objection = w.guard(name)
+		}
+		if objection == nil {
+			w.visit(name, true)
+		} else if isManifest(name) || filepath.Ext(name) == "" {
+			w.files = append(w.files, File{Name: name, Err: objection})
 		}
 	}
 }
 
-func (w *walker) first(path string) bool {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil { // A pipe has no real path.
-		path = resolved
-	}
+// RealPath makes a path absolute, and resolves its links if it exists.
+func RealPath(path string) string {
 	path, _ = filepath.Abs(path)
-	first := !w.seen[path]
-	w.seen[path] = true
-	return first
+	if resolved, err := filepath.EvalSymlinks(path); err == nil { // A pipe has no real path.
+		return resolved
+	}
+	return path
 }
 
 // Parse reads the objects in files, on all cores.
@@ -142,7 +167,7 @@ func Parse(files ...File) Batch {
 		}
 	}
 	for _, parsed := range parallel.Map(pieces, piece.parse) {
-		batch.add(parsed)
+		batch.Add(parsed)
 	}
 	return batch
 }

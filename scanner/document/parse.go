@@ -130,7 +130,7 @@ func (p piece) parseNode(node *yaml.Node, encoder *encoder, alone bool) Batch {
 		var batch Batch
 		p.item = &kind
 		for _, item := range items.Content {
-			batch.add(p.parseNode(item, encoder, false))
+			batch.Add(p.parseNode(item, encoder, false))
 		}
 		return batch
 	}
