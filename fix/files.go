@@ -64,12 +64,7 @@ func EditFiles(all []Fix) []finding.Gap {
 		}
 		gaps = append(gaps, finding.Gap{Subject: e.file, Reason: "it was left as it was: " + e.err.Error()})
 		for _, f := range e.fixes {
-			for _, remedy := range f.Fixed {
-				remedy.Note = "its file could not be edited; apply the patch from 'assay fix' by hand"
-				f.Left = append(f.Left, remedy)
-			}
-			f.Fixed = []Remedy{}
-			f.Patch = []finding.Operation{}
+			f.withdraw("its file could not be edited; apply the patch from 'assay fix' by hand")
 		}
 	}
 	return gaps
@@ -91,7 +86,10 @@ func editText(text []byte, fixes []*Fix) ([]byte, error) {
 	}
 	pending := pendingFixes{}
 	for _, f := range fixes {
-		at := place{f.Location.Line, f.Resource.Kind, f.Resource.Name}
+		at := place{f.Location.Line, f.Resource.Kind, f.asWritten().Name}
+		if f.isRendered() { // All overlays want the one edit.
+			pending[at] = nil
+		}
 		pending[at] = append(pending[at], f)
 	}
 	for _, span := range documentSpans(text) {

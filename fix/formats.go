@@ -115,10 +115,11 @@ func writeComponent(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {
 		}
 		// Kustomize reads these as regular expressions, and an empty one as any. It too takes an
 		// object without a namespace to be in default, even after a kustomization has moved it.
-		kind := schema.FromAPIVersionAndKind(f.Resource.APIVersion, f.Resource.Kind)
-		target := map[string]string{"group": cmp.Or(kind.Group, "^$"), "version": kind.Version, "kind": kind.Kind, "name": regexp.QuoteMeta(f.Resource.Name)}
-		if f.Resource.Namespace != "" {
-			target["namespace"] = f.Resource.Namespace
+		written := f.asWritten()
+		kind := schema.FromAPIVersionAndKind(written.APIVersion, written.Kind)
+		target := map[string]string{"group": cmp.Or(kind.Group, "^$"), "version": kind.Version, "kind": kind.Kind, "name": regexp.QuoteMeta(written.Name)}
+		if written.Namespace != "" {
+			target["namespace"] = written.Namespace
 		}
 		component.Patches = append(component.Patches, entry{target, string(text)})
 	}

@@ -16,7 +16,9 @@ type merger struct {
 	trial   *scanner.Trial
 	options Options
 
-	content  map[string]any
+	content map[string]any
+	// source is the manifest that content is built from, with the same patches, or nil.
+	source   map[string]any
 	problems scanner.Problems
 	patch    []finding.Operation
 	// refused says why a problem's patch was not applied.
@@ -24,7 +26,7 @@ type merger struct {
 }
 
 func newMerger(t *scanner.Trial, options Options) *merger {
-	return &merger{trial: t, options: options, content: t.Content(), problems: t.Judge(t.Content()), refused: map[scanner.ProblemKey]string{}}
+	return &merger{trial: t, options: options, content: t.Content(), source: sourceOf(t.Object), problems: t.Judge(t.Content()), refused: map[scanner.ProblemKey]string{}}
 }
 
 // improve applies patches until none is left that does more good than harm. One that is refused is
@@ -82,6 +84,13 @@ func (m *merger) apply(key scanner.ProblemKey) error {
 	remaining := m.trial.Judge(patched)
 	if err := m.harm(key, remaining); err != nil {
 		return err
+	}
+	if m.source != nil {
+		source, err := fitSource(m.source, m.content, fitted)
+		if err != nil {
+			return err
+		}
+		m.source = source
 	}
 	m.content = patched
 	m.problems = remaining

@@ -18,7 +18,8 @@ import (
 type Fix struct {
 	Resource finding.Resource  `json:"resource"`
 	Location *finding.Location `json:"location,omitempty"`
-	// Patch is all the fixes as one. It turns Before, the object as given, into After.
+	// Patch is all the fixes as one. It turns Before, the object as given, into After. For an object
+	// that Kustomize builds, those two are its manifest.
 	Patch  []finding.Operation `json:"patch"`
 	Before map[string]any      `json:"-"`
 	After  map[string]any      `json:"-"`
@@ -93,6 +94,7 @@ func Plan(ctx context.Context, s *scanner.Scanner, options Options) (*finding.Re
 		return cmp.Or(cmp.Compare(a.Resource.Namespace, b.Resource.Namespace), cmp.Compare(a.Resource.String(), b.Resource.String()),
 			cmp.Compare(a.Resource.APIVersion, b.Resource.APIVersion))
 	})
+	leaveDisputed(fixes)
 	return result, fixes, context.Cause(ctx)
 }
 
@@ -111,6 +113,10 @@ func planOne(t *scanner.Trial, options Options) Fix {
 	m.improve()
 	fix.Before = t.Content()
 	fix.After = m.content
+	if m.source != nil {
+		fix.Before = sourceOf(t.Object)
+		fix.After = m.source
+	}
 	fix.Patch = append(fix.Patch, m.patch...)
 	if t.Object.Origin != nil {
 		fix.Location = &t.Object.Origin.Location
@@ -144,6 +150,8 @@ func obstacle(object *snapshot.Object) string {
 		return "the object is part of an AdmissionReview"
 	case object.Origin == nil:
 		return InPlaceObstacle(object.Resource())
+	case object.Origin.Rendering != nil:
+		return object.Origin.Rendering.Uneditable
 	}
 	return ""
 }

@@ -29,6 +29,8 @@ const (
 type Baseline struct {
 	// Keys leave out the cluster, so that a baseline survives a renamed or rebuilt one.
 	known map[finding.Key]baselined
+	// variants has the findings on objects that several overlays make, as they are known once only one does.
+	variants map[finding.Key]baselined
 	// names has the names of the objects in known, by the rest of their keys.
 	names map[finding.Key][]string
 }
@@ -67,7 +69,7 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if earlier.Findings == nil {
 		return nil, fmt.Errorf("%s: no list of findings; %s", path, hint)
 	}
-	baseline := &Baseline{known: make(map[finding.Key]baselined, len(earlier.Findings)), names: map[finding.Key][]string{}}
+	baseline := &Baseline{known: make(map[finding.Key]baselined, len(earlier.Findings)), variants: map[finding.Key]baselined{}, names: map[finding.Key][]string{}}
 	for i, f := range earlier.Findings {
 		if f.Policy == "" || f.Resource.Kind == "" || f.Severity.Rank() == 0 {
 			return nil, fmt.Errorf("%s: finding %d lacks a policy, a resource or a severity; %s", path, i+1, hint)
@@ -78,6 +80,9 @@ func ReadBaseline(path string) (*Baseline, error) {
 			slices.Sort(f.Items)
 			key := joined(identity.Key())
 			baseline.known[key] = baselined{f.Items, f.Severity, f.Result}
+			if plain := joined(identity.Key().WithoutVariant()); plain != key {
+				baseline.variants[plain] = baseline.known[key]
+			}
 			baseline.names[renamed(key, "")] = append(baseline.names[renamed(key, "")], key.Name)
 		}
 	}
@@ -132,6 +137,12 @@ func (b *Baseline) IsNew(f *finding.Finding) bool {
 	was, found := b.find(joined(f.Key()), f.Series)
 	if !found {
 		was, found = b.find(joined(f.FormerKey()), f.Series)
+	}
+	if !found { // The baseline is from before a second overlay made the object.
+		was, found = b.find(joined(f.Key().WithoutVariant()), f.Series)
+	}
+	if !found {
+		was, found = b.variants[joined(f.Key())]
 	}
 	return !found || !was.severity.AtLeast(f.Severity) || was.result != f.Result || len(finding.NewItems(was.items, f.Items)) > 0
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
+const noSuchNamespace = "there is no such namespace; check -n"
+
 // policyCounts gathers what each policy judged, and what it could not.
 type policyCounts struct {
 	policies []finding.Policy // by planned.index
@@ -24,7 +26,12 @@ func (s *scan) countPolicies() *policyCounts {
 	}
 	for _, name := range s.options.Namespaces {
 		if s.lacksNamespace(name) {
-			c.addGap(finding.Gap{Subject: "namespace " + name, Reason: "there is no such namespace; check -n"})
+			c.addGap(finding.Gap{Subject: "namespace " + name, Reason: noSuchNamespace})
+		}
+	}
+	for _, u := range s.snap.Unrendered {
+		if u.Excluded {
+			c.excluded[u.Resource.String()] = true
 		}
 	}
 	for i, entry := range s.plan.policies {
@@ -44,7 +51,7 @@ func (s *scan) countPolicies() *policyCounts {
 	}
 	for _, b := range s.plan.batches {
 		c.noteUnread(b, s.snap)
-		c.count(b, s.rows[b.resource], s.snap.Catalog.HasRequests)
+		c.count(b, s.rows[b.resource], s.snap)
 	}
 	for i := range c.policies {
 		conclude(&c.policies[i])
@@ -126,10 +133,10 @@ func appliedNoRule(j *judgement, rules []finding.Rule) bool {
 }
 
 // count adds up a batch's verdicts. Rule.Judged counts down here, for each match that it missed.
-func (c *policyCounts) count(b *batch, rows []*row, requests bool) {
+func (c *policyCounts) count(b *batch, rows []*row, snap *snapshot.Snapshot) {
 	for _, r := range rows {
 		// Rules that need a request are in force, and this object has none.
-		storedAmongRequests := requests && r.object.Request() == nil
+		storedAmongRequests := snap.Catalog.HasRequests && r.object.Request() == nil
 		for i, j := range r.judgements {
 			entry := b.slots[i].planned
 			described := &c.policies[entry.index]
@@ -137,7 +144,7 @@ func (c *policyCounts) count(b *batch, rows []*row, requests bool) {
 				described.Partial = true
 				c.addGap(*j.Gap)
 			}
-			if j.Miss != "" {
+			if j.Miss != "" || snap.Repeats[r.object] {
 				continue
 			}
 			described.Matched++

@@ -198,7 +198,8 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 		}
 	}
 	if object.Origin != nil {
-		f.Location = &object.Origin.Location
+		f.Location = s.locate(g, e, object)
+		f.Instance = finding.WithVariant(f.Instance, object.Origin.Variant)
 	}
 	f.Fingerprint = f.Key().Fingerprint(s.cluster.UID)
 	return f

@@ -70,6 +70,8 @@ func (p *proof) reason(open finding.Open) finding.CloseReason {
 		open.Rule = entry.Rules[i].Name // It may be on record under its former name.
 	}
 	object := objectKey{open.Group, open.Kind, open.Namespace, open.Name}
+	_, variant := finding.SplitVariant(open.Instance)
+	open.Key = open.WithoutVariant()
 	switch {
 	case entry.State != finding.Evaluated || slices.Contains(entry.Dormant, open.Rule) || exists && entry.Rules[i].State != finding.Evaluated:
 		return finding.OutOfScope
@@ -77,6 +79,8 @@ func (p *proof) reason(open finding.Open) finding.CloseReason {
 		return finding.PolicyRemoved
 	case p.hidden(entry, object):
 		return finding.Unproved
+	case p.groups[object] != nil && p.groups[object].variant() != variant:
+		return finding.OutOfScope // Another overlay's object says nothing of this one's.
 	case len(p.options.Namespaces) > 0 && !slices.Contains(p.options.Namespaces, object.scope()) && p.groups[object] == nil:
 		return finding.OutOfScope
 	}
@@ -224,6 +228,9 @@ func (p *proof) predecessors(f *finding.Finding) (keys []finding.Key) {
 	key := f.Key()
 	own := keyOfResource(f.Resource)
 	g := p.groups[own]
+	if key != key.WithoutVariant() {
+		return []finding.Key{key.WithoutVariant()}
+	}
 	if g == nil {
 		return nil
 	}

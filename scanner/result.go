@@ -13,6 +13,7 @@ import (
 )
 
 func (s *scan) result() *finding.Result {
+	s.noteUnrendered()
 	set, proof, counts := s.plan.set, s.proof(), s.countPolicies()
 	r := &finding.Result{
 		Cluster: s.cluster.Name, ClusterUID: s.cluster.UID, Objects: s.countObjects(), StartedAt: s.world.Now.UTC(),
@@ -52,6 +53,9 @@ func (s *scan) exceptionUses() ([]finding.ExceptionUse, finding.UnreadExceptions
 	set := s.plan.set
 	matched, outgrown, undecided := map[string]int{}, map[string]int{}, map[string]bool{}
 	for _, g := range s.groups {
+		if s.snap.Repeats[g.object] {
+			continue
+		}
 		for _, match := range g.matches {
 			matched[match.name]++
 			if match.outgrown {
@@ -113,5 +117,5 @@ func (s *scan) countObjects() int {
 			total += count - counted
 		}
 	}
-	return total
+	return total - len(s.snap.Repeats)
 }

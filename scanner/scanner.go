@@ -89,11 +89,13 @@ func New(source snapshot.Source, policies Policies, options Options) *Scanner {
 
 // Scan audits the source as it is now. It fails only where there is no result at all.
 func (s *Scanner) Scan(ctx context.Context, cluster Cluster) (*finding.Result, error) {
-	run, err := s.prepare(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	return s.complete(ctx, run)
+	return s.inParts(func() (*finding.Result, error) {
+		run, err := s.prepare(ctx, cluster)
+		if err != nil {
+			return nil, err
+		}
+		return s.complete(ctx, run)
+	})
 }
 
 // prepare finds out what there is to do, and reads nothing but policies.

@@ -29,7 +29,7 @@ type ProblemKey struct{ PolicyKind, Policy, Rule, Instance string }
 
 // KeyOf gives the key of the problem that a finding reports.
 func KeyOf(f *finding.Finding) ProblemKey {
-	return ProblemKey{f.PolicyKind, f.Policy, f.Rule, f.Instance}
+	return ProblemKey{f.PolicyKind, f.Policy, f.Rule, f.Key().WithoutVariant().Instance}
 }
 
 // Problem is a rule that an object breaks, or that the pod which its template describes breaks.
@@ -46,6 +46,16 @@ type Problems map[ProblemKey]Problem
 
 // Trials scans, and gives a Trial for each object that has findings, in no order.
 func (s *Scanner) Trials(ctx context.Context) (*finding.Result, []*Trial, error) {
+	var all []*Trial
+	result, err := s.inParts(func() (*finding.Result, error) {
+		result, trials, err := s.trials(ctx)
+		all = append(all, trials...)
+		return result, err
+	})
+	return result, all, err
+}
+
+func (s *Scanner) trials(ctx context.Context) (*finding.Result, []*Trial, error) {
 	run, err := s.prepare(ctx, Cluster{})
 	if err != nil {
 		return nil, nil, err
@@ -57,7 +67,7 @@ func (s *Scanner) Trials(ctx context.Context) (*finding.Result, []*Trial, error)
 	s.options.Progress("Proving fixes")
 	var trials []*Trial
 	for _, g := range run.groups {
-		if len(g.findings) == 0 {
+		if len(g.findings) == 0 || run.snap.Repeats[g.object] {
 			continue
 		}
 		copies := []*snapshot.Object{g.object}

@@ -23,12 +23,14 @@ import (
 	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/render/worker"
 )
 
 var shared controlplane.Shared
 
 // TestMain lets tests start this binary as assay, in a process that they can signal.
 func TestMain(m *testing.M) {
+	worker.ServeIfAsked()
 	if os.Getenv("RUN_AS_ASSAY") != "" {
 		main()
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/scanner/render/worker"
 )
 
 // The exit codes. Scripts rely on them.
@@ -31,6 +32,7 @@ type exitCode int
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
+	worker.ServeIfAsked()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(80) // The default would take 150,000 pods past 2 GB.

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
 	"github.com/kubeassay/assay/scanner/policy/loader"
+	"github.com/kubeassay/assay/scanner/render"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 	"github.com/kubeassay/assay/scanner/snapshot/manifest"
@@ -26,7 +27,7 @@ import (
 // targetFlags say what to scan, and against what.
 type targetFlags struct {
 	kubeconfig, context string
-	files               []string
+	files, values       []string
 	asWritten           bool
 	// standIn lets a command that reads no objects do without a cluster.
 	standIn bool
@@ -51,14 +52,15 @@ func (t *targetFlags) registerCluster(cmd *cobra.Command) {
 	flags.StringVar(&t.context, "context", "", "`name` of the kubeconfig context")
 	flags.StringSliceVarP(&t.scanner.Namespaces, "namespace", "n", nil, "only this `namespace` (repeatable)")
 	flags.StringSliceVar(&t.cluster.Exclusions.Exclude, "exclude-resource", nil,
-		"never read this `resource`, such as jobs.batch, from a cluster; it adds to "+strings.Join(snapshot.DefaultExclusions(), ", "))
+		"never read this `resource`, such as jobs.batch, from a cluster, or do without what one such as helmreleases deploys from elsewhere; it adds to "+strings.Join(snapshot.DefaultExclusions(), ", "))
 	flags.StringSliceVar(&t.cluster.Exclusions.Include, "include-resource", nil, "read this `resource`, such as secrets, although it is excluded")
 	flags.DurationVar(&t.cluster.RequestTimeout, "request-timeout", time.Minute, "longest `time` to wait for one answer of the API server")
 }
 
 func (t *targetFlags) registerFiles(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&t.files, "filename", "f", nil, "read this `path` in place of a cluster: a file, a folder or - (repeatable)")
+	flags.StringArrayVarP(&t.files, "filename", "f", nil, "read this `path` in place of a cluster: a file, a folder, a kustomization, a chart or - (repeatable)")
+	flags.StringArrayVar(&t.values, "values", nil, "with -f: `file` of values for a Helm chart (repeatable)")
 	flags.BoolVar(&t.asWritten, "as-written", false, "with -f: judge objects as they stand, without the API server's defaults")
 }
 
@@ -130,9 +132,14 @@ func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Doc
 	}
 	opened := &target{identity: t.identity, close: func() {}}
 	if len(t.files) > 0 {
-		batch, err := document.Read(t.files, cmd.InOrStdin())
-		opened.source = manifest.New(batch, manifest.Options{AsWritten: t.asWritten, Definitions: definitions})
+		rendered, err := render.Read(cmd.Context(), render.Options{Paths: t.files, Stdin: cmd.InOrStdin(), Values: t.values, Timeout: render.Timeout})
+		opened.source = manifest.New(rendered.Batch, manifest.Options{
+			AsWritten: t.asWritten, Definitions: definitions, Unrendered: rendered.Unrendered, Exclusions: t.cluster.Exclusions,
+		})
 		return opened, err
+	}
+	if len(t.values) > 0 {
+		return nil, errors.New("--values is for a Helm chart; name the chart's folder with -f")
 	}
 	if t.asWritten {
 		return nil, errors.New("--as-written is for files; give them with -f")

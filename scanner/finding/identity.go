@@ -47,7 +47,7 @@ func (f *Finding) RuleName() string { return Key{Rule: f.Rule, Instance: f.Insta
 
 // HasRule reports whether a name that a user gave means the finding's rule, or its one instance.
 func (f *Finding) HasRule(name string) bool {
-	return name == f.Rule || name == f.RuleName() || name != "" && name == f.FormerRule
+	return name == f.Rule || name == f.RuleName() || name == f.Key().WithoutVariant().RuleName() || name != "" && name == f.FormerRule
 }
 
 // HasPolicy reports whether a name that a user gave means the finding's policy.

@@ -136,6 +136,10 @@ func TestWhatWillBeAppliedIsRenderedOnce(t *testing.T) {
 			files: files{"Chart.yaml": chart("c"), "deploy/pod.yaml": "# {{ a }}\n" + pod("web"), "files/part.yaml": "{{- if .Values.a }}\n" + pod("part")},
 			pods:  []string{"/web deploy/pod.yaml:2"},
 		},
+		"a component that is being written adds nothing": {
+			files: files{"kustomization.yaml": "resources: [pod.yaml]\ncomponents: [fixes]", "pod.yaml": pod("web"), "fixes/kustomization.yaml": ""},
+			pods:  []string{"/web pod.yaml:1"},
+		},
 		"a remote base and a plugin are gaps, and the rest is built": {
 			files: files{
 				"kustomization.yaml": "namePrefix: p-\nresources:\n- pod.yaml\n- github.com/example/base?ref=v1\ngenerators:\n- sops.yaml\n",

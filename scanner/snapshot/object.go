@@ -17,6 +17,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -69,6 +70,10 @@ type Origin struct {
 	JSON []byte
 	// Request is set where the object came in an AdmissionReview.
 	Request *admissionv1.AdmissionRequest
+	// Rendering is set where Kustomize or Helm made the object.
+	Rendering *document.Rendering
+	// Variant names that build, if others make an object of the same name.
+	Variant string
 }
 
 // ContainerDigest is the digest of the image that a container runs, as in "sha256:...".

@@ -65,6 +65,10 @@ type Snapshot struct {
 	// Gaps are parts of the source that could not be read at all, and might have held anything.
 	Gaps     []finding.Gap
 	Warnings []string
+	// Unrendered become gaps, or not, once the policies are known.
+	Unrendered []Unrendered
+	// Repeats are the objects that an earlier part of a Divided source has too, and that are not counted again.
+	Repeats map[*Object]bool
 	// Skipped counts files and documents that are no Kubernetes objects.
 	Skipped int
 }

@@ -88,6 +88,7 @@ func (v *view) offline(file File, k types.Kustomization) ([]byte, error) {
 	}
 	drop(&k.Resources, v.unreachable)
 	drop(&k.Components, v.unreachable)
+	k.Components = slices.DeleteFunc(k.Components, func(entry string) bool { return v.isUnwritten(file.resolve(entry)) })
 	drop(&k.Generators, v.needsPlugin)
 	drop(&k.Transformers, v.needsPlugin)
 	k.Validators = nil // They change nothing.
@@ -117,6 +118,16 @@ func (v *view) unreachable(file File, entry string) error {
 		return fmt.Errorf("%s: %w", entry, err)
 	}
 	return nil
+}
+
+// isUnwritten reports whether a component has no content yet, as while 'assay fix -o kustomize' is redirected into it.
+func (v *view) isUnwritten(folder string) bool {
+	path := confine.KustomizationIn(folder)
+	if path == "" {
+		return true
+	}
+	content, err := v.files.ReadFile(path)
+	return err == nil && len(content) == 0
 }
 
 func (v *view) needsPlugin(file File, entry string) error {

@@ -39,6 +39,9 @@ func (s *Source) entries(documents []*document.Document) []entry {
 			} else {
 				entries = append(entries, e)
 			}
+		case d.IsTestHook() && d.MadeByHelm():
+			s.prototype.Skipped++
+			s.warn(d.Location, fmt.Sprintf("the %s is passed over, as it is a test hook of Helm", d.Kind))
 		case !s.options.AsWritten && s.types[d.GroupKind()] == nil && s.types.meant(d.GroupKind()) != nil:
 			t := s.types.meant(d.GroupKind())
 			s.gap(d.Location, fmt.Errorf("%s has no kind %s; Kubernetes has %s in %s", d.GroupVersion(), d.Kind, t.Kind, t.WithVersion(t.Versions[0]).GroupVersion()))
@@ -100,7 +103,7 @@ func (s *Source) object(e entry) madeObject {
 	}
 	namespace := ""
 	if t.Namespaced {
-		namespace = cmp.Or(e.Namespace, metav1.NamespaceDefault)
+		namespace = cmp.Or(e.Namespace, e.DefaultNamespace(), metav1.NamespaceDefault)
 	}
 	if metadata, err := meta.Accessor(decoded); err == nil && (t.Namespaced || !s.options.AsWritten) {
 		metadata.SetNamespace(namespace)
@@ -109,7 +112,7 @@ func (s *Source) object(e entry) madeObject {
 	if made.err == nil {
 		made.object.Namespace, made.object.Name = namespace, e.Name
 		made.object.Scheduled = made.object.Scheduled && !s.options.AsWritten && e.request == nil
-		made.object.Origin = &snapshot.Origin{Location: e.Location, JSON: e.JSON, Request: e.request}
+		made.object.Origin = &snapshot.Origin{Location: e.Location, JSON: e.JSON, Request: e.request, Rendering: e.Rendering}
 	}
 	return made
 }

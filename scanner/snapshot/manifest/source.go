@@ -26,6 +26,9 @@ type Options struct {
 	Whole bool
 	// Definitions are CRDs that describe kinds but are not themselves scanned.
 	Definitions []*document.Document
+	// Unrendered is what the files would add if it could be rendered, and Exclusions may waive it.
+	Unrendered []snapshot.Unrendered
+	Exclusions snapshot.Exclusions
 }
 
 // Source holds the objects of some files. They are its whole world.
@@ -37,6 +40,7 @@ type Source struct {
 	tables    map[schema.GroupResource]*snapshot.Table
 	empty     *snapshot.Table
 	prototype snapshot.Snapshot
+	parts     []snapshot.Source
 }
 
 // New turns documents into objects. What cannot be read becomes a gap.
@@ -77,6 +81,11 @@ func New(batch document.Batch, options Options) *Source {
 			s.warnOfRepeats(list)
 		}
 	}
+	for _, u := range options.Unrendered {
+		u.Excluded = !u.Resource.Empty() && options.Exclusions.Excludes(catalog, u.Resource)
+		s.prototype.Unrendered = append(s.prototype.Unrendered, u)
+	}
+	s.divide()
 	return s
 }
 
@@ -108,7 +117,9 @@ func (s *Source) learnTypes(entries []entry) {
 
 func (s *Source) warnOfRepeats(sorted []*snapshot.Object) {
 	for i := 1; i < len(sorted); i++ {
-		if a, b := sorted[i-1], sorted[i]; snapshot.Compare(a, b) == 0 && a.Request() == nil && b.Request() == nil {
+		a := sorted[i-1]
+		b := sorted[i]
+		if snapshot.Compare(a, b) == 0 && a.Request() == nil && b.Request() == nil && buildOf(a) == buildOf(b) {
 			s.warn(b.Origin.Location, fmt.Sprintf("%s is also at %s; both are judged, and their findings merged", b.Resource(), document.Where(a.Origin.Location)))
 		}
 	}
@@ -136,7 +147,7 @@ func (s *Source) Objects() []*snapshot.Object {
 // Discover returns the kinds that Kubernetes has and those that the files bring. Files that hold
 // no object at all are an error, as that is a wrong path far more often than a clean result.
 func (s *Source) Discover(context.Context) (*snapshot.Snapshot, error) {
-	if len(s.tables) == 0 {
+	if len(s.tables) == 0 && len(s.prototype.Unrendered) == 0 {
 		if gaps := s.prototype.Gaps; len(gaps) > 0 {
 			return nil, fmt.Errorf("%s: %s", gaps[0].Subject, gaps[0].Reason)
 		}
