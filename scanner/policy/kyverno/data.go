@@ -32,7 +32,7 @@ func dataLibrary() []cel.EnvOption {
 	options := []cel.EnvOption{
 		function("json.unmarshal", anything, fromText(parseWith(json.Unmarshal)), text),
 		function("yaml.parse", anything, fromText(parseWith(func(text []byte, into any) error { return yaml.Unmarshal(text, into) })), text),
-		function("x509.decode", anything, fromText(decodeCertificate), text),
+		function("x509.decode", anything, fromText(DecodeCertificate), text),
 		function("gzip.compress", cel.BytesType, fromText(compress), text),
 		function("gzip.decompress", text, func(args ...ref.Val) ref.Val { return valueOf(decompress(args[0].Value().([]byte))) }, cel.BytesType),
 		function("json.marshal", text, func(args ...ref.Val) ref.Val {
@@ -133,8 +133,8 @@ func decompress(compressed []byte) (any, error) {
 	return string(text), err
 }
 
-// decodeCertificate gives Go's own structure as JSON would, with an RSA key spelt as Kyverno has it.
-func decodeCertificate(text string) (any, error) {
+// DecodeCertificate gives Go's own structure as JSON would, with an RSA key spelt as Kyverno has it.
+func DecodeCertificate(text string) (any, error) {
 	block, _ := pem.Decode([]byte(text))
 	if block == nil {
 		return nil, errors.New("x509.decode found no PEM block")

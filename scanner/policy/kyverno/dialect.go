@@ -23,7 +23,7 @@ func additions(namespaced bool) celeval.Additions {
 			ext.Bindings(), ext.Encoders(ext.EncodersVersion(0)), ext.Math(), ext.Protos(), ext.Regex(),
 			cel.Variable("exceptions", cel.MapType(cel.StringType, cel.ListType(cel.StringType))),
 		},
-		lenientOrValue(), resourceLibrary(namespaced), imageLibrary(), clockLibrary(), dataLibrary(), networkLibrary(),
+		LenientOrValue(), resourceLibrary(namespaced), imageLibrary(), clockLibrary(), dataLibrary(), networkLibrary(),
 	)}
 }
 
@@ -41,8 +41,8 @@ func bindingsFor(in *policy.Input, tenant string, images, values []string) celev
 	}}
 }
 
-// lenientOrValue redefines orValue, as Kyverno does, to pass through what is no optional.
-func lenientOrValue() []cel.EnvOption {
+// LenientOrValue redefines orValue, as Kyverno does, to pass through what is no optional.
+func LenientOrValue() []cel.EnvOption {
 	return []cel.EnvOption{
 		cel.Macros(cel.ReceiverMacro("orValue", 1, func(factory cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
 			return factory.NewCall(celeval.OrValue, target, args[0]), nil

@@ -61,8 +61,7 @@ func TestWhatIsNotRunIsListed(t *testing.T) {
 		"resource.Post":  policy("", "resource.Post('v1', 'pods', {}) != null"),
 		"computes which": policy("", "resource.List('v1', object.kind, '') != null", "resource.List(true ? 'x' : dyn(1), '') != null"),
 		"subresource":    policy("", "resource.Get('apps/v1', 'deployments/scale', 'a', 'b') == null"),
-		"background":     policy("evaluation: {background: {enabled: false}}", "false"),
-		"runs only":      Object("kyverno.io/v1", "ClusterPolicy", "p", "spec: {rules: []}"),
+		"runs only":      Object("policies.kyverno.io/v1", "MutatingPolicy", "p", "spec: {}"),
 	} {
 		if got := Policy(t, Scan(t, text, Pod("a", "")), "p"); got.State == finding.Evaluated || !strings.Contains(got.Reason, reason) {
 			t.Errorf("%s: %s, want a reason with %q", got.State, got.Reason, reason)

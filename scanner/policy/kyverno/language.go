@@ -20,7 +20,7 @@ const (
 	exceptionKind  = "PolicyException"
 )
 
-// Language reads ValidatingPolicies and their exceptions, and lists Kyverno's other policies.
+// Language reads ValidatingPolicies and their exceptions, and lists the other policies of their group.
 type Language struct {
 	cluster, namespaced func() (*celeval.Dialect, error)
 }
@@ -36,20 +36,15 @@ func New() *Language {
 // Kinds includes those that are only listed as unsupported.
 func (*Language) Kinds() []policy.Kind {
 	var kinds []policy.Kind
-	add := func(group, kind string, namespaced bool) {
+	add := func(kind string, namespaced bool) {
 		resource := strings.Replace(strings.ToLower(kind)+"s", "policys", "policies", 1)
 		kinds = append(kinds, policy.Kind{GroupKind: schema.GroupKind{Group: group, Kind: kind}, Resource: resource, Namespaced: namespaced, Exception: kind == exceptionKind})
 	}
 	for _, kind := range []string{clusterKind, "MutatingPolicy", "GeneratingPolicy", "DeletingPolicy", "ImageValidatingPolicy"} {
-		add(group, kind, false)
-		add(group, "Namespaced"+kind, true)
+		add(kind, false)
+		add("Namespaced"+kind, true)
 	}
-	add(group, exceptionKind, true)
-	for _, kind := range []string{"Policy", "CleanupPolicy"} {
-		add("kyverno.io", kind, true)
-		add("kyverno.io", "Cluster"+kind, false)
-	}
-	add("kyverno.io", exceptionKind, true)
+	add(exceptionKind, true)
 	return kinds
 }
 
@@ -58,10 +53,7 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 	var assembly policy.Assembly
 	var exceptions []*exception
 	for _, d := range bundle.Of(exceptionKind) {
-		if d.Group != group {
-			continue
-		}
-		if d.File == "" && !slices.Contains(bundle.ExceptionNamespaces, d.Namespace) {
+		if !bundle.Trusts(d) {
 			assembly.Ignored++
 			continue
 		}
@@ -76,12 +68,12 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 		}
 	}
 	for _, d := range bundle.Documents {
-		switch {
-		case d.Group == group && d.Kind == exceptionKind:
-		case d.Kind == clusterKind || d.Kind == namespacedKind:
+		switch d.Kind {
+		case exceptionKind:
+		case clusterKind, namespacedKind:
 			assembly.Units = append(assembly.Units, l.unit(d, exceptions))
 		default:
-			assembly.Units = append(assembly.Units, policy.Listing(d, finding.Unsupported, "of Kyverno's kinds assay runs only ValidatingPolicy and NamespacedValidatingPolicy"))
+			assembly.Units = append(assembly.Units, policy.Listing(d, finding.Unsupported, "assay runs only those of Kyverno's policies that validate objects"))
 		}
 	}
 	return assembly

@@ -70,8 +70,8 @@ func (l *Language) compile(d *document.Document, exceptions []*exception) (polic
 	}
 	spec := given.Spec
 	switch enabled := spec.Evaluation.Background.Enabled; {
-	case enabled != nil && !*enabled:
-		return policy.Listing(d, finding.NotAuditable, "its evaluation.background.enabled is false").Compile()
+	case enabled != nil && !*enabled && d.File == "":
+		return policy.Listing(d, finding.NotAuditable, "its evaluation.background.enabled is false; give it with -p to run it all the same").Compile()
 	case spec.Evaluation.Mode != "" && spec.Evaluation.Mode != "Kubernetes":
 		return policy.Listing(d, finding.NotAuditable, "its evaluation.mode is "+spec.Evaluation.Mode+", so it is not for Kubernetes objects").Compile()
 	case spec.MatchConstraints == nil || len(spec.MatchConstraints.ResourceRules) == 0:

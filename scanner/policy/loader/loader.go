@@ -18,6 +18,7 @@ import (
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/admission"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/clusterpolicy"
 	"github.com/kubeassay/assay/scanner/policy/gatekeeper"
 	"github.com/kubeassay/assay/scanner/policy/kyverno"
 	"github.com/kubeassay/assay/scanner/policy/native"
@@ -27,7 +28,7 @@ import (
 )
 
 func languages() []policy.Language {
-	return []policy.Language{admission.New(), native.New(), gatekeeper.New(), kyverno.New()}
+	return []policy.Language{admission.New(), native.New(), gatekeeper.New(), kyverno.New(), clusterpolicy.New()}
 }
 
 // Options name the sources of policies. With none named, or only exceptions, the default set applies.

@@ -1,16 +1,16 @@
 package native
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/jmespath/go-jmespath"
+	"sync"
+	"time"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
-	"github.com/kubeassay/assay/scanner/policy/sizes"
+	"github.com/kubeassay/assay/scanner/policy/jmes"
 )
 
 // Condition is a JMESPath expression that must, or must not, find something.
@@ -23,27 +23,26 @@ func (c Condition) String() string { return "`" + c.Path + "` " + c.Condition }
 
 type condition struct {
 	Condition
-	search *jmespath.JMESPath
-	reads  *fields.Set
-	growth growth
+	query *jmes.Query
+	reads *fields.Set
+	// evaluators spares each search the making of one.
+	evaluators sync.Pool
 }
-
-// maxPathBytes bounds a JMESPath, whose parser recurses once for each bracket.
-const maxPathBytes = 16 << 10
 
 func compileCondition(path string, given Condition) (*condition, error) {
 	if given.Condition != "MustExist" && given.Condition != "MustNotExist" {
 		return nil, document.Fieldf(path+".condition", "%q is neither MustExist nor MustNotExist", given.Condition)
 	}
-	if len(given.Path) > maxPathBytes {
+	if len(given.Path) > jmes.MaxQueryBytes {
 		return nil, document.Fieldf(path+".path", "the JMESPath is longer than 16 KiB")
 	}
-	search, err := jmespath.Compile(given.Path)
+	query, err := jmes.Standard().Compile(given.Path)
 	if err != nil {
 		return nil, document.Fieldf(path+".path", "`%s` is no JMESPath: %w", given.Path, err)
 	}
 	// Only a plain chain of keys is known to read less than the whole object.
-	c := &condition{Condition: given, search: search, reads: fields.Everything(), growth: growthOf(given.Path)}
+	c := &condition{Condition: given, query: query, reads: fields.Everything()}
+	c.evaluators.New = func() any { return &jmes.Evaluator{} }
 	if regexp.MustCompile(`^\w+(\.\w+)*$`).MatchString(given.Path) {
 		c.reads = &fields.Set{}
 		c.reads.Field(strings.Split(given.Path, ".")...).Whole()
@@ -54,40 +53,17 @@ func compileCondition(path string, given Condition) (*condition, error) {
 // holds counts null, false and an empty list as absent.
 // allow is asked for the memory that the search may need.
 func (c *condition) holds(content map[string]any, allow func(bytes int) error) (bool, error) {
-	if c.growth.grows() {
-		if err := allow(c.growth.needs(sizes.Decoded(content))); err != nil {
-			return false, fmt.Errorf("`%s` could not be evaluated: %w", c.Path, err)
-		}
-	}
-	found, err := c.search.Search(withFloats(content))                // Each search gets a copy, as some functions sort in place.
-	if err != nil && strings.HasPrefix(err.Error(), "Invalid type") { // The library quotes the value, which may be a credential.
-		err = errors.New("a function's argument has the wrong type")
-	}
-	if err != nil {
+	evaluator := c.evaluators.Get().(*jmes.Evaluator)
+	defer c.evaluators.Put(evaluator)
+	var found any
+	var failure error
+	stop := evaluator.Within(jmes.Limits{Allow: allow, Deadline: time.Now().Add(jmes.Timeout)}, func() {
+		found, failure = evaluator.Search(c.query, jmes.Floats(content))
+	})
+	if err := cmp.Or(stop, failure); err != nil && !jmes.IsMissing(err) {
 		return false, fmt.Errorf("`%s` could not be evaluated: %w", c.Path, err)
 	}
 	list, isList := found.([]any)
 	exists := found != nil && found != false && (!isList || len(list) > 0)
 	return exists == (c.Condition.Condition == "MustExist"), nil
-}
-
-// withFloats copies content with the only kind of number that JMESPath compares.
-func withFloats(value any) any {
-	switch value := value.(type) {
-	case int64:
-		return float64(value)
-	case map[string]any:
-		copied := make(map[string]any, len(value))
-		for key, element := range value {
-			copied[key] = withFloats(element)
-		}
-		return copied
-	case []any:
-		copied := make([]any, len(value))
-		for i, element := range value {
-			copied[i] = withFloats(element)
-		}
-		return copied
-	}
-	return value
 }
