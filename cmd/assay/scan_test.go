@@ -28,7 +28,7 @@ func TestExitCodes(t *testing.T) {
 	scan("-f", privileged, "--baseline", earlier).want(t, 0)
 	scan("-f", File(t, Pod("b", Privileged)), "--baseline", earlier).want(t, 1)
 	scan("-f", privileged, "-f", File(t, "kind: [broken"), "--fail-on", "never", "-o", "csv").want(t, 3, "not checked:", "given.yaml:1")
-	scan("-f", clean, "-o", "csv", "-p", File(t, Object("kyverno.io/v1", "ClusterPolicy", "legacy", ""))).want(t, 0, "legacy")
+	scan("-f", clean, "-o", "csv", "-p", File(t, Object("kyverno.io/v2", "ClusterCleanupPolicy", "legacy", ""))).want(t, 0, "legacy")
 	mistyped := []string{"scan", "-f", clean, "-f", File(t, ConfigMap("c", "port: 80")), "-p", File(t, Validating("p", Rules("", "configmaps"), "object.data.port != 80"))}
 	assay(t, mistyped...).want(t, 3, "cannot unmarshal number")
 	assay(t, append(mistyped, "--as-written")...).want(t, 1, "cannot unmarshal number")
@@ -106,14 +106,14 @@ func TestEveryLanguageIsAuditedFromTheCluster(t *testing.T) {
 	}
 	plane.MustApply(t, Join(
 		CRD("templates.gatekeeper.sh", "v1", "ConstraintTemplate", "constrainttemplates", "Cluster"), CRD("constraints.gatekeeper.sh", "v1beta1", "Twins", "twins", "Cluster"),
-		CRD("config.gatekeeper.sh", "v1alpha1", "Config", "configs", "Namespaced"), CRD("kyverno.io", "v1", "ClusterPolicy", "clusterpolicies", "Cluster"),
+		CRD("config.gatekeeper.sh", "v1alpha1", "Config", "configs", "Namespaced"), CRD("kyverno.io", "v2", "ClusterCleanupPolicy", "clustercleanuppolicies", "Cluster"),
 		CRD("policies.kyverno.io", "v1", "ValidatingPolicy", "validatingpolicies", "Cluster"), CRD("policies.kyverno.io", "v1", "PolicyException", "policyexceptions", "Namespaced"),
 		CRD("policies.kyverno.io", "v1", "NamespacedValidatingPolicy", "namespacedvalidatingpolicies", "Namespaced"),
 		Namespace("shop", ""), Namespace("trusted", ""), ConfigMap("shop/a", "k: v"), ConfigMap("trusted/twin", "k: v"),
 		Rego("twins", `violation[{"msg": "twin"}] { data.inventory.namespace[ns].v1.ConfigMap[_].data == input.review.object.data; ns != input.review.namespace }`, "match: {kinds: [{kinds: [ConfigMap]}]}"),
 		Object("config.gatekeeper.sh/v1alpha1", "Config", "shop/config", "spec: {match: [{excludedNamespaces: [shop], processes: ['*']}]}"),
 		kyverno("ValidatingPolicy", "kyverno", "resource.Get('v1', 'configmaps', 'trusted', 'twin') == null"), exception("shop/own"), exception("trusted/granted"),
-		kyverno("NamespacedValidatingPolicy", "shop/broken", "1 +"), Object("kyverno.io/v1", "ClusterPolicy", "legacy", ""),
+		kyverno("NamespacedValidatingPolicy", "shop/broken", "1 +"), Object("kyverno.io/v2", "ClusterCleanupPolicy", "legacy", ""),
 		Native("AuditPolicy", "native", "match: {kinds: [{kinds: [ConfigMap]}]}, rules: [{name: r, expression: 'false'}]"),
 		Native("AuditException", "accepted", "policies: [native], reason: r, permanent: true"),
 		Validating("unbound", Rules("", "configmaps"), "false"), Validating("bound", Rules("", "configmaps"), "false"), strings.Replace(Binding("bound", "bound", ""), "Deny", "Audit", 1),
