@@ -12,7 +12,7 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// Endpoints serves health and metrics from the start, and the pages once there is a database.
+// Endpoints serves health and metrics, and whatever else is added, before there is a database.
 type Endpoints struct {
 	*http.ServeMux
 	db atomic.Pointer[store.Store]
@@ -35,13 +35,11 @@ func NewEndpoints(m *metrics.Metrics) *Endpoints {
 	return e
 }
 
-// Ready adds the database, and the pages unless they are nil.
-func (e *Endpoints) Ready(db *store.Store, pages http.Handler) {
-	if pages != nil {
-		e.Handle("/", pages)
-	}
-	e.db.Store(db)
-}
+// Ready adds the database.
+func (e *Endpoints) Ready(db *store.Store) { e.db.Store(db) }
+
+// Database returns nil before Ready.
+func (e *Endpoints) Database() *store.Store { return e.db.Load() }
 
 // Await tries a step of starting up: once, or where it should wait, until it works.
 func Await(ctx context.Context, wait bool, log *slog.Logger, step func() error) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"time"
 
@@ -103,6 +102,9 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	endpoints := server.NewEndpoints(measures)
+	if gate != nil {
+		endpoints.Handle("/", web.NewHandler(endpoints.Database, gate, log))
+	}
 	running, ctx := errgroup.WithContext(cmd.Context())
 	running.Go(func() error { return listener.Serve(ctx, endpoints) })
 	var db *database
@@ -113,11 +115,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		}); err != nil {
 			return err
 		}
-		var pages http.Handler
-		if gate != nil {
-			pages = web.NewHandler(db.Store, gate, log)
-		}
-		endpoints.Ready(db.Store, pages)
+		endpoints.Ready(db.Store)
 		if sinks != nil {
 			notifier := notify.New(sinks, db.Store, log)
 			measures.WatchOutbox(notifier.Backlog)

@@ -65,6 +65,7 @@ func TestASessionHoldsOnlyAsItWasIssued(t *testing.T) {
 		"expired":         admits(g, sealed(t, g, sessionCookie, -time.Second).Value),
 		"another purpose": admits(g, sealed(t, g, attemptCookie("state"), time.Hour).Value),
 		"a new token":     admits(gate(t, func(o *Options) { o.Token += "2" }), session.Value),
+		"a new address":   admits(gate(t, func(o *Options) { o.OIDC.Emails = []string{"a@example.com=*"} }), session.Value),
 		"a new mapping":   admits(gate(t, func(o *Options) { o.OIDC.Groups = []string{"devs=search"} }), session.Value),
 	} {
 		if admitted {
@@ -80,6 +81,8 @@ func TestUnsafeOptionsAreRefused(t *testing.T) {
 		"https URL":    func(o *Options) { o.OIDC.Issuer = "http://id.example.com" },
 		"--public-url": func(o *Options) { o.PublicURL = "" },
 		"--oidc-group": func(o *Options) { o.OIDC.Groups = nil },
+		"@DOMAIN=TEAM": func(o *Options) { o.OIDC.Emails = []string{"example.com=*"} },
+		`"*@a.com=b"`:  func(o *Options) { o.OIDC.Emails = []string{"*@a.com=b"} },
 		"GROUP=TEAM":   func(o *Options) { o.OIDC.Groups = []string{"devs"} },
 		`"devs="`:      func(o *Options) { o.OIDC.Groups = []string{"devs="} },
 	} {

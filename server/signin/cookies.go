@@ -44,7 +44,8 @@ func newCookies(secret string, alwaysHTTPS bool) (*cookies, error) {
 func (c *cookies) blank(r *http.Request, name string) *http.Cookie {
 	cookie := &http.Cookie{Name: name, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode}
 	if c.alwaysHTTPS || r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
-		cookie.Name, cookie.Secure = "__Host-"+name, true
+		cookie.Name = "__Host-" + name
+		cookie.Secure = true
 	}
 	return cookie
 }

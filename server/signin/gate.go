@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // SessionLength is how long a sign-in lasts. A change of groups at the provider shows after it.
@@ -25,7 +27,12 @@ type Viewer struct {
 	Name       string   `json:"name,omitempty"`
 	Everything bool     `json:"everything,omitempty"`
 	Teams      []string `json:"teams,omitempty"`
+	// Session is zero for a bearer token.
+	Session uuid.UUID `json:"session"`
 }
+
+// HasSession reports whether the viewer came with a cookie, and so may have signed out since.
+func (v Viewer) HasSession() bool { return v.Session != uuid.Nil }
 
 // Options configure a Gate.
 type Options struct {
@@ -37,7 +44,9 @@ type Options struct {
 }
 
 // Gate checks credentials. It keeps no sessions, so replicas with the same options work as one.
+// Its caller keeps the list of those that have been ended.
 type Gate struct {
+	publicURL string
 	tokenHash [sha256.Size]byte
 	cookies   *cookies
 	provider  *provider
@@ -53,12 +62,13 @@ func New(options Options) (*Gate, error) {
 		return nil, err
 	}
 	// The key covers all that decides access, so that changing any of it ends every session.
-	secret := fmt.Sprintf("%q", append([]string{options.Token, options.OIDC.Issuer, options.OIDC.ClientID, options.OIDC.ClientSecret, options.OIDC.GroupsClaim}, options.OIDC.Groups...))
+	o := options.OIDC
+	secret := fmt.Sprintf("%q", [][]string{{options.Token, o.Issuer, o.ClientID, o.ClientSecret, o.GroupsClaim}, o.Groups, o.Emails})
 	cookies, err := newCookies(secret, strings.HasPrefix(options.PublicURL, "https:"))
 	if err != nil {
 		return nil, err
 	}
-	return &Gate{tokenHash: sha256.Sum256([]byte(options.Token)), cookies: cookies, provider: provider}, nil
+	return &Gate{publicURL: options.PublicURL, tokenHash: sha256.Sum256([]byte(options.Token)), cookies: cookies, provider: provider}, nil
 }
 
 // Viewer identifies a request by its bearer token or its session.
@@ -77,10 +87,18 @@ func (g *Gate) isToken(candidate string) bool {
 
 // SignIn starts a session for someone who knows the token.
 func (g *Gate) SignIn(w http.ResponseWriter, r *http.Request, token string) bool {
-	return g.isToken(token) && g.cookies.write(w, r, sessionCookie, Viewer{Everything: true}, SessionLength) == nil
+	return g.isToken(token) && g.startSession(w, r, Viewer{Everything: true}) == nil
 }
 
-// SignOut removes the browser's session.
+func (g *Gate) startSession(w http.ResponseWriter, r *http.Request, viewer Viewer) error {
+	viewer.Session = uuid.New()
+	return g.cookies.write(w, r, sessionCookie, viewer, SessionLength)
+}
+
+// PublicURL is the scheme and host by which browsers reach the server, if it was given.
+func (g *Gate) PublicURL() string { return g.publicURL }
+
+// SignOut removes the browser's cookie.
 func (g *Gate) SignOut(w http.ResponseWriter, r *http.Request) { g.cookies.remove(w, r, sessionCookie) }
 
 // HasOIDC reports whether people can sign in through a provider.

@@ -26,63 +26,85 @@ const (
 	providerTimeout = 10 * time.Second
 )
 
-// The ways in which a sign-in through the provider fails. Each error wraps one of them.
-var (
-	ErrProvider = errors.New("the identity provider did not complete the sign-in")
-	ErrAttempt  = errors.New("this sign-in has expired, or was started in another browser")
-	ErrNoAccess = errors.New("none of this account's groups is mapped to a team")
-)
+// Refusal is a sign-in through the provider that failed in a way that the person can be told.
+type Refusal struct {
+	// Status is the one to answer with.
+	Status  int
+	Message string
+	// cause is for the log alone.
+	cause error
+}
+
+func (r *Refusal) Error() string {
+	if r.cause == nil {
+		return r.Message
+	}
+	return r.Message + " " + r.cause.Error()
+}
 
 // OIDC configures sign-in through an OpenID Connect provider. Without an Issuer there is none.
 type OIDC struct {
 	Issuer, ClientID string
 	// ClientSecret is empty for a public client.
 	ClientSecret string
-	// GroupsClaim names the ID token's claim that lists groups. It defaults to "groups".
+	// GroupsClaim names the claim that lists groups. It defaults to "groups".
 	GroupsClaim string
 	// Scopes are asked for beside "openid". The default is profile, email, and groups where the
 	// provider offers it: some refuse a scope that they do not know.
 	Scopes []string
-	// Groups holds GROUP=TEAM pairs. The team "*" stands for everything.
-	Groups []string
+	// Groups holds GROUP=TEAM pairs, and Emails ADDRESS=TEAM or @DOMAIN=TEAM. The team "*" stands for everything.
+	Groups, Emails []string
 }
 
 type provider struct {
 	OIDC
+	grants      grants
 	redirectURL string
-	teams       map[string][]string
 	client      *http.Client
-	discovered  atomic.Pointer[oidc.Provider]
+	discovered  atomic.Pointer[discovery]
+}
+
+// discovery is what the provider publishes about itself.
+type discovery struct {
+	*oidc.Provider `json:"-"`
+	Scopes         []string `json:"scopes_supported"`
+	Prompts        []string `json:"prompt_values_supported"`
+}
+
+// Request is what someone asks for as they start to sign in.
+type Request struct {
+	// Next is the page to return to.
+	Next string
+	// OtherAccount has the provider ask who they are, even if it remembers them.
+	OtherAccount bool
 }
 
 // attempt is what the browser holds while it is away at the provider.
 type attempt struct {
-	Nonce, Verifier, Next string
+	Request
+	Nonce, Verifier string
+	// GuessedGroups is set where assay itself added the scope "groups".
+	GuessedGroups bool
 }
 
 func newProvider(options Options) (*provider, error) {
 	o := options.OIDC
+	mappings := len(o.Groups) + len(o.Emails)
 	switch issuer, err := url.Parse(o.Issuer); {
-	case o.Issuer == "" && o.ClientID == "" && len(o.Groups) == 0:
+	case o.Issuer == "" && o.ClientID == "" && mappings == 0:
 		return nil, nil
-	case o.Issuer == "" || o.ClientID == "" || options.PublicURL == "" || len(o.Groups) == 0:
-		return nil, errors.New("OIDC needs all of --oidc-issuer, --oidc-client-id, --oidc-group and --public-url")
+	case o.Issuer == "" || o.ClientID == "" || options.PublicURL == "" || mappings == 0:
+		return nil, errors.New("OIDC needs all of --oidc-issuer, --oidc-client-id and --public-url, and --oidc-group or --oidc-email")
 	case err != nil || !isPrivateChannel(issuer):
 		return nil, errors.New("--oidc-issuer must be an https URL")
 	case len(options.Token) < StrongToken:
 		return nil, fmt.Errorf("with OIDC the token also seals sessions, and needs at least %d characters", StrongToken)
 	}
-	p := &provider{OIDC: o, redirectURL: options.PublicURL + CallbackPath, teams: map[string][]string{}, client: &http.Client{Timeout: providerTimeout}}
-	for _, pair := range o.Groups {
-		// A team is a label's value and holds no "=", but a directory's group name may.
-		i := strings.LastIndex(pair, "=")
-		group, team := strings.TrimSpace(pair[:max(i, 0)]), strings.TrimSpace(pair[i+1:])
-		if group == "" || team == "" {
-			return nil, fmt.Errorf("--oidc-group %q: write GROUP=TEAM, or GROUP=* for everything", pair)
-		}
-		p.teams[group] = append(p.teams[group], team)
+	grants, err := newGrants(o)
+	if err != nil {
+		return nil, err
 	}
-	return p, nil
+	return &provider{OIDC: o, grants: grants, redirectURL: options.PublicURL + CallbackPath, client: &http.Client{Timeout: providerTimeout}}, nil
 }
 
 func isPrivateChannel(u *url.URL) bool {
@@ -91,119 +113,166 @@ func isPrivateChannel(u *url.URL) bool {
 }
 
 // discover reads the provider's metadata at the first sign-in, and again until that succeeds.
-func (p *provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, error) {
-	found := p.discovered.Load()
-	if found == nil {
-		var err error
-		found, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer)
-		if err != nil {
-			return nil, nil, fmt.Errorf("%w: %w", ErrProvider, err)
-		}
-		p.discovered.Store(found)
+func (p *provider) discover(ctx context.Context) (*discovery, error) {
+	if known := p.discovered.Load(); known != nil {
+		return known, nil
 	}
+	found, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer)
+	if err != nil {
+		return nil, err
+	}
+	d := &discovery{Provider: found}
+	_ = found.Claims(d) // Both lists are optional.
+	p.discovered.Store(d)
+	return d, nil
+}
+
+func (p *provider) config(d *discovery) *oauth2.Config {
 	scopes := p.Scopes
 	if len(scopes) == 0 {
 		scopes = []string{"profile", "email"}
-		var offered struct {
-			Scopes []string `json:"scopes_supported"`
-		}
-		if found.Claims(&offered) == nil && slices.Contains(offered.Scopes, "groups") {
-			scopes = append(scopes, "groups")
-		}
 	}
-	return found, &oauth2.Config{
-		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: p.redirectURL,
+	return &oauth2.Config{
+		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: d.Endpoint(), RedirectURL: p.redirectURL,
 		Scopes: slices.Compact(append([]string{oidc.ScopeOpenID}, scopes...)),
-	}, nil
+	}
 }
 
 // attemptCookie names an attempt by its state, so that sign-ins in two tabs do not collide.
 func attemptCookie(state string) string { return "assay_login_" + state }
 
-// BeginOIDC returns the provider's address for the browser. FinishOIDC will give next back.
-func (g *Gate) BeginOIDC(w http.ResponseWriter, r *http.Request, next string) (string, error) {
-	_, config, err := g.provider.discover(r.Context())
+// BeginOIDC returns the provider's address for the browser, which must have come by the public URL.
+func (g *Gate) BeginOIDC(w http.ResponseWriter, r *http.Request, request Request) (string, error) {
+	return g.begin(w, r, request, true)
+}
+
+func (g *Gate) begin(w http.ResponseWriter, r *http.Request, request Request, mayGuess bool) (string, error) {
+	p := g.provider
+	d, err := p.discover(r.Context())
 	if err != nil {
 		return "", err
 	}
-	state, a := rand.Text(), attempt{Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Next: next}
-	if err := g.cookies.write(w, r, attemptCookie(state), a, attemptLength); err != nil {
-		return "", fmt.Errorf("%w: %w", ErrAttempt, err)
+	config := p.config(d)
+	a := attempt{Request: request, Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
+	a.GuessedGroups = mayGuess && len(p.Scopes) == 0 && len(p.Groups) > 0 && slices.Contains(d.Scopes, "groups")
+	if a.GuessedGroups {
+		config.Scopes = append(config.Scopes, "groups")
 	}
-	return config.AuthCodeURL(state, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), nil
+	options := []oauth2.AuthCodeOption{oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)}
+	if request.OtherAccount {
+		options = append(options, oauth2.SetAuthURLParam("prompt", d.accountPrompt()))
+	}
+	state := rand.Text()
+	err = g.cookies.write(w, r, attemptCookie(state), a, attemptLength)
+	return config.AuthCodeURL(state, options...), err
+}
+
+// accountPrompt asks for a list of accounts, or for a new sign-in from a provider that says it has none.
+func (d *discovery) accountPrompt() string {
+	if len(d.Prompts) > 0 && !slices.Contains(d.Prompts, "select_account") {
+		return "login"
+	}
+	return "select_account"
+}
+
+// Outcome says where a browser goes after the provider's answer.
+type Outcome struct {
+	// Next is the page that it first asked for.
+	Next string
+	// Again is set where it must go to the provider once more, at this address.
+	Again string
 }
 
 // FinishOIDC handles the provider's answer, and starts a session for an account that may see something.
-func (g *Gate) FinishOIDC(w http.ResponseWriter, r *http.Request) (next string, err error) {
+func (g *Gate) FinishOIDC(w http.ResponseWriter, r *http.Request) (outcome Outcome, err error) {
 	query := r.URL.Query()
 	var a attempt
 	if !g.cookies.read(r, attemptCookie(query.Get("state")), &a) {
-		return "", ErrAttempt
+		return outcome, &Refusal{Status: http.StatusBadRequest, Message: "That sign-in has expired, or was started in another browser. Try again."}
 	}
 	g.cookies.remove(w, r, attemptCookie(query.Get("state")))
-	if refusal := query.Get("error"); refusal != "" {
-		return a.Next, fmt.Errorf("%w: it answered %.60q", ErrProvider, refusal)
+	outcome.Next = a.Next
+	if query.Get("error") == "invalid_scope" && a.GuessedGroups {
+		// Keycloak lists the scopes of all its clients, and refuses one that this client was not given.
+		outcome.Again, err = g.begin(w, r, a.Request, false)
+		return outcome, err
 	}
-	claims, err := g.provider.claims(r.Context(), query.Get("code"), a)
+	if query.Get("error") != "" {
+		return outcome, providerRefusal(query.Get("error"), query.Get("error_description"))
+	}
+	who, err := g.provider.account(r.Context(), query.Get("code"), a)
 	if err != nil {
-		return a.Next, err
+		return outcome, err
 	}
-	viewer := g.provider.viewer(claims)
+	viewer := g.provider.grants.viewer(who)
 	if !viewer.Everything && len(viewer.Teams) == 0 {
 		g.SignOut(w, r)
-		return a.Next, fmt.Errorf("%w: %q", ErrNoAccess, viewer.Name)
+		return outcome, &Refusal{http.StatusForbidden, "The account " + who.name + " has no access. " + g.provider.grants.whyNot(who), who.userInfoErr}
 	}
-	if err := g.cookies.write(w, r, sessionCookie, viewer, SessionLength); err != nil {
-		return a.Next, fmt.Errorf("%w: the %d teams of %q are %w", ErrProvider, len(viewer.Teams), viewer.Name, err)
+	if err := g.startSession(w, r, viewer); err != nil {
+		return outcome, &Refusal{http.StatusForbidden, fmt.Sprintf("The account %s has %d teams, which is more than a session can hold.", who.name, len(viewer.Teams)), err}
 	}
-	return a.Next, nil
+	return outcome, nil
 }
 
-// claims trades the code for an ID token, and verifies its signature, issuer, audience, age and nonce.
-func (p *provider) claims(ctx context.Context, code string, a attempt) (map[string]any, error) {
-	found, config, err := p.discover(ctx)
+func providerRefusal(code, description string) *Refusal {
+	message := fmt.Sprintf("The identity provider answered %.60q", code)
+	if description != "" {
+		message += fmt.Sprintf(": %.400q", description)
+	}
+	advice := map[string]string{
+		"invalid_scope":       " Choose the scopes with --oidc-scope, or allow them for the client.",
+		"invalid_client":      " Check the client's ID and secret.",
+		"unauthorized_client": " Check the client's ID and secret, and that it may use the code flow.",
+	}
+	return &Refusal{Status: http.StatusBadGateway, Message: message + "." + advice[code]}
+}
+
+// account trades the code for an ID token, and verifies its signature, issuer, audience, age and nonce.
+func (p *provider) account(ctx context.Context, code string, a attempt) (who account, err error) {
+	d, err := p.discover(ctx)
 	if err != nil {
-		return nil, err
+		return who, err
 	}
 	ctx = oidc.ClientContext(ctx, p.client)
-	tokens, err := config.Exchange(ctx, code, oauth2.VerifierOption(a.Verifier))
+	tokens, err := p.config(d).Exchange(ctx, code, oauth2.VerifierOption(a.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// The answer's body is left out, since it may repeat the request's secrets.
-		return nil, fmt.Errorf("%w: its token endpoint answered %s %q", ErrProvider, refusal.Response.Status, refusal.ErrorCode)
+		// The answer's description is left out, since it may repeat the request's secrets.
+		return who, providerRefusal(cmp.Or(refusal.ErrorCode, refusal.Response.Status), "")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProvider, err)
+		return who, err
 	}
 	raw, _ := tokens.Extra("id_token").(string)
-	token, err := found.Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(ctx, raw)
+	token, err := d.Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(ctx, raw)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProvider, err)
+		return who, err
 	}
 	if token.Nonce != a.Nonce {
-		return nil, fmt.Errorf("%w: the ID token belongs to another sign-in", ErrProvider)
+		return who, errors.New("the ID token belongs to another sign-in")
 	}
 	var claims map[string]any
 	if err := token.Claims(&claims); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProvider, err)
+		return who, err
 	}
-	return claims, nil
+	who.learn(claims, p.grants.groupsClaim)
+	if p.grants.wantMore(who) && d.UserInfoEndpoint() != "" {
+		claims, who.userInfoErr = d.userInfo(ctx, tokens, token.Subject)
+		who.learn(claims, p.grants.groupsClaim)
+	}
+	who.name = cmp.Or(who.name, token.Subject)
+	return who, nil
 }
 
-func (p *provider) viewer(claims map[string]any) Viewer {
-	text := func(claim any) string { s, _ := claim.(string); return s }
-	viewer := Viewer{Name: cmp.Or(text(claims["email"]), text(claims["preferred_username"]), text(claims["name"]), text(claims["sub"]))}
-	claim := claims[cmp.Or(p.GroupsClaim, "groups")]
-	groups, isList := claim.([]any)
-	if !isList {
-		groups = []any{claim} // Some providers send a lone group as a string.
+func (d *discovery) userInfo(ctx context.Context, tokens *oauth2.Token, subject string) (claims map[string]any, err error) {
+	info, err := d.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil {
+		// The error holds the answer's body, which may repeat the access token.
+		return nil, errors.New("user info: " + strings.ReplaceAll(err.Error(), tokens.AccessToken, "(access token)"))
 	}
-	for _, group := range groups {
-		viewer.Teams = append(viewer.Teams, p.teams[text(group)]...)
+	if info.Subject != subject {
+		return nil, errors.New("user info: it is about another account than the ID token")
 	}
-	if slices.Contains(viewer.Teams, "*") {
-		return Viewer{Name: viewer.Name, Everything: true}
-	}
-	slices.Sort(viewer.Teams)
-	viewer.Teams = slices.Compact(viewer.Teams)
-	return viewer
+	err = info.Claims(&claims)
+	return claims, err
 }

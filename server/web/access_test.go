@@ -57,7 +57,7 @@ func TestATeamSeesNothingOfAnother(t *testing.T) {
 				got.want(t, http.StatusOK)
 			}
 			if isFilter := strings.Contains(value, "vault"); isFilter {
-				got.body = regexp.MustCompile(`[=">\s]`+value+`[\\&";<\s]`).ReplaceAllString(got.body, "") // A page repeats its own filter.
+				got.body = regexp.MustCompile(`([=">\s]|%3D)`+value+`[\\&";<\s]`).ReplaceAllString(got.body, "") // A page repeats its own filter.
 			}
 			if i := strings.Index(got.body, "vault"); i >= 0 {
 				t.Errorf("%s shows: %s", got.path, got.body[max(0, i-80):min(len(got.body), i+80)])

@@ -59,6 +59,14 @@ func (b *browser) awaitText(selector, text string) {
 	b.await(`document.querySelector(` + literal(selector) + `).textContent.includes(` + literal(text) + `)`)
 }
 
+// signedIn signs in with the token, and waits for the Overview.
+func (b *browser) signedIn(f *fixture) *browser {
+	b.t.Helper()
+	b.do(chromedp.Navigate(f.url+"/login"), chromedp.SendKeys(chromedp.CSS("#token"), testToken+kb.Enter))
+	b.awaitText("h1", "Overview")
+	return b
+}
+
 func literal(text string) string { return string(must(json.Marshal(text))) }
 
 func click(selector string) chromedp.Action[chromedp.Void] {
@@ -123,7 +131,7 @@ func TestBrowserSignsInThroughOIDC(t *testing.T) {
 
 	f.provider.alter(func(claims map[string]any) { claims["groups"] = []string{"guests"} })
 	b.do(chromedp.Navigate(f.url+"/login"), click("#oidc"))
-	b.awaitText(".alarm", "Your account has no access")
+	b.awaitText(".alarm", "The account dev@example.com has no access")
 	b.do(chromedp.Navigate(f.url + "/findings"))
 	b.awaitText("h1", "Sign in")
 }

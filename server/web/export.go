@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -40,7 +41,12 @@ func (v *visit) export(waiting context.Context) error {
 	}
 	found.Filter = v.describeFilter()
 	file := &download{w: v.w, mediaType: format.MediaType, name: fmt.Sprintf("assay-findings-%s.%s", report.Day(v.query.Moment()), format.Extension)}
-	err = format.Write(file, found, report.Options{All: true})
+	// Most formats write a heading before they read a finding. It waits here, so that an early error can still be a page.
+	start := bufio.NewWriterSize(file, 64<<10)
+	err = format.Write(start, found, report.Options{All: true})
+	if err == nil {
+		err = start.Flush()
+	}
 	if err != nil && file.started {
 		v.log.Warn("an export was cut short", "error", err)
 		panic(http.ErrAbortHandler) // Breaking the connection is the only way left to say so.
@@ -81,7 +87,7 @@ func (v *visit) describeFilter() string {
 	return strings.Join(parts, "; ")
 }
 
-// download sends its headers with its first bytes, so that an early error can still be a page.
+// download sends its headers with its first bytes.
 type download struct {
 	w               http.ResponseWriter
 	mediaType, name string

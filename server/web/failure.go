@@ -67,10 +67,14 @@ func (v *visit) fail(err error) {
 	if shown.Parameter != "" && v.query.values.Has(shown.Parameter) {
 		back = v.query.With(shown.Parameter, "")
 	}
+	otherAccount := ""
+	if !v.viewer.Everything && (shown.status == http.StatusForbidden || shown.status == http.StatusNotFound) {
+		otherAccount = v.otherAccount(v.r.URL.RequestURI())
+	}
 	v.pages.render(v.w, shown.status, "error", v.frame(shown.title, struct {
-		Message, Back string
-		Retry         bool
-	}{shown.Message, back, retry}))
+		Message, Back, OtherAccount string
+		Retry                       bool
+	}{shown.Message, back, otherAccount, retry}))
 }
 
 // turnAway answers a request that has no credential.

@@ -28,6 +28,7 @@ type fixture struct {
 	url, databaseURL string
 	db               *store.Store
 	provider         *provider
+	site             *site
 }
 
 func must[T any](value T, err error) T {
@@ -44,8 +45,10 @@ func serve(t testing.TB, databaseURL string) *fixture {
 	gate := must(signin.New(signin.Options{Token: testToken, PublicURL: f.url, OIDC: signin.OIDC{
 		Issuer: f.provider.url, ClientID: clientID, ClientSecret: clientSecret,
 		Groups: []string{"security=*", "shop-devs=checkout", "cn=search,ou=groups=search"},
+		Emails: []string{"Lead@example.com=*", "@checkout.example.com=checkout"},
 	}}))
-	server.Config.Handler = NewHandler(f.db, gate, slog.New(slog.DiscardHandler))
+	f.site = newSite(func() *store.Store { return f.db }, gate, slog.New(slog.DiscardHandler))
+	server.Config.Handler = f.site.handler()
 	server.Start()
 	t.Cleanup(server.Close)
 	return f
@@ -182,4 +185,12 @@ func (r reply) want(t testing.TB, status int, texts ...string) {
 // address gives a route's path, with a fingerprint where it takes one.
 func address(r route, fingerprint string) string {
 	return strings.NewReplacer("{$}", "", "{fingerprint}", fingerprint).Replace(r.path)
+}
+
+// beside starts another server with the same flags.
+func (f *fixture) beside(t *testing.T, database func() *store.Store) *fixture {
+	t.Helper()
+	server := httptest.NewServer(NewHandler(database, f.site.gate, f.site.log))
+	t.Cleanup(server.Close)
+	return &fixture{url: server.URL}
 }

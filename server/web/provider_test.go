@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -29,6 +31,12 @@ type provider struct {
 	down   bool
 	change func(claims map[string]any)
 	codes  map[string]url.Values
+	// userInfo is what its user-info endpoint serves. With nil, that fails.
+	userInfo map[string]any
+	// refusedScope is one that it offers, and does not allow this client.
+	refusedScope string
+	// chosen changes the claims of someone who was asked to choose an account.
+	chosen func(claims map[string]any)
 }
 
 func newKey() *ecdsa.PrivateKey { return must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
@@ -42,6 +50,17 @@ func newProvider(t testing.TB) *provider {
 		switch {
 		case p.down:
 			http.Error(w, "down", http.StatusServiceUnavailable)
+		case r.URL.Path == "/.well-known/openid-configuration":
+			writeJSON(w, http.StatusOK, map[string]any{
+				"issuer": p.url, "authorization_endpoint": p.url + "/auth", "token_endpoint": p.url + "/token", "jwks_uri": p.url + "/keys",
+				"userinfo_endpoint": p.url + "/userinfo", "id_token_signing_alg_values_supported": []string{oidc.ES256},
+				"scopes_supported": []string{"openid", "profile", "email", "groups"},
+			})
+		case r.URL.Path == "/userinfo" && p.userInfo != nil && r.Header.Get("Authorization") == "Bearer an-access-token":
+			writeJSON(w, http.StatusOK, p.userInfo)
+		case r.URL.Path == "/auth" && slices.Contains(strings.Fields(r.FormValue("scope")), p.refusedScope):
+			refusal := url.Values{"error": {"invalid_scope"}, "error_description": {"Invalid scopes: <b>" + p.refusedScope}, "state": {r.FormValue("state")}}
+			http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+refusal.Encode(), http.StatusFound)
 		case r.URL.Path == "/auth":
 			code, asked := rand.Text(), r.URL.Query()
 			p.codes[code] = asked
@@ -72,8 +91,11 @@ func (p *provider) issue(w http.ResponseWriter, r *http.Request) {
 	if p.change != nil {
 		p.change(claims)
 	}
+	if p.chosen != nil && asked.Get("prompt") == "select_account" {
+		p.chosen(claims)
+	}
 	token := oidctest.SignIDToken(p.key, "key", oidc.ES256, string(must(json.Marshal(claims))))
-	writeJSON(w, http.StatusOK, map[string]string{"access_token": "unused", "token_type": "Bearer", "id_token": token})
+	writeJSON(w, http.StatusOK, map[string]string{"access_token": "an-access-token", "token_type": "Bearer", "id_token": token})
 }
 
 // alter sets how the claims of later tokens differ from the usual ones.

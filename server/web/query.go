@@ -114,9 +114,9 @@ func (q *query) read(name, value string) (err error) {
 		f.At, err = timetext.ParseAt(value, q.now)
 		q.past = !f.At.IsZero()
 	case "since":
-		q.since, err = timetext.ParseSince(value, q.now)
-		if length, notLength := timetext.ParseDuration(value); notLength == nil {
-			q.since = q.Moment().Add(-length)
+		q.since, err = timetext.ParseSince(value, q.Moment())
+		if err != nil && q.past {
+			return fmt.Errorf("%q is no time before %s", value, report.Moment(q.Moment()))
 		}
 	case "step":
 		q.step, err = timetext.ParseDuration(value)

@@ -4,6 +4,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -24,11 +25,12 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 type site struct {
-	db      *store.Store
-	gate    *signin.Gate
-	log     *slog.Logger
-	pages   *pages
-	exports chan struct{}
+	// database returns nil until the server has first reached it.
+	database func() *store.Store
+	gate     *signin.Gate
+	log      *slog.Logger
+	pages    *pages
+	exports  chan struct{}
 	// queryTimeout is how long a page waits for the database, and an export for its next finding.
 	queryTimeout time.Duration
 }
@@ -81,13 +83,13 @@ func routes() []route {
 }
 
 // NewHandler serves every page and the API. Without a credential it serves only the sign-in page
-// and the files that this needs.
-func NewHandler(db *store.Store, gate *signin.Gate, log *slog.Logger) http.Handler {
-	return newSite(db, gate, log).handler()
+// and the files that this needs. While database returns nil, pages say that it is down.
+func NewHandler(database func() *store.Store, gate *signin.Gate, log *slog.Logger) http.Handler {
+	return newSite(database, gate, log).handler()
 }
 
-func newSite(db *store.Store, gate *signin.Gate, log *slog.Logger) *site {
-	return &site{db: db, gate: gate, log: log, pages: parsePages(), exports: make(chan struct{}, concurrentExports), queryTimeout: 30 * time.Second}
+func newSite(database func() *store.Store, gate *signin.Gate, log *slog.Logger) *site {
+	return &site{database: database, gate: gate, log: log, pages: parsePages(), exports: make(chan struct{}, concurrentExports), queryTimeout: 30 * time.Second}
 }
 
 func (s *site) handler() http.Handler {
@@ -101,7 +103,8 @@ func (s *site) handler() http.Handler {
 	mux.HandleFunc("POST /login", s.signInWithToken)
 	mux.HandleFunc("POST /logout", s.signOut)
 	if s.gate.HasOIDC() {
-		mux.HandleFunc("GET /login/oidc", s.beginOIDC)
+		mux.HandleFunc("GET /login/oidc", s.goToPublicURL)
+		mux.HandleFunc("GET "+oidcStartPath, s.beginOIDC)
 		mux.HandleFunc("GET "+signin.CallbackPath, s.finishOIDC)
 	}
 	protected := http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(trimSlash(mux)), longestBody)
@@ -127,30 +130,60 @@ func (s *site) guard(route route) http.Handler {
 			s.turnAway(w, r)
 			return
 		}
-		v := &visit{site: s, w: w, r: r, viewer: viewer, reader: s.db.ForTeams(viewer.Teams...)}
-		if viewer.Everything {
-			v.reader = s.db.Everything()
-		}
 		ctx, cancel := context.WithTimeout(r.Context(), s.queryTimeout)
 		defer cancel()
-		var err error
-		v.query, err = parseQuery(r.URL, parameters, time.Now())
+		query, wrongQuery := parseQuery(r.URL, parameters, time.Now())
+		v := &visit{site: s, w: w, r: r, viewer: viewer, query: query}
+		err := v.admit(ctx)
 		switch {
+		case errors.Is(err, errSignedOut):
+			s.turnAway(w, r)
+			return
+		case err != nil:
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			w.Header().Set("Allow", "GET, HEAD")
 			err = &refusal{status: http.StatusMethodNotAllowed, title: "Not allowed", Message: "assay only reads: use GET."}
 		case route.path == "":
 			err = store.ErrNotFound
-		case err == nil && v.query.untidy && !isAPI(r):
+		case wrongQuery != nil:
+			err = wrongQuery
+		case query.untidy && !isAPI(r):
 			// A form sends its empty fields too. Without them the address is fit to share.
-			http.Redirect(w, r, v.query.With("cursor", v.query.page.Cursor), http.StatusSeeOther)
-		case err == nil:
+			http.Redirect(w, r, query.With("cursor", query.page.Cursor), http.StatusSeeOther)
+		default:
 			err = route.serve(v, ctx)
 		}
 		if err != nil {
 			v.fail(err)
 		}
 	})
+}
+
+var (
+	errNoDatabase = errors.New("the server has not reached its database since it started")
+	errSignedOut  = errors.New("the session has been ended")
+)
+
+// admit gives the visit its reader, unless its session has been ended or that cannot be known.
+func (v *visit) admit(ctx context.Context) error {
+	db := v.database()
+	if db == nil {
+		return errNoDatabase
+	}
+	if v.viewer.HasSession() {
+		ended, err := db.SessionEnded(ctx, v.viewer.Session)
+		if err != nil {
+			return err
+		}
+		if ended {
+			return errSignedOut
+		}
+	}
+	v.reader = db.ForTeams(v.viewer.Teams...)
+	if v.viewer.Everything {
+		v.reader = db.Everything()
+	}
+	return nil
 }
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }

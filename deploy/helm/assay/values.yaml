@@ -84,6 +84,10 @@ web:
     groups: {}
     #  security: ["*"]
     #  checkout-developers: [checkout]
+    # The same for verified e-mail addresses, and for every address at a domain.
+    emails: {}
+    #  lead@example.com: ["*"]
+    #  "@checkout.example.com": [checkout]
     groupsClaim: groups
     scopes: []
 

@@ -83,6 +83,11 @@
 - {{ printf "--oidc-group=\"%s=%s\"" (replace `"` `""` $group) . | quote }}
 {{- end }}
 {{- end }}
+{{- range $address, $teams := $oidc.emails }}
+{{- range $teams }}
+- {{ printf "--oidc-email=%s=%s" $address . | quote }}
+{{- end }}
+{{- end }}
 {{- range $oidc.scopes }}
 - {{ printf "--oidc-scope=%s" . | quote }}
 {{- end }}

@@ -55,8 +55,9 @@ spec:
         httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
         timeoutSeconds: 5
         failureThreshold: 6
+      {{- /* Pages stay in service without their database, so that they can say that it is down. */}}
       readinessProbe:
-        httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
+        httpGet: {path: {{ if include "assay.hasPages" . }}/healthz{{ else }}/readyz{{ end }}, port: http, scheme: {{ $scheme }}}
         timeoutSeconds: 5
       {{- end }}
       terminationMessagePolicy: FallbackToLogsOnError

@@ -15,8 +15,8 @@
 {{- if and (or $v.notifications.sinks $v.web.tlsSecret) (not (include "assay.serves" .)) }}
 {{- fail "mode=cronjob has no daemon for notifications.sinks or web.tlsSecret" }}
 {{- end }}
-{{- if and $v.web.oidc.issuer (not (and $v.web.oidc.clientID $v.web.oidc.groups (include "assay.publicURL" .))) }}
-{{- fail "web.oidc.issuer needs web.oidc.clientID, web.oidc.groups, and an Ingress or web.publicURL" }}
+{{- if and $v.web.oidc.issuer (not (and $v.web.oidc.clientID (or $v.web.oidc.groups $v.web.oidc.emails) (include "assay.publicURL" .))) }}
+{{- fail "web.oidc.issuer needs web.oidc.clientID, web.oidc.groups or web.oidc.emails, and an Ingress or web.publicURL" }}
 {{- end }}
 {{- range $v.rbac.extraResources }}
 {{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}
