@@ -94,7 +94,7 @@ func TestHistoryCommands(t *testing.T) {
 		{"findings --at 2020-06-01 -n billing", 0, texts{"limited to other namespaces", "Partial"}, nil},
 		{"findings --at 2020-06-10 -o json", 0, texts{`"cluster":"prod","openedAt":"2020-06-10T09:00:00Z"`}, nil},
 		{"trend --since 2020-06-01 --at 2020-06-10 -o csv", 0, texts{"2020-06-04T00:00:00Z,critical,0,0,0,1"}, texts{"missing"}},
-		{"trend --by team", 0, texts{"checkout 1 0", "(none) 1 0", "Findings may be missing", "prod (silent): scan: the last one, at 2020-06-30 09:00 UTC, is stale"}, nil},
+		{"trend --by team", 0, texts{"checkout 1 0", "(none) 1 0", "Findings may be missing", "prod (silent): scan: none since 2020-06-30 09:00 UTC, and the next is long overdue"}, nil},
 		{"trend --at 2020-05-01", 0, texts{"No scan is on record", "scan: none is on record"}, nil},
 		{"diff --since 2020-06-02", 0, texts{"0 opened, 1 came back, 1 closed", cart[:8] + " 06-03 09:00 Deployment shop/cart (fixed)"}, nil},
 		{"diff --since 2020-06-01 --at 2020-06-01", 0, texts{"2 opened, 0 came back, 0 closed", "(closed since)"}, nil},
@@ -107,7 +107,7 @@ func TestHistoryCommands(t *testing.T) {
 		{"exceptions --review --at 2020-06-20", 0, texts{"vendor prod expiring 2020-06-25 1"}, nil},
 		{"exceptions --review --at 2020-06-01", 0, nil, texts{"vendor"}},
 		{"coverage --at 2020-06-30", 0, texts{"prod complete 14h ago"}, nil},
-		{"coverage", 3, texts{"prod silent", "scan: the last one, at 2020-06-30 09:00 UTC, is stale"}, nil},
+		{"coverage", 3, texts{"prod silent", "scan: none since 2020-06-30 09:00 UTC, and the next is long overdue"}, nil},
 		{"cluster list", 0, texts{"prod silent"}, nil},
 		{"deadlines", 0, texts{"critical 7d", "info none"}, nil},
 

@@ -151,7 +151,7 @@ func (c Cluster) unreliable() string {
 	case c.Health == Unscanned:
 		return "none is on record for this time"
 	case c.Health == Silent:
-		return fmt.Sprintf("the last one, at %s, is stale; check that the scanner is running, or use 'assay cluster retire'", c.ScannedAt.UTC().Format(layout))
+		return fmt.Sprintf("none since %s, and the next is long overdue; check that the scanner is running, or use 'assay cluster retire'", c.ScannedAt.UTC().Format(layout))
 	case c.Health == Partial && len(c.Gaps) == 0:
 		return "the last one was partial"
 	}

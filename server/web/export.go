@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"slices"
@@ -42,8 +43,9 @@ func (v *visit) export(waiting context.Context) error {
 	found.Filter = v.describeFilter()
 	file := &download{w: v.w, mediaType: format.MediaType, name: fmt.Sprintf("assay-findings-%s.%s", report.Day(v.query.Moment()), format.Extension)}
 	// Most formats write a heading before they read a finding. It waits here, so that an early error can still be a page.
+	// The wrapper keeps a format from taking this buffer for its own, which it would flush.
 	start := bufio.NewWriterSize(file, 64<<10)
-	err = format.Write(start, found, report.Options{All: true})
+	err = format.Write(struct{ io.Writer }{start}, found, report.Options{All: true})
 	if err == nil {
 		err = start.Flush()
 	}

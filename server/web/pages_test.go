@@ -19,7 +19,7 @@ func TestPagesTellWhatTheHistoryHolds(t *testing.T) {
 	for path, texts := range map[string][]string{
 		"/":                                      {"+1 since last week", "same as last week", "All 2 new", "shop/web", "7 opened", "1 closed", "Open findings went from 3"},
 		"/findings?severity=high+&team=checkout": {"2 findings", "overdue"},
-		"/findings?at=5d":                        {"3 findings", "shop/mended", "This is how things stood", "is stale"},
+		"/findings?at=5d":                        {"3 findings", "shop/mended", "This is how things stood", "(silent)", "the next is long overdue"},
 		"/findings?at=20d":                       {"No scan had been recorded by then"},
 		"/findings?policy=misspelt":              {"No finding matches", "no policy of this name was evaluated"},
 		"/findings?team=-":                       {"0 findings"},
