@@ -27,7 +27,7 @@ func TestJMESPathsPatchesAndMutationsTakeNoMoreMemory(t *testing.T) {
 	const patch = "[JSONPatch{op: 'add', path: '/data/x', value: " + manyTimes + "}]"
 	for name, test := range map[string]struct{ policy, want string }{
 		"flatten":     {path("@" + strings.Repeat(" | [@, @][]", 40)), "error: "},
-		"to_string":   {path(strings.Repeat("to_string(", 40) + "@" + strings.Repeat(")", 40)), "error: "},
+		"to_string":   {path(strings.Repeat("to_string([", 40) + "@" + strings.Repeat("])", 40)), "error: "},
 		"quoted":      {path("@" + strings.Repeat(" | {a: @, b: @}", 40) + " | abs(@)"), "error: "},
 		"join":        {path("data.s" + strings.Repeat(" | join(@, [@, @, @])", 12)), "error: "},
 		"literals":    {path("[@]" + strings.Repeat(" | [*].[`["+strings.Repeat("1,", 99)+"1]`][][]", 6)), "error: "},

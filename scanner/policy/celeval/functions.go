@@ -73,7 +73,7 @@ func bounds() map[string]*bound {
 	needs("quantity isQuantity", quantityDigits)
 	add("slice reverse sort @sortByAssociatedKeys distinct optional.unwrap unwrapOpt flatten", &bound{copies: true, needs: each(3, copiedSize)})
 	add("listObjToMap transform.listObjToMap", &bound{decodes: true, needs: each(3, wholeSize)})
-	needs("json.marshal", each(sizes.Encoding, wholeSize))
+	needs("json.marshal json.encode", each(sizes.Encoding, wholeSize))
 	needs("lists.range", func(args []ref.Val) int {
 		count, _ := args[0].(types.Int)
 		return sizes.Times(int(count), 3*sizes.Element)

@@ -35,10 +35,8 @@ func dataLibrary() []cel.EnvOption {
 		function("x509.decode", anything, fromText(DecodeCertificate), text),
 		function("gzip.compress", cel.BytesType, fromText(compress), text),
 		function("gzip.decompress", text, func(args ...ref.Val) ref.Val { return valueOf(decompress(args[0].Value().([]byte))) }, cel.BytesType),
-		function("json.marshal", text, func(args ...ref.Val) ref.Val {
-			encoded, err := celeval.JSON(args[0])
-			return valueOf(string(encoded), err)
-		}, anything),
+		function("json.marshal", text, toJSON, anything),
+		function("json.encode", text, toJSON, anything), // That of cel-go spaces its output differently from build to build.
 		function("math.round", cel.DoubleType, func(args ...ref.Val) ref.Val {
 			scale := math.Pow(10, float64(args[1].(types.Int)))
 			return types.Double(math.Round(float64(args[0].(types.Double))*scale) / scale)
@@ -65,6 +63,11 @@ func valueOf(value any, err error) ref.Val {
 		return types.WrapErr(err)
 	}
 	return celeval.Value(value)
+}
+
+func toJSON(args ...ref.Val) ref.Val {
+	encoded, err := celeval.JSON(args[0])
+	return valueOf(string(encoded), err)
 }
 
 func fromText(compute func(string) (any, error)) func(...ref.Val) ref.Val {

@@ -45,6 +45,8 @@ func TestLibraries(t *testing.T) {
 		"parseServiceAccount('system:serviceaccount:ci:bot').Name == 'bot'",
 		"sha256('').startsWith('e3b0c442') && hash.md5('') == 'd41d8cd98f00b204e9800998ecf8427e'",
 		`json.unmarshal('{"a": 1}').a == 1.0 && yaml.parse('a: [b]').a[0] == 'b' && json.marshal({'a': true}) == '{"a":true}'`,
+		`json.encode({'b': [1, 2], 'a': [3]}) == '{"a":[3],"b":[1,2]}' && json.encode(object.metadata.name) == '"p"'`,
+		"regex.extract('a1', '[0-9]') == optional.of('1') && regex.replace('a', 'a', 'b') == 'b' && math.greatest(1, 2) == 2 && sets.contains([1], [1])",
 		"gzip.decompress(gzip.compress('a')) == 'a' && math.round(1.25, 1) == 1.3 && base64.encode(b'a') == 'YQ=='",
 		"listObjToMap([{'k': 'a'}], [{'v': 1}], 'k', 'v').a == 1 && cel.bind(x, 1, x == 1) && request.object.kind == 'Pod'",
 		"time.now() > timestamp('2020-01-01T00:00:00Z') && time.toCron(timestamp('2027-01-02T03:04:00Z')) == '4 3 2 1 6'",
@@ -52,6 +54,10 @@ func TestLibraries(t *testing.T) {
 		Want(t, Scan(t, policy("", holds), objects...))
 		Want(t, Scan(t, policy("", "!("+holds+")"), objects...), "p Pod a/p")
 	}
+}
+
+func TestAPolicyFromAFileRunsWithBackgroundScansOff(t *testing.T) {
+	Want(t, Scan(t, policy("evaluation: {background: {enabled: false}}", "false"), Pod("a", "")), "p Pod default/a")
 }
 
 func TestWhatIsNotRunIsListed(t *testing.T) {
