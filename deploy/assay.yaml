@@ -206,6 +206,9 @@ spec:
                 requiresCluster:
                   type: boolean
                   description: "Set for a policy that checks for something missing, which files cannot show."
+                revision:
+                  type: integer
+                  description: Raise it with a change that lets more objects pass. Findings that it ends are then not counted as fixed.
                 match:
                   type: object
                   description: Which objects are judged. All criteria that are given must hold. Regular expressions match the whole string.
@@ -219,6 +222,11 @@ spec:
                       type: object
                       description: Only an AdmissionReview file has a user.
                       properties: {username: {type: string}, usernameRegex: {type: string}}
+                    category:
+                      type: string
+                      description: Kinds of any project that run pods, or that are network policies.
+                      enum: [workloads, networkPolicies]
+                    expression: {type: string, description: CEL that is true for the objects to judge.}
                     kinds:
                       type: array
                       description: The group and the kind must match in one entry.
@@ -506,8 +514,32 @@ rules:
   - apiGroups: ["storagemigration.k8s.io"]
     resources: ["storageversionmigrations"]
     verbs: [get, list, watch]
+  - apiGroups: ["argoproj.io"]
+    resources: ["rollouts"]
+    verbs: [get, list, watch]
+  - apiGroups: ["apps.openshift.io"]
+    resources: ["deploymentconfigs"]
+    verbs: [get, list, watch]
+  - apiGroups: ["serving.knative.dev"]
+    resources: ["services"]
+    verbs: [get, list, watch]
+  - apiGroups: ["keda.sh"]
+    resources: ["scaledjobs"]
+    verbs: [get, list, watch]
+  - apiGroups: ["apps.kruise.io"]
+    resources: ["broadcastjobs","clonesets","daemonsets","statefulsets"]
+    verbs: [get, list, watch]
   - apiGroups: ["gateway.networking.k8s.io"]
-    resources: ["gateways","grpcroutes","httproutes","referencegrants","tcproutes","tlsroutes","udproutes"]
+    resources: ["gateways","grpcroutes","httproutes","listenersets","referencegrants","tcproutes","tlsroutes","udproutes"]
+    verbs: [get, list, watch]
+  - apiGroups: ["elbv2.k8s.aws","eks.amazonaws.com"]
+    resources: ["ingressclassparams"]
+    verbs: [get, list, watch]
+  - apiGroups: ["cilium.io"]
+    resources: ["ciliumclusterwidenetworkpolicies","ciliumnetworkpolicies"]
+    verbs: [get, list, watch]
+  - apiGroups: ["crd.projectcalico.org","projectcalico.org"]
+    resources: ["globalnetworkpolicies","networkpolicies"]
     verbs: [get, list, watch]
   - apiGroups: ["route.openshift.io"]
     resources: ["routes"]

@@ -18,6 +18,8 @@ import (
 type Fix struct {
 	Resource finding.Resource  `json:"resource"`
 	Location *finding.Location `json:"location,omitempty"`
+	// Source applies the object, and would undo a patch that is not made there too.
+	Source finding.Resource `json:"source,omitzero"`
 	// Patch is all the fixes as one. It turns Before, the object as given, into After. For an object
 	// that Kustomize builds, those two are its manifest.
 	Patch  []finding.Operation `json:"patch"`
@@ -102,6 +104,9 @@ func planOne(t *scanner.Trial, options Options) Fix {
 	fix := Fix{Resource: t.Resource, Patch: []finding.Operation{}, Fixed: []Remedy{}, Left: []Remedy{}, object: t.Object}
 	findings := slices.DeleteFunc(slices.Clone(t.Findings), func(f *finding.Finding) bool { return !options.choosesFinding(f) })
 	slices.SortFunc(findings, finding.Compare)
+	if len(findings) > 0 {
+		fix.Source = findings[0].Origin.Source
+	}
 	if reason := obstacle(t.Object); reason != "" {
 		for _, f := range findings {
 			fix.Left = append(fix.Left, remedy(f, reason))

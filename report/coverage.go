@@ -16,6 +16,9 @@ const notChecked = "not-checked"
 func (r *Report) covered() string {
 	if r.scan == nil {
 		sentence := "Open at " + Moment(r.at)
+		if r.preview != nil {
+			sentence = r.preview.sentence()
+		}
 		if r.Filter != "" {
 			sentence = "Filtered by " + r.Filter + ". " + sentence
 		}
@@ -88,6 +91,9 @@ func (r *Report) remarks() []remark {
 	add("Not auditable", r.inState(finding.NotAuditable)...)
 	add("Unsupported", r.inState(finding.Unsupported)...)
 	add("Not evaluated", slices.Concat(r.inState(finding.NotEvaluated), r.inState(finding.Skipped))...)
+	if r.preview != nil {
+		return append(remarks, r.preview.remarks()...)
+	}
 	if r.scan == nil {
 		return remarks
 	}

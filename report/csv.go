@@ -14,7 +14,7 @@ import (
 
 const csvColumns = "cluster,result,severity,policy,rule,message,api_version,kind,namespace,name,team,pods,field,file,line," +
 	"opened_at,baseline,exception,exception_reason,exception_owner,exception_expires,remediation,controls,policy_kind,fingerprint," +
-	"instance,items,exposure,reaches"
+	"instance,items,exposure,reaches,manager,source"
 
 // writeCSV writes a row a gap and then a row a finding. The result column tells them apart.
 func writeCSV(out *bufio.Writer, r *Report, _ Options) error {
@@ -38,7 +38,7 @@ func writeCSV(out *bufio.Writer, r *Report, _ Options) error {
 			e.Resource.APIVersion, e.Resource.Kind, e.Resource.Namespace, e.Resource.Name, e.Team, strconv.Itoa(e.Pods), e.Field, file, line,
 			Timestamp(e.OpenedAt), string(e.Baseline), exception.Name, exception.Reason, exception.Owner, Timestamp(exception.Expires),
 			e.Remediation, strings.Join(e.Controls, " "), e.PolicyKind, e.Fingerprint,
-			e.Instance, strings.Join(e.Items, ", "), string(e.Exposure), string(e.Reaches))
+			e.Instance, strings.Join(e.Items, ", "), string(e.Exposure), string(e.Reaches), e.Origin.Manager, e.Origin.SourceText())
 	})
 	if err != nil {
 		// CSV has no closing bracket whose absence would give a short file away.

@@ -161,6 +161,9 @@ func (r *Report) facts(e Entry) []string {
 	if e.Team != "" {
 		facts = append(facts, "team "+e.Team)
 	}
+	if source := e.Origin.SourceText(); source != "" {
+		facts = append(facts, "from "+source)
+	}
 	if e.Pods > 0 {
 		facts = append(facts, Count(e.Pods, "pod"))
 	}

@@ -21,6 +21,8 @@ type Report struct {
 	// scan is nil for stored findings.
 	scan     *finding.Result
 	baseline *Baseline
+	// preview is set where stored objects were judged just now.
+	preview  *Preview
 	coverage coverage.Coverage
 	policies []finding.Policy
 	// sharedNames has the names that policies of several kinds have.
@@ -37,6 +39,8 @@ type Entry struct {
 	FirstOpenedAt time.Time `json:"firstOpenedAt,omitzero"`
 	// Baseline is empty unless the scan was compared with an earlier one.
 	Baseline Novelty `json:"baseline,omitempty"`
+	// Verdicts is set where a draft was compared with the current policies.
+	Verdicts VerdictChange `json:"verdicts,omitzero"`
 }
 
 // History is a store's answer to "what is open?".

@@ -55,6 +55,9 @@ func join(results []*finding.Result) *finding.Result {
 	joined.Findings = worstOfEach(joined.Findings)
 	joined.Gaps = joinGaps(joined.Gaps, joined.SeenNamespaces)
 	joined.Proof = func(open finding.Open) finding.CloseReason { return provedByAll(results, open) }
+	joined.Unjudged = func(policy finding.Policy, resource finding.Resource) bool {
+		return slices.ContainsFunc(results, func(r *finding.Result) bool { return r.Unjudged(policy, resource) })
+	}
 	coverage.Conclude(&joined)
 	return &joined
 }

@@ -216,6 +216,9 @@ func (p *plan) listNeeds(options *Options) {
 		if t.IsNamespace() && len(p.batches) > 0 {
 			needs = append(needs, inScope(t, t.Versions[0], options)...)
 		}
+		if slices.ContainsFunc(options.StoreResources, t.AnswersTo) {
+			needs = append(needs, inScope(t, t.Versions[0], options)...)
+		}
 		if p.rollsUp && hasOwned && t.IsWorkload() && len(snapshot.Dependents(t.GroupKind())) > 0 {
 			needs = append(needs, inScope(t, t.Versions[0], ownerScope)...)
 		}
@@ -251,6 +254,11 @@ func (p *plan) listWarnings(options *Options) {
 		}
 		for _, warning := range warnings {
 			p.warnings = append(p.warnings, entry.Source+": "+entry.Kind+" "+entry.Name+": "+warning)
+		}
+	}
+	for _, name := range options.StoreResources {
+		if !slices.ContainsFunc(p.catalog.Types, func(t *snapshot.Type) bool { return t.AnswersTo(name) }) {
+			p.warnings = append(p.warnings, fmt.Sprintf("--store-resource: no resource %q is served; write it like widgets.example.com", name))
 		}
 	}
 	for _, name := range options.SkipPolicies {

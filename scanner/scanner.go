@@ -11,6 +11,7 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
 // Policies gives each scan its policy set. It may read policies from the source into the snapshot.
@@ -28,6 +29,8 @@ type Options struct {
 	TeamLabels []string
 	// SkipPolicies names policies to leave out, each with or without its kind.
 	SkipPolicies []string
+	// StoreResources names resources to read although no policy does, so that they are stored whole.
+	StoreResources []string
 	// NoReuse judges every object afresh and whole. It changes no answer, and tests hold it to that.
 	NoReuse bool
 	// Now defaults to time.Now.
@@ -89,13 +92,29 @@ func New(source snapshot.Source, policies Policies, options Options) *Scanner {
 
 // Scan audits the source as it is now. It fails only where there is no result at all.
 func (s *Scanner) Scan(ctx context.Context, cluster Cluster) (*finding.Result, error) {
-	return s.inParts(func() (*finding.Result, error) {
+	result, _, err := s.ScanAndShow(ctx, cluster)
+	return result, err
+}
+
+// ScanAndShow is Scan, and also gives the objects that it read, for storing. It gives none where the
+// source has several parts, since rival overlays do not make one cluster.
+func (s *Scanner) ScanAndShow(ctx context.Context, cluster Cluster) (*finding.Result, *stored.Seen, error) {
+	var parts []*stored.Seen
+	result, err := s.inParts(func() (*finding.Result, error) {
 		run, err := s.prepare(ctx, cluster)
 		if err != nil {
 			return nil, err
 		}
+		o := &s.options
+		parts = append(parts, &stored.Seen{
+			Snapshot: run.snap, Owners: run.ownersWithTeams, Namespaces: o.Namespaces, TeamLabels: o.TeamLabels, Named: o.StoreResources,
+		})
 		return s.complete(ctx, run)
 	})
+	if len(parts) != 1 {
+		return result, nil, err
+	}
+	return result, parts[0], err
 }
 
 // prepare finds out what there is to do, and reads nothing but policies.
@@ -137,6 +156,7 @@ func (s *Scanner) complete(ctx context.Context, run *scan) (*finding.Result, err
 		return nil, err // Verdicts that were cut short must not be kept.
 	}
 	result := run.result()
+	result.Unjudged = run.proof().unjudged
 	result.FinishedAt = s.options.Now().UTC()
 	s.earlier = reuseOf(run)
 	s.tops = run.tops

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	"github.com/kubeassay/assay/scanner/snapshot"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
 const helmNamespaceAnnotation = "meta.helm.sh/release-namespace"
@@ -30,6 +31,22 @@ func (s *scan) labelledTeam(g *group) string {
 		labelled = g.members[0].object
 	}
 	return cmp.Or(s.teamLabel(labelled), s.teamLabel(g.namespace))
+}
+
+// ownersWithTeams gives the top owners of a table's workloads in turn.
+func (s *scan) ownersWithTeams() func(*snapshot.Object) stored.Owner {
+	topOf := s.owners.walk()
+	var last stored.Owner
+	var lastKey objectKey
+	return func(object *snapshot.Object) stored.Owner {
+		top := topOf(object)
+		if top.key != lastKey {
+			lastKey = top.key
+			last = stored.Owner{Resource: top.resource(), Team: cmp.Or(s.teamLabel(cmp.Or(top.head, object)), s.namespaceTeam(top.key.namespace))}
+		}
+		last.IsAbove = top.head != object && top.key != keyOf(object)
+		return last
+	}
 }
 
 func (s *scan) teamLabel(object *snapshot.Object) string {

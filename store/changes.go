@@ -60,6 +60,10 @@ type State struct {
 	Since time.Time `json:"since"`
 	// Until is zero for the present state of an open finding.
 	Until time.Time `json:"until,omitzero"`
+	// Brought is how the object had changed where the finding opened or grew with this state, and
+	// Ended where it closed with it. They are nil where it had not, or was not stored.
+	Brought *ObjectChange `json:"brought,omitempty"`
+	Ended   *ObjectChange `json:"ended,omitempty"`
 }
 
 // Life returns every state that a finding has had, oldest first. A state whose Since equals its
@@ -117,7 +121,7 @@ func (q *question) life(ctx context.Context, fingerprint string) (life []State, 
 		WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND fingerprint >= ` + s.arg(fingerprint) + ` AND fingerprint < ` + s.arg(fingerprint+"g") + `
 		AND ` + q.conditions(&s) + ` ORDER BY since`
 	err = q.eachRow(ctx, sql, s.args, func(row *recordRow) bool {
-		life = append(life, splitAtExpiry(State{q.record(row), row.Since.Time, row.Until.Time}, q.moment)...)
+		life = append(life, splitAtExpiry(State{Record: q.record(row), Since: row.Since.Time, Until: row.Until.Time}, q.moment)...)
 		return true
 	})
 	// A fingerprint hashes its cluster's UID. In any other cluster it was planted by that one's login.
@@ -134,7 +138,10 @@ func (q *question) life(ctx context.Context, fingerprint string) (life []State, 
 			return nil, badInput("fingerprint", "several findings start with %s: give more digits", fingerprint)
 		}
 	}
-	return life, err
+	if err != nil {
+		return nil, err
+	}
+	return life, q.addObjectChanges(ctx, life)
 }
 
 // lifeOfRenamed finds a finding by the fingerprint that scans give it since its rule was renamed.
@@ -156,7 +163,7 @@ func splitAtExpiry(state State, now time.Time) []State {
 	if state.Exception == nil || !state.Exception.ExpiredAt(cmp.Or(state.Until, now).Add(-time.Microsecond)) {
 		return []State{state}
 	}
-	later := State{new(*state.Record), state.Exception.Expires, state.Until}
+	later := State{Record: new(*state.Record), Since: state.Exception.Expires, Until: state.Until}
 	later.Finding = withException(state.Finding, nil)
 	later.NewItems = nil
 	state.Until = later.Since

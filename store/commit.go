@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
 const (
@@ -28,6 +29,8 @@ type CommitOptions struct {
 	// NextScan is when the schedule next fires, if there is one. A cluster that misses it by
 	// enough counts as silent.
 	NextScan time.Time
+	// Contents are the objects that the scan read. Nil ends the storing of objects.
+	Contents *stored.Contents
 	// Sinks each get a digest in the outbox, if there is news for them.
 	Sinks []Sink
 }
@@ -121,6 +124,12 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) error
 	changes, err := c.writeFindings(ctx, tx, cluster)
 	if err != nil {
 		return err
+	}
+	c.next.contents = c.options.Contents
+	if c.options.Contents == nil || c.options.Contents != c.ledger.contents {
+		if err := c.writeContents(ctx, tx, c.options.Contents); err != nil {
+			return err
+		}
 	}
 	policies, err := c.writePolicies(ctx, tx, c.result)
 	if err != nil {

@@ -22,9 +22,7 @@ type Coverage struct {
 // A reader with a team limit gets the same status as any other, and fewer details.
 func (r Reader) Coverage(ctx context.Context, f Filter) (c Coverage, err error) {
 	err = r.ask(ctx, f, func(q *question) error {
-		c.Recorded = slices.DeleteFunc(append([]Cluster{}, q.clusters...), func(c Cluster) bool {
-			return q.Clusters == nil && !q.At.IsZero() && c.ScanID == 0 && c.FailedAt.IsZero() && !q.At.Before(c.KeptFrom)
-		})
+		c.Recorded = slices.DeleteFunc(append([]Cluster{}, q.clusters...), q.wasAddedLater)
 		scans, err := q.lastScans(ctx, c.Recorded)
 		if err != nil {
 			return err
@@ -46,6 +44,11 @@ func (r Reader) Coverage(ctx context.Context, f Filter) (c Coverage, err error) 
 		}
 	}
 	return c, err
+}
+
+// wasAddedLater is true for a cluster that the question does not name, and that had no scan by its past moment.
+func (q *question) wasAddedLater(c Cluster) bool {
+	return q.Clusters == nil && !q.At.IsZero() && q.scansSeen == nil && c.ScanID == 0 && c.FailedAt.IsZero() && !q.At.Before(c.KeptFrom)
 }
 
 // Clusters is Coverage's list of clusters.

@@ -67,7 +67,7 @@ type trial struct {
 func newTrial(t *testing.T, url string) trial {
 	t.Helper()
 	tr := trial{db: testdb.Open(t, url), url: url, conn: testdb.Connect(t, url)}
-	record(t, tr.db, "calm", time.Time{}, firstScan("calm"), busyOptions())
+	record(t, tr.db, "calm", time.Time{}, firstScan("calm"), storing(t, "calm:1"))
 	record(t, tr.db, "calm", time.Time{}, busyScan("calm"), busyOptions())
 	tr.want = historyOf(t, tr.conn, "calm")
 	return tr

@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
 // ledger is what is open in one cluster. It never changes: advance makes the next one. It spares
@@ -19,6 +20,8 @@ type ledger struct {
 	others []span
 	// firstExpiry is when the first exception in reported ends, if any does.
 	firstExpiry time.Time
+	// contents are the objects that are stored, if this process wrote them.
+	contents *stored.Contents
 	// storedAs has spanStart.storedAs by fingerprint, for the few reported findings where they differ.
 	storedAs map[string]string
 }

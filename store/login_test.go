@@ -30,9 +30,9 @@ func TestScannerLoginIsLimitedToItsOwnCluster(t *testing.T) {
 	}
 
 	// It can do all that a scanner does.
-	record(t, limited, "edge", time.Now().Add(-9*day), firstScan("edge"), busyOptions())
+	record(t, limited, "edge", time.Now().Add(-9*day), firstScan("edge"), storing(t, "edge:1"))
 	must(0, must(limited.Acquire(t.Context(), tickRequest("edge"))).Fail(t.Context(), "down"))
-	record(t, limited, "edge", time.Now().Add(-8*day), busyScan("edge"), busyOptions())
+	record(t, limited, "edge", time.Now().Add(-8*day), busyScan("edge"), storing(t, "edge:2"))
 	tr.check(t, "edge")
 	must(0, limited.NoticeSilences(t.Context(), "security", "somewhere"))
 	must(0, limited.Delivered(t.Context(), must(limited.Claim(t.Context(), "security", time.Minute))))

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -136,8 +137,11 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 	result := resultOf(found("c", "cart"), theirs, found("c", "secret-job", func(f *finding.Finding) { f.Team = "secret-team" }))
 	result.Policies = append(result.Policies, finding.Policy{Name: "secret-policy"})
 	result.Gaps, result.Namespaces = []finding.Gap{{Subject: "secret-gap", Reason: "secret"}}, []string{"shop", "secret-namespace"}
-	record(t, db, "c", time.Now().Add(-day), result, store.CommitOptions{})
+	objects := scantest.Stored(t, scantest.Pod("secret-namespace/secret-app, labels: {team: secret-team}", ""))
+	objects.Catalog.Namespaces = result.Namespaces
+	record(t, db, "c", time.Now().Add(-day), result, store.CommitOptions{Contents: objects})
 	must(0, must(db.Acquire(t.Context(), tickRequest("c"))).Fail(t.Context(), "secret-error"))
+	snapshot := must(db.Everything().Snapshots(t.Context(), store.Filter{}))[0]
 
 	answers := func(reader store.Reader, f store.Filter) map[string]string {
 		all := map[string]string{}
@@ -146,6 +150,7 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 			for parameter := range call.Type().Ins() {
 				for _, value := range []any{
 					t.Context(), f, store.Worst, store.Page{}, store.ByTeam, time.Now().Add(-2 * day), store.TrendOptions{By: store.ByNamespace}, theirs.Fingerprint, store.PerObject,
+					snapshot, []string{"Pod"}, store.ImagePage{},
 				} {
 					if reflect.TypeOf(value).AssignableTo(parameter) {
 						args = append(args, reflect.ValueOf(value))

@@ -48,6 +48,9 @@ func (s *Store) Retain(ctx context.Context, cluster string, keep time.Duration) 
 			AND started_at IS DISTINCT FROM (
 				SELECT max(started_at) FROM assay.scan WHERE cluster_id = $1 AND started_at <= $2 AND status = 'complete' AND NOT narrow)`},
 		{"census", `at < (SELECT max(at) FROM assay.census WHERE cluster_id = $1 AND at <= $2)`},
+		{"catalog", `until <= $2`},
+		{"object", `until <= $2`},
+		{"image", `until <= $2`},
 		{"policy", `until <= $2`},
 		{"exception", `until <= $2`},
 		{"notice", `at <= $2::timestamptz - interval '15 days' AND key NOT LIKE 'silent %'`},
@@ -111,6 +114,9 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 			return err
 		}
 		if _, err := l.writePolicies(ctx, tx, nothing); err != nil {
+			return err
+		}
+		if err := l.writeContents(ctx, tx, nil); err != nil {
 			return err
 		}
 		exceptions, err := l.loadExceptions(ctx, tx)

@@ -72,9 +72,13 @@ func (d *databaseFlags) connect(ctx context.Context, options local.Options) (*da
 	return &database{db, private}, nil
 }
 
+func (d *databaseFlags) openExisting(ctx context.Context) (*database, error) {
+	return d.connect(ctx, local.Options{})
+}
+
 // use runs work on a database that already exists, and closes it.
 func (d *databaseFlags) use(ctx context.Context, work func(*database) error) error {
-	db, err := d.connect(ctx, local.Options{})
+	db, err := d.openExisting(ctx)
 	if err != nil {
 		return err
 	}

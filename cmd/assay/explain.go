@@ -39,6 +39,7 @@ func newExplainCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	flags.registerStored(cmd)
 	registerAnswerFormat(cmd, &format)
 	return cmd
 }

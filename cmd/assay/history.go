@@ -6,6 +6,7 @@ import "github.com/spf13/cobra"
 func historyCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newFindingsCommand(), newTrendCommand(), newDiffCommand(), newTimelineCommand(), newTimeToFixCommand(),
+		newPreviewCommand(), newImagesCommand(), newAccessCommand(),
 		newCoverageCommand(), newExceptionsCommand(), newDeadlinesCommand(),
 		newClusterCommand(), newLoginCommand(), newNotifyCommand(), newMigrateCommand(),
 	}

@@ -152,7 +152,7 @@ func TestHistoryInADataFolder(t *testing.T) {
 	type texts = []string
 	for _, c := range []historyCase{
 		{"findings", 2, texts{"no history has been recorded", "assay serve"}, nil},
-		{"migrate", 0, texts{"version 2"}, nil},
+		{"migrate", 0, texts{"The schema is at version"}, nil},
 		{"coverage", 3, texts{"No scan is on record"}, nil},
 		{"login scanner edge", 2, texts{"name of its cluster"}, nil},
 		{"login scanner edge --cluster edge", 0, texts{"is ready"}, nil},

@@ -61,6 +61,7 @@ func newPathsCommand() *cobra.Command {
 	}
 	flags.registerCluster(cmd)
 	flags.registerFiles(cmd)
+	flags.registerStored(cmd)
 	registerAnswerFormat(cmd, &format)
 	cmd.Flags().StringVar(&from, "from", "", "only paths from this `KIND/NAME`: a top owner, serviceaccount, user or group")
 	cmd.Flags().StringVar(&to, "to", "", "only paths to this `goal`: cluster-admin, node or secrets")

@@ -28,7 +28,7 @@ func newReadinessCommand() *cobra.Command {
 				return err
 			}
 			defer t.close()
-			options.Namespaces = flags.scanner.Namespaces
+			options.Namespaces = t.options.Namespaces
 			if config != "" {
 				options.Config, err = podsecurity.ReadConfig(config)
 				if err != nil {
@@ -47,6 +47,7 @@ func newReadinessCommand() *cobra.Command {
 	}
 	flags.registerCluster(cmd)
 	flags.registerFiles(cmd)
+	flags.registerStored(cmd)
 	registerAnswerFormat(cmd, &format)
 	cmd.Flags().StringVar(&options.Version, "pod-security-version", "", "`version` of the standards, such as v1.34 (default: the cluster's)")
 	cmd.Flags().StringVar(&config, "pod-security-config", "", "`file` with the API server's PodSecurityConfiguration, for its exemptions")

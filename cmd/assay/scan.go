@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,12 +14,11 @@ import (
 )
 
 type scanFlags struct {
-	target                   targetFlags
-	database                 databaseFlags
-	notifications            notifyFlags
-	output, failOn, baseline string
-	retention                string
-	prune, noRecord, all     bool
+	target              targetFlags
+	verdict             verdictFlags
+	notifications       notifyFlags
+	baseline, retention string
+	prune, noRecord     bool
 }
 
 const pruneUsage = "record this audit although it leaves out sources, policies or namespaces that are on record, and close their findings"
@@ -38,6 +36,7 @@ Exit codes: 0 nothing at or above --fail-on; 1 such findings; 2 no result;
 		Example: `  assay scan
   assay scan -n shop --pod-security restricted
   assay scan -p draft-policy.yaml
+  assay scan --stored prod-eu --at 2026-06-30
   helm template ./chart | assay scan -f - -o sarif > assay.sarif`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -48,30 +47,23 @@ Exit codes: 0 nothing at or above --fail-on; 1 such findings; 2 no result;
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.target.register(cmd)
-	f.database.register(cmd)
+	f.target.registerStored(cmd)
+	f.target.registerStoring(cmd)
+	f.verdict.register(cmd)
 	f.notifications.register(cmd)
 	flags := cmd.Flags()
 	flags.Lookup("data-dir").Usage = "record in the private Postgres in this `folder`"
-	flags.StringVarP(&f.output, "output", "o", "table", "`format`: "+strings.Join(report.FormatNames(), ", "))
-	flags.StringVar(&f.failOn, "fail-on", string(finding.Low), "lowest `severity` that gives exit code 1, or never")
 	flags.StringVar(&f.baseline, "baseline", "", "fail only on findings that this earlier -o json `file` lacks")
 	flags.BoolVar(&f.prune, "prune", false, pruneUsage)
 	flags.BoolVar(&f.noRecord, "no-record", false, "never record, whatever flag or variable names a database")
 	flags.StringVar(&f.retention, "retention", "", "when recording, also remove history older than this `duration`, such as 400d")
-	flags.BoolVar(&f.all, "all", false, "list every finding in the table, however many")
-	completeWith(cmd, "output", report.FormatNames())
-	completeWith(cmd, "fail-on", append(finding.Severities(), "never"))
 	return cmd
 }
 
 func (f *scanFlags) run(cmd *cobra.Command) error {
-	format, err := report.ParseFormat(f.output)
+	format, floor, err := f.verdict.parse()
 	if err != nil {
 		return err
-	}
-	floor, err := finding.ParseSeverity(f.failOn)
-	if err != nil && f.failOn != "never" {
-		return fmt.Errorf("--fail-on: %w, or never", err)
 	}
 	var baseline *report.Baseline
 	if f.baseline != "" {
@@ -84,27 +76,12 @@ func (f *scanFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	options := report.OptionsFor(cmd.OutOrStdout())
-	options.All, options.Version = f.all, cmd.Root().Version
-	scanned := report.FromScan(result, baseline)
-	if err := format.Write(cmd.OutOrStdout(), scanned, options); err != nil {
-		return err
-	}
-	if format.Name != "table" { // What goes to a file is seldom read by a person.
-		for _, remark := range scanned.Remarks() {
-			cmd.PrintErrln(remark)
-		}
-		_ = warn(cmd, nil, result.Gaps) // The exit code follows.
-		printLimits(cmd, scanned.Coverage())
-	}
-	if !scanned.Coverage().Partial() && floor != "" && baseline.Fails(result, floor) {
-		return exitFindings
-	}
-	return exitFor(scanned.Coverage())
+	return f.verdict.conclude(cmd, format, report.FromScan(result, baseline), floor != "" && baseline.Fails(result, floor))
 }
 
 func (f *scanFlags) scan(cmd *cobra.Command) (*finding.Result, error) {
-	recording := f.database.given() && !f.noRecord
+	f.noRecord = f.noRecord || f.target.stored != ""
+	recording := f.target.query.database.given() && !f.noRecord
 	switch {
 	case recording && f.target.scanner.NoRollup:
 		return nil, errors.New("a result with --no-rollup cannot be recorded; add --no-record")
@@ -142,12 +119,14 @@ func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *fi
 			return nil, err
 		}
 	}
-	db, err := f.database.open(ctx, nil)
+	db, err := f.target.query.database.open(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	r := &recorder.Recorder{Scanner: t.Scanner, Identity: &t.identity, Store: db.Store, Sinks: sinks.Sinks(), Prune: f.prune, Retention: retention}
+	r := &recorder.Recorder{
+		Scanner: t.Scanner, Identity: &t.identity, Store: db.Store, Sinks: sinks.Sinks(), Prune: f.prune, Retention: retention, NoObjects: f.target.noStoreObjects,
+	}
 	result, receipt, err := r.Record(ctx, time.Time{})
 	scanned()
 	if err != nil {

@@ -48,6 +48,8 @@ func newServeCommand() *cobra.Command {
 	}
 	f.target.registerCluster(cmd)
 	f.target.registerPolicies(cmd)
+	f.target.registerIdentity(cmd)
+	f.target.registerStoring(cmd)
 	f.database.register(cmd)
 	f.notifications.register(cmd)
 	flags := cmd.Flags()
@@ -145,7 +147,7 @@ func (f *serveFlags) newLoop() (*server.Loop, error) {
 	retention, err := parseRetention(f.retention)
 	return &server.Loop{
 		Runner:   schedule.Runner{Schedule: when, Timeout: f.scanTimeout},
-		Recorder: &recorder.Recorder{Prune: f.prune, Retention: retention},
+		Recorder: &recorder.Recorder{Prune: f.prune, Retention: retention, NoObjects: f.target.noStoreObjects},
 	}, err
 }
 

@@ -31,6 +31,10 @@ type targetFlags struct {
 	asWritten           bool
 	// standIn lets a command that reads no objects do without a cluster.
 	standIn bool
+	// stored names a cluster in the database of query, to be read as of query's time.
+	stored         string
+	query          queryFlags
+	noStoreObjects bool
 
 	cluster  cluster.Options
 	policies loader.Options
@@ -43,6 +47,7 @@ func (t *targetFlags) register(cmd *cobra.Command) {
 	t.registerCluster(cmd)
 	t.registerFiles(cmd)
 	t.registerPolicies(cmd)
+	t.registerIdentity(cmd)
 	cmd.Flags().BoolVar(&t.scanner.NoRollup, "no-rollup", false, "keep findings on the pods, ReplicaSets and Jobs that have them")
 }
 
@@ -74,10 +79,14 @@ func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 	flags.BoolVar(&p.Cluster, "cluster-policies", false, "the policies that are installed in the cluster")
 	flags.StringSliceVar(&p.ExceptionNamespaces, "exception-namespace", nil, "`namespace` whose Kyverno PolicyExceptions count (repeatable)")
 	flags.StringSliceVar(&t.scanner.TeamLabels, "team-label", []string{"team"}, "take a finding's team from this `label` of its object, or failing that of the namespace (repeatable)")
-	flags.StringVar(&t.identity.Name, "cluster-name", "", "display `name` of the cluster (default: the kubeconfig's)")
-	flags.StringVar(&t.identity.UID, "cluster-uid", "", "`identity` of the cluster in place of its kube-system UID, for clones of one etcd")
 	completeWith(cmd, "pod-security", []string{"baseline", "restricted", "namespace"})
 	completeWith(cmd, "builtin", append(builtin.Names(), builtin.All))
+}
+
+func (t *targetFlags) registerIdentity(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&t.identity.Name, "cluster-name", "", "display `name` of the cluster (default: the kubeconfig's)")
+	flags.StringVar(&t.identity.UID, "cluster-uid", "", "`identity` of the cluster in place of its kube-system UID, for clones of one etcd")
 }
 
 // target is a source, and an audit of it.
@@ -86,6 +95,8 @@ type target struct {
 	identity recorder.Identity
 	source   snapshot.Source
 	policies *loader.Loader
+	// options are the user's, with those that a stored cluster's own scans had filled in.
+	options scanner.Options
 	// isStandIn is set where there is no cluster, and the built-in kinds stand in for one.
 	isStandIn bool
 	close     func()
@@ -106,7 +117,7 @@ func (t *targetFlags) open(cmd *cobra.Command) (*target, error) {
 		return nil, err
 	}
 	opened.policies = policies
-	opened.Scanner = scanner.New(opened.source, policies, t.scanner)
+	opened.Scanner = scanner.New(opened.source, policies, opened.options)
 	return opened, nil
 }
 
@@ -124,13 +135,29 @@ func (t *targetFlags) survey(cmd *cobra.Command) (*target, *scanner.Survey, erro
 	return opened, survey, err
 }
 
-func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Document) (*target, error) {
-	for _, namespace := range t.scanner.Namespaces {
+func checkNamespaces(namespaces []string) error {
+	for _, namespace := range namespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return nil, fmt.Errorf("-n: %q is no namespace's name", namespace)
+			return fmt.Errorf("-n: %q is no namespace's name", namespace)
 		}
 	}
-	opened := &target{identity: t.identity, close: func() {}}
+	return nil
+}
+
+func (t *targetFlags) openSource(cmd *cobra.Command, definitions []*document.Document) (*target, error) {
+	if err := checkNamespaces(t.scanner.Namespaces); err != nil {
+		return nil, err
+	}
+	if t.stored != "" {
+		return t.openStored(cmd, definitions)
+	}
+	if cmd.Flags().Changed("stored") { // An unset variable in a script must not turn it to the live cluster.
+		return nil, errors.New("--stored needs a cluster's name; 'assay cluster list' shows them")
+	}
+	if t.query.at != "" {
+		return nil, errors.New("--at needs --stored, as only the database knows the past")
+	}
+	opened := &target{identity: t.identity, options: t.scanner, close: func() {}}
 	if len(t.files) > 0 {
 		rendered, err := render.Read(cmd.Context(), render.Options{Paths: t.files, Stdin: cmd.InOrStdin(), Values: t.values, Timeout: render.Timeout})
 		opened.source = manifest.New(rendered.Batch, manifest.Options{

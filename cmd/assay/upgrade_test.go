@@ -31,6 +31,9 @@ func TestWhatTheFirstReleaseRecordedCarriesOver(t *testing.T) {
 	db.await(patches, "pod-security")
 	db.await(`SELECT cluster || ' ' || status FROM assay_v1.clusters ORDER BY 1`, "idle partial", "prod complete")
 	assay(t, "findings", "--database-url", url, "--cluster", "prod", "--rule", "path").want(t, 0, "1 finding:")
+	for _, question := range [][]string{{"images"}, {"access"}, {"scan", "--stored", "prod"}} {
+		assay(t, append(question, "--database-url", url)...).want(t, 2, "no objects on record", "Version 0.1")
+	}
 
 	scan := []string{"scan", "-f", "testdata/version1/objects.yaml", "--builtin", "clusterclass", "--pod-security", "baseline", "--cluster-name", "prod"}
 	assay(t, append(slices.Clone(scan), "--database-url", url)...).want(t, 2, "--prune")

@@ -2,14 +2,10 @@ package main
 
 import (
 	"github.com/grafana/grafana-foundation-sdk/go/common"
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 )
 
 func findings() *board {
-	textBox := func(name, label string) *dashboard.TextBoxVariableBuilder {
-		return dashboard.NewTextBoxVariableBuilder(name).Label(label).DefaultValue(dashboard.StringOrMap{String: new("")}).Current(option("", ""))
-	}
 	return newDashboard("Findings", "The findings that were open at the end of the time range.", filters()...).
 		WithVariable(textBox("search", "Object, rule or message")).WithVariable(textBox("fingerprint", "Fingerprint")).
 		WithPanel(doubtfulClusters(4)).
@@ -21,11 +17,9 @@ func findings() *board {
 		WithPanel(findingTable()).WithPanel(timeline())
 }
 
-// searched undoes the backslash that Grafana puts before a double quote, which messages are full of.
 func searched() string {
-	const search = `lower(replace(${search:sqlstring}, '\"', '"') COLLATE "C")`
 	return openFindings() + `
-		  AND (${search:sqlstring} = '' OR strpos(lower(kind || ' ' || namespace || '/' || name || ' ' || rule || ' ' || message), ` + search + `) > 0)`
+		  AND (${search:sqlstring} = '' OR strpos(lower(kind || ' ' || namespace || '/' || name || ' ' || rule || ' ' || message), ` + searchText + `) > 0)`
 }
 
 func findingTable() *table.PanelBuilder {

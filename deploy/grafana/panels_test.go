@@ -13,6 +13,7 @@ import (
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/internal/testing/testdb/seed"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -57,7 +58,14 @@ func smallHistory(t *testing.T) (url, cartFingerprint string) {
 	}
 	commit := func(cluster string, date int, result finding.Result) {
 		result.Proof = func(finding.Open) finding.CloseReason { return finding.Fixed }
-		_, err := lease(cluster, date).Commit(t.Context(), &result, store.CommitOptions{Prune: true})
+		options := store.CommitOptions{Prune: true}
+		if cluster == "east" { // Each of its pods runs an image of the same name.
+			options.Contents = &stored.Contents{Catalog: stored.Catalog{ImageGaps: result.Gaps}}
+			for _, f := range result.Findings {
+				options.Contents.Images = append(options.Contents.Images, stored.Image{Image: f.Resource.Name + ":1", Resource: f.Resource, Container: "c", Team: f.Team})
+			}
+		}
+		_, err := lease(cluster, date).Commit(t.Context(), &result, options)
 		check(t, err)
 	}
 	commit("east", 1, finding.Result{Status: finding.Complete, Findings: []*finding.Finding{cart, web}})
@@ -90,7 +98,11 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 		"findings/Matching":          "3 1 1",
 		"findings/Findings": `critical east shop Pod/cart pss r "cart" o'neil 864000 overdue - - mend ` + cart +
 			`; high west ops Pod/agent pss r "agent" ops 777600 excepted - - mend *; medium east (none) Pod/role rbac r "role" (none) 86400 error - - mend *`,
-		"findings/Life of the chosen finding":        "",
+		"findings/Life of the chosen finding": "",
+		"images/Matching":                     "3 3 1",
+		"images/Images not on record":         "east jobs: forbidden; west its scans store no objects",
+		"images/Images": "cart:1  east shop Pod/cart c o'neil 2020-06-01 00 2020-06-10 00 f; role:1  east  Pod/role c (none) 2020-06-10 00 2020-06-15 00 t; " +
+			"web:1  east shop Pod/web c o'neil 2020-06-01 00 2020-06-01 00 f",
 		"coverage/Oldest last scan":                  "777600",
 		"coverage/Clusters":                          "west silent 777600 777600 0 0  -; east partial 86400 691200 1 0  -",
 		"coverage/Gaps":                              "east jobs forbidden",
@@ -99,7 +111,7 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 		"coverage/Exceptions to review":              "west agents expiring 2020-06-20 00 1 ops needed",
 		"coverage/Policies not applied in full":      "east pss partial ",
 	}
-	for _, board := range []string{"overview/", "findings/", "coverage/"} {
+	for _, board := range []string{"overview/", "findings/", "images/", "coverage/"} {
 		for name, want := range map[string]string{
 			"Clusters not fully checked": "2", "$cluster": "east; west", "$severity": "critical; high; medium; low; info",
 			"$namespace": "(none); ops", "$policy": "pss; rbac", "$team": "(none); ops",

@@ -13,6 +13,8 @@ const (
 	plugin = "grafana-postgresql-datasource"
 	// none stands for the empty namespace and the empty team, which Grafana cannot offer as they are.
 	none = "'(none)'"
+	// searchText undoes the backslash that Grafana puts before a double quote, which messages are full of.
+	searchText = `lower(replace(${search:sqlstring}, '\"', '"') COLLATE "C")`
 )
 
 func datasource() common.DataSourceRef {
@@ -92,6 +94,10 @@ func choices(variable string) string {
 		return "SELECT severity FROM assay_v1.deadlines ORDER BY severity_order"
 	}
 	return fmt.Sprintf("SELECT %s FROM assay_v1.open_findings\nWHERE %s\nGROUP BY %s ORDER BY 1", labelled(variable), matches("cluster"), variable)
+}
+
+func textBox(name, label string) *dashboard.TextBoxVariableBuilder {
+	return dashboard.NewTextBoxVariableBuilder(name).Label(label).DefaultValue(dashboard.StringOrMap{String: new("")}).Current(option("", ""))
 }
 
 func option(text, value string) dashboard.VariableOption {

@@ -69,6 +69,9 @@ assay is auditing the cluster %[1]q every %[2]s.
     %[6]s findings --cluster %[1]s
     %[6]s paths
     %[6]s who-can list secrets
+    %[6]s images --cluster %[1]s
+    %[6]s access --cluster %[1]s
+    %[6]s preview --cluster %[1]s --pod-security restricted
     %[6]s trend --cluster %[1]s --since 5m --step %[2]s
     %[6]s trend --by team
     %[6]s readiness

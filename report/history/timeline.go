@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ type Event struct {
 	// Event is "opened", "reopened", "grew", "changed" or "closed".
 	Event  string `json:"event"`
 	Detail string `json:"detail"`
+	// Object is how the object had changed, where the finding opened, grew or closed.
+	Object *store.ObjectChange `json:"object,omitempty"`
 }
 
 // Events tells a finding's life, oldest first.
@@ -25,22 +28,22 @@ func Events(life []store.State) (events []Event) {
 	for i, s := range life {
 		switch {
 		case s.Since.Equal(s.OpenedAt) && s.Reopened:
-			events = append(events, Event{s.Since, "reopened", describe(s.Finding)})
+			events = append(events, Event{s.Since, "reopened", describe(s.Finding) + broughtBy(s.Finding), s.Brought})
 		case s.Since.Equal(s.OpenedAt):
-			events = append(events, Event{s.Since, "opened", describe(s.Finding)})
+			events = append(events, Event{s.Since, "opened", describe(s.Finding) + broughtBy(s.Finding), s.Brought})
 		case i > 0 && life[i-1].Until.Equal(s.Since):
 			if len(s.NewItems) > 0 {
-				events = append(events, Event{s.Since, "grew", "now also " + strings.Join(s.NewItems, ", ")})
+				events = append(events, Event{s.Since, "grew", "now also " + strings.Join(s.NewItems, ", ") + broughtBy(s.Finding), s.Brought})
 			}
 			if changed := differences(life[i-1].Finding, s.Finding, s.Since); changed != "" {
-				events = append(events, Event{s.Since, "changed", changed})
+				events = append(events, Event{s.Since, "changed", changed, nil})
 			}
 		default: // the state before is no longer kept, or is another team's
-			events = append(events, Event{s.Since, "changed", "open since " + report.Day(s.OpenedAt) + ", now " + describe(s.Finding)})
+			events = append(events, Event{s.Since, "changed", "open since " + report.Day(s.OpenedAt) + ", now " + describe(s.Finding), nil})
 		}
 		if !s.Until.IsZero() && s.Until.Equal(s.ClosedAt) {
 			reason := strings.ReplaceAll(string(s.CloseReason), "_", " ")
-			events = append(events, Event{s.Until, "closed", reason + ", after " + report.Age(s.ClosedAt.Sub(s.FirstOpenedAt))})
+			events = append(events, Event{s.Until, "closed", reason + ", after " + report.Age(s.ClosedAt.Sub(s.FirstOpenedAt)), s.Ended})
 		}
 	}
 	return events
@@ -61,6 +64,26 @@ func describe(f *finding.Finding) string {
 		parts = append(parts, exceptedBy(f.Exception))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func broughtBy(f *finding.Finding) string {
+	return strings.TrimSuffix("; "+report.Manager(f.Origin), "; ")
+}
+
+// changeLines words the change of an object, a line for each field.
+func changeLines(change *store.ObjectChange) (lines []string) {
+	switch {
+	case change == nil:
+		return nil
+	case change.Created:
+		return []string{"the object was created"}
+	case change.Withheld:
+		return []string{"the object was changed in a value that is not stored, such as an environment variable"}
+	}
+	for _, field := range change.Fields {
+		lines = append(lines, field.Field+": "+cmp.Or(field.Old, "(absent)")+" -> "+cmp.Or(field.New, "(absent)"))
+	}
+	return lines
 }
 
 func exceptedBy(e *finding.Exception) string {
@@ -115,11 +138,12 @@ func Timelines(lives [][]store.State, now time.Time) answer.Answer {
 	}
 	return answer.Answer{
 		Value:   map[string]any{"findings": timelines},
-		Columns: []string{"fingerprint", "cluster", "policy", "rule", "kind", "namespace", "name", "at", "event", "detail"},
+		Columns: []string{"fingerprint", "cluster", "policy", "rule", "kind", "namespace", "name", "at", "event", "detail", "changed_fields"},
 		Rows: func(add func(...string)) {
 			for _, f := range timelines {
 				for _, e := range f.Events {
-					add(f.Fingerprint, f.Cluster, f.Policy, f.RuleName(), f.Resource.Kind, f.Resource.Namespace, f.Resource.Name, report.Timestamp(e.At), e.Event, e.Detail)
+					add(f.Fingerprint, f.Cluster, f.Policy, f.RuleName(), f.Resource.Kind, f.Resource.Namespace, f.Resource.Name, report.Timestamp(e.At), e.Event, e.Detail,
+						strings.Join(changeLines(e.Object), "; "))
 				}
 			}
 		},
@@ -131,8 +155,14 @@ func Timelines(lives [][]store.State, now time.Time) answer.Answer {
 				t.Linef("%s %s/%s: %s", strings.ToUpper(string(f.Severity)), f.Policy, f.RuleName(), present(f.Record, now))
 				t.Linef("  %s in %s (%s)", f.Resource, f.Cluster, f.Fingerprint[:8])
 				t.Row("  " + report.Problem(f.Finding))
+				if where := report.WhereToFix(f.Origin); where != "" {
+					t.Row("  " + where)
+				}
 				for _, e := range f.Events {
 					t.Row("    "+report.Moment(e.At), e.Event, e.Detail)
+					for _, line := range changeLines(e.Object) {
+						t.Row("", "", "  "+line)
+					}
 				}
 			}
 		},

@@ -2,21 +2,17 @@ package paths
 
 import (
 	"github.com/kubeassay/assay/report/answer"
+	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
 type subject struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Via       []via  `json:"via"`
-}
-
-type via struct {
-	Binding finding.Resource `json:"binding"`
-	Role    finding.Resource `json:"role"`
+	Kind      string       `json:"kind"`
+	Namespace string       `json:"namespace,omitempty"`
+	Name      string       `json:"name"`
+	Via       []access.Via `json:"via"`
 }
 
 // WhoCan shows who may make a request, and through what.
@@ -25,7 +21,7 @@ func WhoCan(request rbac.Request, holders []rbac.Holder, gaps []finding.Gap) ans
 	for _, holder := range holders {
 		s := subject{Kind: holder.Kind, Namespace: holder.Namespace, Name: holder.Name}
 		for _, binding := range holder.Via {
-			s.Via = append(s.Via, via{binding.AsBinding(), binding.Role.AsRole()})
+			s.Via = append(s.Via, access.ViaBinding(binding))
 		}
 		subjects = append(subjects, s)
 	}

@@ -14,6 +14,8 @@ type Question struct {
 	Namespaces, Teams, Policies, Rules []string
 	// AboutRisk is set for a question on exposure or paths, which only one policy works out.
 	AboutRisk bool
+	// AboutObjects is set for a question on stored objects, which needs no policy to have run.
+	AboutObjects bool
 	// UnknownNamespaces and UnknownTeams are those asked about that nothing on record has.
 	UnknownNamespaces, UnknownTeams []string
 	// WithholdDetails is for someone who is limited to teams. It changes no status.
@@ -53,7 +55,7 @@ func (q Question) uncovered(scan Scan) (gaps []finding.Gap) {
 				checking = append(checking, p)
 			}
 		}
-		if len(checking) == 0 && !slices.Contains(scan.Gaps, missing) {
+		if len(checking) == 0 && !q.AboutObjects && !slices.Contains(scan.Gaps, missing) {
 			gaps = append(gaps, missing)
 		}
 		for _, namespace := range q.Namespaces {

@@ -50,6 +50,8 @@ type Result struct {
 	// change since the same scanner's previous scan is usually the same pointer.
 	Findings []*Finding `json:"findings"`
 	Proof    Proof      `json:"-"`
+	// Unjudged reports whether a gap kept one of Policies from an owner, or from what rolls up into it.
+	Unjudged func(Policy, Resource) bool `json:"-"`
 	// Predecessors lists the identities that a finding may have had under another owner.
 	Predecessors func(*Finding) []Key `json:"-"`
 	// Attribute gives the team and the exception for an earlier finding that waits for a pod, in whole or for some items.

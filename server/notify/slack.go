@@ -134,13 +134,21 @@ func findingList(news store.News) list {
 		switch news.Event {
 		case store.EventFixed, store.EventPolicyRemoved, store.EventOutOfScope:
 		case store.EventGrew:
-			line += ": now also " + strings.Join(f.Items, ", ")
+			line += whereToFix(f) + ": now also " + strings.Join(f.Items, ", ")
 		default:
-			line += ": " + report.Problem(f)
+			line += whereToFix(f) + ": " + report.Problem(f)
 		}
 		l.lines = append(l.lines, line)
 	}
 	return l
+}
+
+// whereToFix comes before the message, whose end may be cut off.
+func whereToFix(f *finding.Finding) string {
+	if source := f.Origin.SourceText(); source != "" {
+		return " · fix it in " + source
+	}
+	return ""
 }
 
 // fitted gives as many lines as fit, and says how many do not.

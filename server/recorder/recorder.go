@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -25,9 +26,12 @@ type Recorder struct {
 	Prune bool
 	// NextScan is nil for a scan that no schedule repeats.
 	NextScan func() time.Time
+	// NoObjects records findings alone.
+	NoObjects bool
 	// Retention is zero to keep all history.
 	Retention time.Duration
 
+	keeper     stored.Keeper
 	hasRecord  bool
 	retainedAt time.Time
 }
@@ -74,11 +78,17 @@ func (r *Recorder) scanAndCommit(ctx context.Context, lease *store.Lease) (*find
 	if err != nil {
 		return nil, store.Receipt{}, err
 	}
-	result, err := r.Scanner.Scan(ctx, scanner.Cluster{UID: lease.ClusterUID, Name: lease.Cluster, OpenKinds: openKinds, LastScanAt: lease.LastAt})
+	result, seen, err := r.Scanner.ScanAndShow(ctx, scanner.Cluster{UID: lease.ClusterUID, Name: lease.Cluster, OpenKinds: openKinds, LastScanAt: lease.LastAt})
 	if err != nil {
 		return nil, store.Receipt{}, err
 	}
 	options := store.CommitOptions{Prune: r.Prune, Sinks: r.Sinks}
+	if seen != nil && !r.NoObjects {
+		options.Contents, err = r.keeper.Keep(*seen)
+		if err != nil {
+			return nil, store.Receipt{}, err
+		}
+	}
 	if r.NextScan != nil {
 		options.NextScan = r.NextScan()
 	}

@@ -23,7 +23,7 @@ func TestNobodyGetsAnything(t *testing.T) {
 	} {
 		for _, r := range append(routes(), route{path: "/other"}, route{path: "/api/v1/other"}) {
 			for _, method := range []string{http.MethodGet, http.MethodPost} {
-				got := c.send(method, address(r, cart().Fingerprint)+"?token="+testToken, nil)
+				got := c.send(method, address(r, cart().Fingerprint)+"token="+testToken, nil)
 				refused := got.status == http.StatusUnauthorized || !strings.HasPrefix(r.path, "/api/") && strings.HasPrefix(got.path, "/login")
 				if !refused || strings.Contains(got.body, "prod") {
 					t.Errorf("%s: %s %s gave %d from %s", name, method, r.path, got.status, got.path)
@@ -50,8 +50,11 @@ func TestATeamSeesNothingOfAnother(t *testing.T) {
 			if query != "" && !slices.Contains(strings.Fields(r.parameters), name) {
 				continue
 			}
-			got := checkout.get(own + "?" + query)
-			if name == "team" {
+			if name == "format" && !strings.HasSuffix(r.path, "/export") && value != "json" && value != "csv" {
+				continue
+			}
+			got := checkout.get(own + query)
+			if name == "team" || needsAllTeams(r) {
 				got.want(t, http.StatusForbidden)
 			} else {
 				got.want(t, http.StatusOK)

@@ -82,7 +82,7 @@ func TestTheAPIMatchesItsDescription(t *testing.T) {
 			if parameter.In == "query" {
 				names = append(names, parameter.Name)
 			}
-			if parameter.Name == "format" && !slices.Equal(parameter.Schema.Enum, report.FormatNames()) {
+			if parameter.Name == "format" && path == "/findings/export" && !slices.Equal(parameter.Schema.Enum, report.FormatNames()) {
 				t.Errorf("the described formats are %q", parameter.Schema.Enum)
 			}
 			for _, value := range append(parameter.Schema.Enum, map[string][]string{"at": {"5d"}, "limit": {"1"}}[parameter.Name]...) {
@@ -94,13 +94,13 @@ func TestTheAPIMatchesItsDescription(t *testing.T) {
 		}
 		for _, query := range queries {
 			for i, c := range clients {
-				got, response := c.get(address(r, cart().Fingerprint)+"?"+query), "200"
-				if i == len(clients)-1 {
+				got, response := c.get(address(r, cart().Fingerprint)+query), "200"
+				if i == len(clients)-1 || i > 0 && needsAllTeams(r) {
 					response = "default"
 				} else {
 					got.want(t, http.StatusOK)
 				}
-				if schema := operation.Responses[response].Content["application/json"].Schema; schema != nil {
+				if schema := operation.Responses[response].Content["application/json"].Schema; schema != nil && query != "format=csv" {
 					var value any
 					if err := json.Unmarshal([]byte(got.body), &value); err != nil {
 						t.Fatalf("%s: %v", got.path, err)

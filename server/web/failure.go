@@ -32,6 +32,8 @@ func refusalFor(err error) (shown *refusal, expected bool) {
 	switch {
 	case errors.Is(err, store.ErrOtherTeam):
 		return &refusal{"team: " + err.Error(), "team", http.StatusForbidden, "That is not your team"}, true
+	case errors.Is(err, store.ErrNeedsAllTeams):
+		return &refusal{status: http.StatusForbidden, title: "That is about every team", Message: err.Error()}, true
 	case errors.Is(err, store.ErrNotFound):
 		return &refusal{status: http.StatusNotFound, title: "Not found",
 			Message: "Nothing is at this address, or nothing that you may see. A closed finding is kept only for the retention period."}, true

@@ -70,5 +70,8 @@ func (v *visit) finding(ctx context.Context) error {
 		})
 }
 
+// WhereToFix names what applies the object, if anything does.
+func (p *findingPage) WhereToFix() string { return report.WhereToFix(p.Origin) }
+
 // IsOpen is false for a finding that has closed, or has gone to a team that the viewer cannot see.
 func (p *findingPage) IsOpen() bool { return p.Until.IsZero() }

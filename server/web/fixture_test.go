@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/server/signin"
@@ -120,7 +121,17 @@ func (f *fixture) record(t *testing.T, at time.Time, result *finding.Result) {
 	}...)
 	lease := must(f.db.Acquire(t.Context(), store.LeaseRequest{ClusterUID: "prod", Name: "prod", Backdate: at, Wait: true}))
 	defer lease.Release()
-	must(lease.Commit(t.Context(), result, store.CommitOptions{Prune: true}))
+	must(lease.Commit(t.Context(), result, store.CommitOptions{Prune: true, Contents: scantest.Stored(t, objectsOfProd()...)}))
+}
+
+// objectsOfProd has an image for each team, and a dangerous right.
+func objectsOfProd() []string {
+	return []string{
+		scantest.Workload("Deployment", "shop/cart, labels: {team: checkout}", ""),
+		scantest.Pod("vault/vault-0, labels: {team: vault-team}", ""),
+		scantest.Object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "vault-admins",
+			"roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: vault-keeper}]"),
+	}
 }
 
 // client follows redirects and keeps cookies, like a browser.
@@ -182,9 +193,17 @@ func (r reply) want(t testing.TB, status int, texts ...string) {
 	}
 }
 
-// address gives a route's path, with a fingerprint where it takes one.
+// address gives a route's path with what it cannot do without, ready for one more parameter.
 func address(r route, fingerprint string) string {
-	return strings.NewReplacer("{$}", "", "{fingerprint}", fingerprint).Replace(r.path)
+	if r.path == "/api/v1/who-can" {
+		return r.path + "?verb=get&resource=secrets&"
+	}
+	return strings.NewReplacer("{$}", "", "{fingerprint}", fingerprint).Replace(r.path) + "?"
+}
+
+// needsAllTeams is true for the access review, which speaks of whole clusters.
+func needsAllTeams(r route) bool {
+	return strings.HasSuffix(r.path, "/access") || strings.HasSuffix(r.path, "/who-can")
 }
 
 // beside starts another server with the same flags.

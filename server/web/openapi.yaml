@@ -135,6 +135,65 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/PriorityList"}
         default: {$ref: "#/components/responses/Error"}
+  /images:
+    get:
+      operationId: listImages
+      summary: List the images on record, or those in use at a past moment
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/objectSearch"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/tableFormat"
+      responses:
+        "200":
+          description: By image, cluster and workload.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ImageList"}
+            text/csv:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /access:
+    get:
+      operationId: reviewAccess
+      summary: List who holds a dangerous right, and with since, who gained and lost one
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/changedSince"
+        - $ref: "#/components/parameters/objectSearch"
+        - $ref: "#/components/parameters/tableFormat"
+      responses:
+        "200":
+          description: The whole review. It is refused to someone who is limited to teams.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AccessReview"}
+            text/csv:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /who-can:
+    get:
+      operationId: whoCan
+      summary: List who may make a request
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/verb"
+        - $ref: "#/components/parameters/resource"
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/in"
+      responses:
+        "200":
+          description: The subjects, as bindings name them. It is refused to someone who is limited to teams.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SubjectList"}
+        default: {$ref: "#/components/responses/Error"}
   /trend:
     get:
       operationId: getTrend
@@ -355,6 +414,47 @@ components:
       in: query
       description: The start of the period. A date means its start.
       schema: {type: string, default: 30d}
+    objectSearch:
+      name: search
+      in: query
+      description: Words that must all occur in a row, in any case.
+      schema: {type: string}
+    offset:
+      name: offset
+      in: query
+      description: How many rows to pass over.
+      schema: {type: integer, minimum: 0}
+    tableFormat:
+      name: format
+      in: query
+      description: CSV gives every row, unless a limit is set.
+      schema: {type: string, enum: [json, csv], default: json}
+    changedSince:
+      name: since
+      in: query
+      description: Also list the changes after this. A date means its start.
+      schema: {type: string}
+    verb:
+      name: verb
+      in: query
+      required: true
+      schema: {type: string, example: list}
+    resource:
+      name: resource
+      in: query
+      required: true
+      description: RESOURCE[.GROUP][/SUBRESOURCE]
+      schema: {type: string, example: secrets}
+    name:
+      name: name
+      in: query
+      description: The name of one object.
+      schema: {type: string}
+    in:
+      name: in
+      in: query
+      description: A namespace. Without it, the request is cluster-wide.
+      schema: {type: string}
     step:
       name: step
       in: query
@@ -456,6 +556,7 @@ components:
         reaches: {$ref: "#/components/schemas/Goal"}
         steps: {type: integer, description: "The length of the shortest path to that goal."}
         path: {$ref: "#/components/schemas/Path"}
+        origin: {$ref: "#/components/schemas/Origin"}
         overdue: {type: boolean}
         firstOpenedAt: {type: string, format: date-time, description: "When its age began."}
         result: {type: string, enum: [fail, error]}
@@ -571,6 +672,109 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         event: {type: string, enum: [opened, reopened, grew, changed, closed]}
         detail: {type: string}
+        object: {$ref: "#/components/schemas/ObjectChange"}
+    Origin:
+      type: object
+      description: What clients say of themselves. A manager is no authenticated user.
+      properties:
+        manager: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        source: {$ref: "#/components/schemas/Resource"}
+    ObjectChange:
+      type: object
+      properties:
+        created: {type: boolean}
+        withheld: {type: boolean, description: "It changed only in values that are not stored."}
+        fields:
+          type: array
+          items:
+            type: object
+            required: [field]
+            properties:
+              field: {type: string}
+              old: {type: string, description: "JSON. It is absent where the field was."}
+              new: {type: string}
+    Image:
+      type: object
+      required: [image, digest, cluster, resource, container, team, firstSeen, lastSeen, inUse]
+      properties:
+        image: {type: string}
+        digest: {type: string, description: "Empty until a pod reports one."}
+        cluster: {type: string}
+        resource: {$ref: "#/components/schemas/Resource"}
+        container: {type: string}
+        team: {type: string}
+        firstSeen: {$ref: "#/components/schemas/Time"}
+        lastSeen: {$ref: "#/components/schemas/Time"}
+        inUse: {type: boolean}
+    ImageList:
+      type: object
+      required: [at, status, gaps, images, total]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
+        images: {type: array, items: {$ref: "#/components/schemas/Image"}}
+        total: {type: integer}
+    Via:
+      type: array
+      items:
+        type: object
+        required: [binding, role]
+        properties:
+          binding: {$ref: "#/components/schemas/Resource"}
+          role: {$ref: "#/components/schemas/Resource"}
+    Access:
+      type: object
+      required: [cluster, subject, right, via]
+      properties:
+        cluster: {type: string}
+        change: {type: string, enum: [gained, lost]}
+        at: {$ref: "#/components/schemas/Time"}
+        subject: {$ref: "#/components/schemas/Resource"}
+        right: {type: string}
+        namespace: {type: string, description: "Absent for a right in the whole cluster."}
+        only: {$ref: "#/components/schemas/Strings"}
+        via: {$ref: "#/components/schemas/Via"}
+        kubernetes: {type: boolean, description: "The subject is one of Kubernetes' own."}
+    AccessReview:
+      type: object
+      required: [at, status, gaps, access]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
+        since: {$ref: "#/components/schemas/Time"}
+        access: {type: array, items: {$ref: "#/components/schemas/Access"}}
+        changes: {type: array, items: {$ref: "#/components/schemas/Access"}}
+    SubjectList:
+      type: object
+      required: [at, status, gaps, subjects]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
+        warnings: {$ref: "#/components/schemas/Strings"}
+        subjects:
+          type: array
+          items:
+            type: object
+            required: [cluster, kind, name, via]
+            properties:
+              cluster: {type: string}
+              kind: {type: string}
+              namespace: {type: string}
+              name: {type: string}
+              via: {$ref: "#/components/schemas/Via"}
     FindingLife:
       type: object
       required: [at, status, gaps, finding, events]

@@ -97,7 +97,7 @@ func TestAWrongParameterIsNamed(t *testing.T) {
 			if strings.HasPrefix(r.path, "/api/") {
 				want = `"parameter":"` + name + `"`
 			}
-			c.get(address(r, cart().Fingerprint)+"?"+name+"="+url.QueryEscape(value)).want(t, http.StatusBadRequest, want)
+			c.get(address(r, cart().Fingerprint)+name+"="+url.QueryEscape(value)).want(t, http.StatusBadRequest, want)
 		}
 	}
 	c.get("/findings?at=1d&at=2d").want(t, http.StatusBadRequest, "at: give it once")
@@ -130,4 +130,15 @@ func TestPagesSayThatTheDatabaseIsDownAndRecover(t *testing.T) {
 			t.Fatal("the pages did not recover")
 		}
 	}
+}
+
+func TestPagesAnswerFromStoredObjects(t *testing.T) {
+	f := serveHistory(t)
+	everyone, checkout := f.withToken(), f.member("shop-devs")
+	everyone.get("/images?search=app:1").want(t, http.StatusOK, "cart", "vault-0")
+	checkout.get("/images?search=app:1").want(t, http.StatusOK, "cart")
+	everyone.get("/access").want(t, http.StatusOK, "vault-keeper", "vault-admins", "everything")
+	everyone.get("/access?verb=list&resource=secrets").want(t, http.StatusOK, "vault-keeper")
+	everyone.get("/api/v1/access?format=csv").want(t, http.StatusOK, "vault-keeper")
+	everyone.get("/images?at=20d").want(t, http.StatusOK, "kept only from")
 }

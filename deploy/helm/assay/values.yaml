@@ -20,6 +20,11 @@ schedule: "*/15 * * * *"
 timeZone: ""
 # How long closed findings and scans are kept.
 retention: 400d
+objects:
+  # Keep the objects that scans read, without credentials, for previews, images and access reviews.
+  store: true
+  # More resources to read, and to keep whole, such as widgets.example.com. Grant them in rbac.extraResources.
+  resources: []
 # Replicas share a lease: one scans, and all serve.
 replicas: 1
 

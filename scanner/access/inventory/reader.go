@@ -68,14 +68,15 @@ func (r *Reader) Read(world *policy.World) (*Inventory, []finding.Gap) {
 	}
 	declared := r.namespaces.read(s, kindsOf("", "Namespace"), readNamespace)
 	i.Namespaces = r.workloads.read(s, world.TopOwner, declared, i)
+	s.gaps = append(s.gaps, s.withheldGaps(i.Roles)...)
 	return i, s.sortedGaps()
 }
 
 // ReadRBAC reads only roles and bindings, from what RBACLookups asked for.
-func ReadRBAC(snap *snapshot.Snapshot) (*rbac.Resolver, []finding.Gap) {
+func (r *Reader) ReadRBAC(snap *snapshot.Snapshot) (*rbac.Resolver, []finding.Gap) {
 	s := newSource(snap, func(group string) bool { return group == rbacv1.GroupName })
-	roles := new(list[rbac.Role]).read(s, roleKinds(), rbac.ReadRole)
-	bindings := new(list[rbac.Binding]).read(s, bindingKinds(), rbac.ReadBinding)
+	roles := r.roles.read(s, roleKinds(), rbac.ReadRole)
+	bindings := r.bindings.read(s, bindingKinds(), rbac.ReadBinding)
 	return rbac.NewResolver(rbac.RolesIn(s.Catalog, roles), bindings), s.sortedGaps()
 }
 

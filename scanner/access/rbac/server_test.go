@@ -195,7 +195,7 @@ func roll(t *testing.T, plane *controlplane.ControlPlane, d dice, round int) {
 func resolverOf(t *testing.T, plane *controlplane.ControlPlane) *rbac.Resolver {
 	source := must(cluster.New(plane.Config, cluster.Options{}))
 	defer source.Close()
-	resolver, gaps := inventory.ReadRBAC(must(scanner.Read(t.Context(), source, scanner.Options{}, inventory.Lookups)).Snapshot)
+	resolver, gaps := new(inventory.Reader).ReadRBAC(must(scanner.Read(t.Context(), source, scanner.Options{}, inventory.Lookups)).Snapshot)
 	if len(gaps) > 0 {
 		t.Fatal(gaps)
 	}

@@ -97,6 +97,12 @@ func (l *Loader) gather(ctx context.Context, source snapshot.Source, snap *snaps
 
 // documentOf drops what changes without the policy changing, such as a controller's status.
 func documentOf(object *snapshot.Object) (*document.Document, error) {
+	// Without one of its values, a stored policy would give other verdicts than the real one.
+	definition := &fields.Set{}
+	definition.Field("spec").Whole()
+	if err := object.WithheldFrom(definition); err != nil {
+		return nil, fmt.Errorf("%w, as it may be a credential; give the policy with -p", err)
+	}
 	content, err := object.Content()
 	if err != nil {
 		return nil, err

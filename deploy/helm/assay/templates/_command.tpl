@@ -49,6 +49,15 @@
 {{- range $v.teamLabels }}
 - --team-label={{ . }}
 {{- end }}
+{{- /* An upgrade with --reuse-values has no such key. */}}
+{{- with $v.objects }}
+{{- if not .store }}
+- --no-store-objects
+{{- end }}
+{{- range .resources }}
+- {{ printf "--store-resource=%s" . | quote }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- if eq $v.mode "scanner" }}
 - --no-pages

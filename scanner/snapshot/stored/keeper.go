@@ -1,0 +1,227 @@
+package stored
+
+import (
+	"fmt"
+	"hash/maphash"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot"
+)
+
+// Seen is what a scan read, and what it made of it.
+type Seen struct {
+	Snapshot *snapshot.Snapshot
+	// Owners gives a function that finds the top owners of a table's objects, one after another.
+	Owners func() func(*snapshot.Object) Owner
+	// Namespaces, TeamLabels and Named are the scan's options. Named has the resources that the
+	// user wants stored whole.
+	Namespaces, TeamLabels, Named []string
+}
+
+// Owner is the object that findings and images are reported on.
+type Owner struct {
+	Resource finding.Resource
+	Team     string
+	// IsAbove is set where it is another object than the one that was asked about.
+	IsAbove bool
+}
+
+// Contents is what the database keeps of one scan. It never changes.
+type Contents struct {
+	Catalog Catalog
+	Records []Record
+	Images  []Image
+}
+
+// Keeper makes the contents of one scan after another, and encodes only what has changed. The zero
+// value is ready. It is for one goroutine at a time.
+type Keeper struct {
+	seed       maphash.Seed
+	compressor *zstd.Encoder
+	likenesses map[*snapshot.Object]likeness
+	encoded    map[subject]*encoded
+	last       *Contents
+}
+
+type encoded struct {
+	record     Record
+	containers []container
+	err        error
+}
+
+// entry is one or more objects that get one record.
+type entry struct {
+	subject
+	objects []*snapshot.Object
+	owner   Owner
+	*encoded
+}
+
+// Keep returns the same pointer as last time if nothing that is stored has changed.
+func (k *Keeper) Keep(seen Seen) (*Contents, error) {
+	if k.compressor == nil {
+		k.seed = maphash.MakeSeed()
+		// It fails only for a wrong option.
+		k.compressor, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(64<<10))
+	}
+	entries := k.entries(seen)
+	k.encode(entries)
+	contents := &Contents{Catalog: catalogOf(seen.Snapshot), Records: make([]Record, 0, len(entries)), Images: imagesOf(entries)}
+	contents.Catalog.Namespaces = seen.Namespaces
+	contents.Catalog.TeamLabels = seen.TeamLabels
+	position := make(map[[16]byte]int, len(entries))
+	for _, e := range entries {
+		if e.err != nil {
+			return nil, fmt.Errorf("%s cannot be stored: %w", e.object.Resource(), e.err)
+		}
+		// Pods that differ only in what is withheld come out the same.
+		if _, found := position[e.record.Digest]; !found {
+			position[e.record.Digest] = len(contents.Records)
+			contents.Records = append(contents.Records, e.record)
+		}
+		contents.Records[position[e.record.Digest]].Replicas += int32(len(e.objects))
+	}
+	if !contents.equal(k.last) {
+		k.last = contents
+	}
+	return k.last, nil
+}
+
+func (c *Contents) equal(other *Contents) bool {
+	sameRecord := func(a, b Record) bool { return a.Digest == b.Digest && a.Replicas == b.Replicas }
+	return other != nil && slices.EqualFunc(c.Records, other.Records, sameRecord) &&
+		slices.Equal(c.Images, other.Images) && reflect.DeepEqual(c.Catalog, other.Catalog)
+}
+
+// entries lists what to store, in an order that is the same at every scan.
+func (k *Keeper) entries(seen Seen) []*entry {
+	snap := seen.Snapshot
+	needs := map[schema.GroupVersionResource][]snapshot.Need{}
+	for need := range snap.Tables {
+		needs[need.GroupVersionResource] = append(needs[need.GroupVersionResource], need)
+	}
+	earlier := k.likenesses
+	k.likenesses = make(map[*snapshot.Object]likeness, len(earlier))
+	var entries []*entry
+	for _, t := range snap.Catalog.Types {
+		for _, version := range t.Versions {
+			lists := needs[t.WithVersion(version)]
+			if len(lists) == 0 || isNeverStored(t) {
+				continue
+			}
+			whole := (isKnown(t) || slices.ContainsFunc(seen.Named, t.AnswersTo)) && !lists[0].MetadataOnly
+			present, departed := union(snap, lists)
+			for i, objects := range [][]*snapshot.Object{present, departed} {
+				for _, e := range k.group(objects, seen, earlier) {
+					e.version = version
+					e.whole = whole && e.object.Request() == nil
+					e.departed = i == 1
+					entries = append(entries, e)
+				}
+			}
+		}
+	}
+	return entries
+}
+
+// union gives each object once, where a resource was read both in a namespace and everywhere.
+func union(snap *snapshot.Snapshot, needs []snapshot.Need) (present, departed []*snapshot.Object) {
+	slices.SortFunc(needs, func(a, b snapshot.Need) int { return strings.Compare(a.Namespace, b.Namespace) })
+	var everywhere *snapshot.Table
+	if needs[0].Namespace == "" {
+		everywhere = snap.Tables[needs[0]]
+		needs = slices.DeleteFunc(slices.Clone(needs), func(need snapshot.Need) bool { return need.Namespace == "" })
+	}
+	for _, need := range needs {
+		present = append(present, snap.Tables[need].Objects...)
+		departed = append(departed, snap.Tables[need].Departed...)
+	}
+	if everywhere == nil {
+		return present, departed
+	}
+	if len(needs) == 0 {
+		return everywhere.Objects, everywhere.Departed
+	}
+	// A namespace's own list is the one that the scan judged.
+	elsewhere := func(objects []*snapshot.Object) []*snapshot.Object {
+		return slices.DeleteFunc(slices.Clone(objects), func(o *snapshot.Object) bool {
+			return slices.ContainsFunc(needs, func(need snapshot.Need) bool {
+				return need.Namespace == o.Namespace || o.Type.IsNamespace() && need.Namespace == o.Name
+			})
+		})
+	}
+	return append(present, elsewhere(everywhere.Objects)...), append(departed, elsewhere(everywhere.Departed)...)
+}
+
+// group gives an entry for each set of replicas among the objects of one type, and for each other object.
+func (k *Keeper) group(objects []*snapshot.Object, seen Seen, earlier map[*snapshot.Object]likeness) []*entry {
+	var entries []*entry
+	var replicas []*snapshot.Object
+	var owners []Owner
+	ownerOf := seen.Owners()
+	hasFinished := map[finding.Resource]bool{}
+	for i, object := range objects {
+		var owner Owner
+		if object.Type.IsWorkload() || object.Type.IsCustomWorkload() {
+			owner = ownerOf(object)
+		}
+		if object.Idle {
+			hasFinished[owner.Resource] = true
+		}
+		if object.Type.IsPod() && owner.IsAbove && object.Series() != "" {
+			replicas = append(replicas, object)
+			owners = append(owners, owner)
+		} else {
+			entries = append(entries, &entry{subject: subject{object: object, keepsAge: true}, objects: objects[i : i+1], owner: owner})
+		}
+	}
+	for _, set := range k.replicaSets(replicas, owners, earlier) {
+		entries = append(entries, &entry{subject: set.subject(hasFinished[set.owner.Resource]), objects: set.pods, owner: set.owner})
+	}
+	return entries
+}
+
+func (k *Keeper) replicaSets(pods []*snapshot.Object, owners []Owner, earlier map[*snapshot.Object]likeness) []*replicaSet {
+	likenesses := parallel.Map(pods, func(pod *snapshot.Object) likeness {
+		if known, found := earlier[pod]; found {
+			return known
+		}
+		return likenessOf(pod, k.seed)
+	})
+	var sets []*replicaSet
+	byLikeness := map[uint64]*replicaSet{}
+	for i, pod := range pods {
+		k.likenesses[pod] = likenesses[i]
+		set := byLikeness[likenesses[i].pod]
+		if set == nil {
+			set = &replicaSet{owner: owners[i]}
+			byLikeness[likenesses[i].pod] = set
+			sets = append(sets, set)
+		}
+		set.pods = append(set.pods, pod)
+		set.annotationsDiffer = set.annotationsDiffer || likenesses[i].annotations != k.likenesses[set.pods[0]].annotations
+	}
+	return sets
+}
+
+func (k *Keeper) encode(entries []*entry) {
+	parallel.For(len(entries), func(i int) {
+		e := entries[i]
+		e.encoded = k.encoded[e.subject]
+		if e.encoded == nil {
+			e.encoded = &encoded{}
+			e.record, e.containers, e.err = e.subject.encode(k.compressor)
+		}
+	})
+	k.encoded = make(map[subject]*encoded, len(entries))
+	for _, e := range entries {
+		k.encoded[e.subject] = e.encoded
+	}
+}
