@@ -50,8 +50,8 @@ func writeJSON(w io.Writer, all []Fix, gaps []finding.Gap) ([]string, error) {
 }
 
 // Command is the shell command that applies a guarded patch, given as JSON, to an object in a cluster.
-func Command(r finding.Resource, operations string) string {
-	return report.Kubectl("patch", r, "--type=json", "-p", operations)
+func Command(context string, r finding.Resource, operations string) string {
+	return report.Kubectl(context, "patch", r, "--type=json", "-p", operations)
 }
 
 // writeCommands prints a shell script.
@@ -95,7 +95,7 @@ func (f Fix) command() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return Command(f.Resource, report.Printable(string(encoded))), nil
+	return Command("", f.Resource, report.Printable(string(encoded))), nil
 }
 
 func writeComponent(w io.Writer, all []Fix, _ []finding.Gap) ([]string, error) {

@@ -10,13 +10,17 @@ import (
 )
 
 // Kubectl is a shell command on one object. It names the version, as a patch fits only that.
-func Kubectl(verb string, r finding.Resource, arguments ...string) string {
+// Without a context it is for the kubeconfig's current one.
+func Kubectl(context, verb string, r finding.Resource, arguments ...string) string {
 	kind := schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)
 	resource := strings.ToLower(kind.Kind)
 	if kind.Group != "" {
 		resource += "." + kind.Version + "." + kind.Group
 	}
 	words := []string{"kubectl", verb}
+	if context != "" {
+		words = append(words, shellWord("--context="+Printable(context)))
+	}
 	if r.Namespace != "" {
 		words = append(words, "-n", shellWord(Printable(r.Namespace)))
 	}

@@ -19,6 +19,10 @@ import (
 func (p *plan) assignExceptions() {
 	for _, exception := range p.set.Exceptions {
 		p.exceptionReads.Add(exception.Reads())
+		if clusters := exception.Clusters(); len(clusters) > 0 && !slices.Contains(clusters, p.clusterName) {
+			continue
+		}
+		p.exceptions = append(p.exceptions, exception)
 		for _, name := range exception.Policies() {
 			var named []*planned
 			var qualified []string
@@ -34,20 +38,39 @@ func (p *plan) assignExceptions() {
 					exception.Describe().Name, name, strings.Join(qualified, " or ")))
 			case len(named) == 1 && !slices.Contains(named[0].exceptions, exception):
 				named[0].exceptions = append(named[0].exceptions, exception)
-				p.warnOfFormerNames(exception, named[0].Rules)
+				p.warnOfFormerNames(exception, named[0])
 			}
 		}
 	}
 }
 
 // warnOfFormerNames tells of a rule's name that works only until the rule's comments are edited.
-func (p *plan) warnOfFormerNames(exception policy.Exception, rules []finding.Rule) {
-	for _, rule := range rules {
-		if rule.FormerName != "" && exception.NamesRule(&finding.Finding{Rule: rule.FormerName}) && !exception.NamesRule(&finding.Finding{Rule: rule.Name}) {
+func (p *plan) warnOfFormerNames(exception policy.Exception, entry *planned) {
+	names := func(rule string) bool {
+		return exception.NamesRule(&finding.Finding{PolicyKind: entry.Kind, Policy: entry.Name, Rule: rule})
+	}
+	for _, rule := range entry.Rules {
+		if rule.FormerName != "" && names(rule.FormerName) && !names(rule.Name) {
 			p.warnings = append(p.warnings, fmt.Sprintf("the exception %s names the rule %s, a name that ends when its comments change: write %s",
 				exception.Describe().Name, rule.FormerName, rule.Name))
 		}
 	}
+}
+
+// clusterWarnings tells where exceptions name clusters and none names this one, as its name may be wrong.
+func (p *plan) clusterWarnings() []string {
+	var named []string
+	for _, exception := range p.set.Exceptions {
+		named = append(named, exception.Clusters()...)
+	}
+	if len(named) == 0 || slices.Contains(named, p.clusterName) {
+		return nil
+	}
+	here := "these objects have no cluster's name"
+	if p.clusterName != "" {
+		here = fmt.Sprintf("this cluster is called %q", p.clusterName)
+	}
+	return []string{fmt.Sprintf("the exceptions for other clusters, such as %q, are not applied: %s, which --cluster-name changes", slices.Min(named), here)}
 }
 
 // exceptionMatch is an exception that matches a finding, whether or not it is in force.

@@ -22,6 +22,9 @@ type plan struct {
 	byName   map[[2]string]*planned // by kind and name
 	batches  []*batch
 	needs    []snapshot.Need
+	// exceptions are those of the set that are for the cluster with this name.
+	exceptions  []policy.Exception
+	clusterName string
 	// exceptionReads is what the exceptions read of a reported object.
 	exceptionReads *fields.Set
 	// rollsUp is set where findings can belong to owners.
@@ -59,8 +62,8 @@ type slot struct {
 	common        bool
 }
 
-func newPlan(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan {
-	p := &plan{set: set, catalog: catalog, byName: map[[2]string]*planned{}, exceptionReads: &fields.Set{}}
+func newPlan(set *policy.Set, catalog *snapshot.Catalog, clusterName string, options *Options) *plan {
+	p := &plan{set: set, catalog: catalog, clusterName: clusterName, byName: map[[2]string]*planned{}, exceptionReads: &fields.Set{}}
 	p.policies = parallel.Map(set.Policies, func(member policy.Member) *planned { return newPlanned(member, catalog, options) })
 	slices.SortStableFunc(p.policies, func(a, b *planned) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
 	p.listWarnings(options)

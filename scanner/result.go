@@ -20,7 +20,7 @@ func (s *scan) result() *finding.Result {
 		Audit: s.audit(), Namespaces: s.options.Namespaces, Skipped: s.snap.Skipped,
 		Policies: counts.policies, PoliciesUnread: set.Unread, IgnoredExceptions: set.Ignored,
 		Excluded: slices.AppendSeq([]string{}, maps.Keys(counts.excluded)),
-		Warnings: append([]string{}, slices.Concat(set.Warnings, s.snap.Warnings, s.plan.warnings, counts.warnings())...),
+		Warnings: append([]string{}, slices.Concat(set.Warnings, s.snap.Warnings, s.plan.warnings, s.plan.clusterWarnings(), counts.warnings())...),
 		Findings: []*finding.Finding{}, Proof: proof.of, Predecessors: proof.predecessors, Attribute: s.attribute,
 	}
 	slices.Sort(r.Excluded)
@@ -67,7 +67,7 @@ func (s *scan) exceptionUses() ([]finding.ExceptionUse, finding.UnreadExceptions
 		}
 	}
 	uses := append([]finding.ExceptionUse{}, set.Listed...)
-	for _, exception := range set.Exceptions {
+	for _, exception := range s.plan.exceptions {
 		uses = append(uses, exception.Describe())
 	}
 	uses = slices.DeleteFunc(uses, func(use finding.ExceptionUse) bool { return undecided[use.Name] })

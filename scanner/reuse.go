@@ -27,14 +27,14 @@ func reuseOf(s *scan) reuse {
 	return reuse{plan: s.plan, clusterUID: s.cluster.UID, rows: s.rows, groups: s.groups}
 }
 
-func (r *reuse) planFor(set *policy.Set, catalog *snapshot.Catalog, options *Options) *plan {
+func (r *reuse) planFor(set *policy.Set, catalog *snapshot.Catalog, clusterName string, options *Options) *plan {
 	if r.plan != nil && r.plan.catalog != catalog { // Any verdict may rest on which kinds are served.
 		*r = reuse{}
 	}
-	if r.plan != nil && r.plan.set == set {
+	if r.plan != nil && r.plan.set == set && r.plan.clusterName == clusterName {
 		return r.plan
 	}
-	return newPlan(set, catalog, options)
+	return newPlan(set, catalog, clusterName, options)
 }
 
 // judge gives a row for each object. It runs a policy only where no earlier verdict holds.

@@ -2,6 +2,7 @@
 package scanner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -23,6 +24,8 @@ type Policies interface {
 type Options struct {
 	// Namespaces are the only ones to scan; empty is all.
 	Namespaces []string
+	// ClusterName chooses the exceptions where no Cluster is given, as for an explanation or a fix.
+	ClusterName string
 	// NoRollup reports each object itself and not its top owner.
 	NoRollup bool
 	// TeamLabels are tried in order on the object, and then on its namespace.
@@ -130,7 +133,8 @@ func (s *Scanner) prepare(ctx context.Context, cluster Cluster) (*scan, error) {
 		return nil, err
 	}
 	s.scans++
-	run := &scan{options: &s.options, cluster: cluster, snap: snap, plan: s.earlier.planFor(set, snap.Catalog, &s.options)}
+	run := &scan{options: &s.options, cluster: cluster, snap: snap}
+	run.plan = s.earlier.planFor(set, snap.Catalog, cmp.Or(cluster.Name, s.options.ClusterName), &s.options)
 	run.world = &policy.World{Context: ctx, Source: s.source, Snapshot: snap, Now: now, Scan: s.scans}
 	return run, nil
 }

@@ -2,11 +2,14 @@ package main
 
 import (
 	"cmp"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/answer"
+	"github.com/kubeassay/assay/report/draft"
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/store"
 )
@@ -35,5 +38,58 @@ func newExceptionsCommand() *cobra.Command {
 	query.registerAt(cmd)
 	registerAnswerFormat(cmd, &format)
 	cmd.Flags().BoolVar(&toReview, "review", false, "only those that are broken or outgrown, have expired, expire within 14 days, or match nothing")
+	cmd.AddCommand(newDraftCommand())
+	return cmd
+}
+
+func newDraftCommand() *cobra.Command {
+	var (
+		chosen findingFlags
+		terms  draft.Terms
+	)
+	cmd := &cobra.Command{
+		Use:   "draft",
+		Short: "Write exceptions that cover exactly the chosen findings, as they are now",
+		Long: `Write AuditExceptions that cover exactly the chosen findings, in as few as it can. They are pinned to
+clusters, objects, rules and items, so whatever comes later is reported. Findings that have an exception
+are left out, unless --excepted asks to renew them.`,
+		Example: `  assay exceptions draft --cluster prod -n monitoring --reason 'Upstream chart' --owner platform --expires 90d`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return chosen.ask(cmd, func(reader store.Reader, f store.Filter) error {
+				checked, err := terms.Checked(time.Now())
+				if err != nil {
+					return err
+				}
+				covered, err := reader.Coverage(cmd.Context(), f)
+				if err != nil {
+					return err
+				}
+				drafted, err := draft.Read(cmd.Context(), reader, f)
+				if err != nil {
+					return err
+				}
+				exceptions := drafted.Exceptions(checked)
+				text, err := draft.YAML(exceptions)
+				if err != nil {
+					return err
+				}
+				if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
+					return err
+				}
+				cmd.PrintErrf("Drafted %s for %s.\n", report.Count(len(exceptions), "exception"), report.Count(drafted.Findings, "finding"))
+				for _, note := range drafted.Notes() {
+					cmd.PrintErrln(note)
+				}
+				printCoverage(cmd, covered.Coverage)
+				return exitFor(covered.Coverage)
+			})
+		},
+	}
+	chosen.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&terms.Reason, "reason", "", "`text` that says why the findings are accepted (required)")
+	flags.StringVar(&terms.Owner, "owner", "", "`name` of who answers for them (required)")
+	flags.StringVar(&terms.Expires, "expires", "", "`date` on which they end, or a time from now such as 90d (required)")
 	return cmd
 }

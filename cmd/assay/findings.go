@@ -11,12 +11,47 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
+// findingFlags are all the filters of a list of findings.
+type findingFlags struct {
+	query                   queryFlags
+	search                  string
+	rules, exposures, goals []string
+	overdue, excepted       bool
+}
+
+func (c *findingFlags) register(cmd *cobra.Command) {
+	c.query.register(cmd)
+	c.query.registerAt(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&c.rules, "rule", nil, "only this `rule` (repeatable)")
+	flags.StringArrayVar(&c.exposures, "exposure", nil, "only workloads with this `exposure`: internet or network (repeatable)")
+	flags.StringArrayVar(&c.goals, "reaches", nil, "only objects whose worst path leads to this `goal`: cluster-admin, node or secrets (repeatable)")
+	flags.StringVar(&c.search, "search", "", "only findings with all these `words` in their object, policy, rule, team or message")
+	flags.BoolVar(&c.overdue, "overdue", false, "only findings that are past their deadline and have no exception")
+	flags.BoolVar(&c.excepted, "excepted", false, "only findings with an exception; --excepted=false is only those without")
+	completeWith(cmd, "exposure", []finding.Exposure{finding.Internet, finding.Network})
+	completeWith(cmd, "reaches", []finding.Goal{finding.ClusterAdmin, finding.Node, finding.Secrets})
+}
+
+func (c *findingFlags) ask(cmd *cobra.Command, work func(store.Reader, store.Filter) error) error {
+	return c.query.ask(cmd, func(reader store.Reader, f store.Filter) error {
+		f.Rules = splitCommas(c.rules)
+		f.Exposures = finding.Typed[finding.Exposure](splitCommas(c.exposures))
+		f.Reaches = finding.Typed[finding.Goal](splitCommas(c.goals))
+		f.Search = c.search
+		f.Overdue = c.overdue
+		if cmd.Flags().Changed("excepted") {
+			f.Excepted = &c.excepted
+		}
+		return work(reader, f)
+	})
+}
+
 func newFindingsCommand() *cobra.Command {
 	var (
-		query                   queryFlags
-		output, search          string
-		rules, exposures, goals []string
-		all, overdue, excepted  bool
+		chosen findingFlags
+		output string
+		all    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "findings",
@@ -30,15 +65,7 @@ func newFindingsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
-				f.Rules = splitCommas(rules)
-				f.Exposures = finding.Typed[finding.Exposure](splitCommas(exposures))
-				f.Reaches = finding.Typed[finding.Goal](splitCommas(goals))
-				f.Search = search
-				f.Overdue = overdue
-				if cmd.Flags().Changed("excepted") {
-					f.Excepted = &excepted
-				}
+			return chosen.ask(cmd, func(reader store.Reader, f store.Filter) error {
 				found, err := history.Findings(cmd.Context(), reader, f)
 				if err != nil {
 					return err
@@ -53,19 +80,10 @@ func newFindingsCommand() *cobra.Command {
 			})
 		},
 	}
-	query.register(cmd)
-	query.registerAt(cmd)
+	chosen.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "table", "`format`: "+strings.Join(report.FormatNames(), ", "))
-	flags.StringArrayVar(&rules, "rule", nil, "only this `rule` (repeatable)")
-	flags.StringArrayVar(&exposures, "exposure", nil, "only workloads with this `exposure`: internet or network (repeatable)")
-	flags.StringArrayVar(&goals, "reaches", nil, "only objects whose worst path leads to this `goal`: cluster-admin, node or secrets (repeatable)")
-	flags.StringVar(&search, "search", "", "only findings with all these `words` in their object, policy, rule or message")
-	flags.BoolVar(&overdue, "overdue", false, "only findings that are past their deadline and have no exception")
-	flags.BoolVar(&excepted, "excepted", false, "only findings with an exception; --excepted=false is only those without")
 	flags.BoolVar(&all, "all", false, "list every finding in the table, however many")
-	completeWith(cmd, "exposure", []finding.Exposure{finding.Internet, finding.Network})
-	completeWith(cmd, "reaches", []finding.Goal{finding.ClusterAdmin, finding.Node, finding.Secrets})
 	completeWith(cmd, "output", report.FormatNames())
 	return cmd
 }

@@ -93,15 +93,20 @@ func (q *queryFlags) askCovered(cmd *cobra.Command, work func(store.Reader, stor
 		if err := work(reader, f, covered); err != nil {
 			return err
 		}
-		printLimits(cmd, covered.Coverage)
-		if covered.Partial() {
-			cmd.PrintErrln("\nFindings may be missing; 'assay coverage' lists the gaps of the scans:")
-		}
-		for _, doubt := range report.Doubts(covered.Coverage) {
-			cmd.PrintErrln("  " + report.Printable(doubt.String()))
-		}
+		printCoverage(cmd, covered.Coverage)
 		return nil
 	})
+}
+
+// printCoverage says on stderr what was not checked.
+func printCoverage(cmd *cobra.Command, covered coverage.Coverage) {
+	printLimits(cmd, covered)
+	if covered.Partial() {
+		cmd.PrintErrln("\nFindings may be missing; 'assay coverage' lists the gaps of the scans:")
+	}
+	for _, doubt := range report.Doubts(covered) {
+		cmd.PrintErrln("  " + report.Printable(doubt.String()))
+	}
 }
 
 // printLimits says what was left out and is no gap.

@@ -117,6 +117,7 @@ func (t *targetFlags) open(cmd *cobra.Command) (*target, error) {
 		return nil, err
 	}
 	opened.policies = policies
+	opened.options.ClusterName = cmp.Or(opened.identity.Name, opened.identity.DefaultName)
 	opened.Scanner = scanner.New(opened.source, policies, opened.options)
 	return opened, nil
 }

@@ -17,8 +17,8 @@ import (
 const clusterName = "demo"
 
 type options struct {
-	program, examples string
-	interval          time.Duration
+	program, examples, crds string
+	interval                time.Duration
 }
 
 // run returns, with the cause, once the context ends or something fails. Nothing is left running.
@@ -29,8 +29,10 @@ func run(ctx context.Context, options options, out io.Writer) error {
 		return err
 	}
 	defer plane.Stop()
-	if err := loadWorkloads(ctx, plane, filepath.Join(options.examples, "workloads")); err != nil {
-		return err
+	for _, dir := range []string{options.crds, filepath.Join(options.examples, "workloads")} {
+		if err := applyFolder(ctx, plane, dir); err != nil {
+			return err
+		}
 	}
 
 	fmt.Fprintln(out, "Starting a private Postgres, with six weeks of made-up history for the clusters named sample-*.")
@@ -75,6 +77,7 @@ assay is auditing the cluster %[1]q every %[2]s.
     %[6]s trend --cluster %[1]s --since 5m --step %[2]s
     %[6]s trend --by team
     %[6]s readiness
+    %[6]s exceptions draft --cluster %[1]s -n billing --reason 'A trial' --owner me --expires 7d | kubectl apply -f -
 
 Workloads will now change, so that findings and a path to cluster-admin open and close.
 Ctrl-C removes everything.
@@ -83,7 +86,7 @@ Ctrl-C removes everything.
 	return keepChanging(server.running, plane, history.Everything(), out)
 }
 
-func loadWorkloads(ctx context.Context, plane *controlplane.ControlPlane, dir string) error {
+func applyFolder(ctx context.Context, plane *controlplane.ControlPlane, dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err

@@ -12,7 +12,24 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/kubeassay/assay/internal/testing/controlplane"
 )
+
+// applyDraft runs the last command that the demo printed, with the variables that it says to export.
+func applyDraft(t *testing.T, transcript string) {
+	t.Helper()
+	kubectl, err := controlplane.FindProgram("kubectl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := regexp.MustCompile(`export .*|.*exceptions draft.*`).FindAllString(transcript, -1)
+	shell := exec.Command("sh", "-c", strings.Join(lines, "\n"))
+	shell.Env = []string{"HOME=" + t.TempDir(), "PATH=" + filepath.Dir(kubectl) + ":" + os.Getenv("PATH")}
+	if said, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(said), "auditexception.kubeassay.io/") {
+		t.Errorf("%q: %v\n%s", lines, err, said)
+	}
+}
 
 func TestFindingsOpenAndCloseAndNothingIsLeft(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "assay")
@@ -23,7 +40,9 @@ func TestFindingsOpenAndCloseAndNothingIsLeft(t *testing.T) {
 	ctx, interrupt := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer interrupt()
 	output, writer := io.Pipe()
-	go func() { writer.CloseWithError(run(ctx, options{program, "../../examples", time.Second}, writer)) }()
+	go func() {
+		writer.CloseWithError(run(ctx, options{program, "../../examples", "../../deploy/helm/assay/crds", time.Second}, writer))
+	}()
 
 	findingsMove := regexp.MustCompile(`[1-9]\d* closed(?s:.*)scan: [1-9]\d* opened`)
 	pathIsCut := regexp.MustCompile(`(?s)path opened: Deployment shop/storefront reaches cluster-admin.*its cut: ClusterRoleBinding storefront-debug: delete it` +
@@ -34,6 +53,9 @@ func TestFindingsOpenAndCloseAndNothingIsLeft(t *testing.T) {
 			t.Fatalf("%v\n%s", lines.Err(), transcript)
 		}
 		transcript += lines.Text() + "\n"
+		if strings.Contains(lines.Text(), "exceptions draft") {
+			applyDraft(t, transcript)
+		}
 		if strings.Count(transcript, "change: ") > len(changes()) && findingsMove.MatchString(transcript) && pathIsCut.MatchString(transcript) {
 			interrupt()
 		}

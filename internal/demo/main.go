@@ -16,6 +16,7 @@ func main() {
 	var options options
 	flag.StringVar(&options.program, "assay", "bin/assay", "the program to run")
 	flag.StringVar(&options.examples, "examples", "examples", "the folder of examples")
+	flag.StringVar(&options.crds, "crds", "deploy/helm/assay/crds", "the folder of assay's CustomResourceDefinitions")
 	flag.DurationVar(&options.interval, "interval", 10*time.Second, "the time between scans")
 	flag.Parse()
 

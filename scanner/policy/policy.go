@@ -135,6 +135,8 @@ type Exception interface {
 	Describe() finding.ExceptionUse
 	// Policies lists the policies that it is for, each with or without its kind.
 	Policies() []string
+	// Clusters names the only clusters that it is for, and is empty for all.
+	Clusters() []string
 	// NamesRule reports whether it is for the rule of a finding of these policies.
 	NamesRule(*finding.Finding) bool
 	// Accepts reports whether it is for all that offends in a finding.

@@ -111,6 +111,11 @@ func (q *query) Export(format string) string {
 	return q.link("/findings/export", q.names(), []string{"format", format, "group", "", "sort", cmp.Or(q.Get("group"), q.Get("sort"))})
 }
 
+// Draft is the address at which this list of findings becomes exceptions.
+func (q *query) Draft() string {
+	return q.link("/exceptions/draft", strings.Fields(findingParameters), nil)
+}
+
 // Before is this address at the last moment before another.
 func (q *query) Before(t time.Time) string {
 	return q.With("at", t.Add(-time.Microsecond).UTC().Format(time.RFC3339Nano))

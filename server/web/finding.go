@@ -37,7 +37,7 @@ func (v *visit) finding(ctx context.Context) error {
 	slices.Reverse(p.Events)
 	p.Earlier = max(0, len(p.Events)-mostEvents)
 	p.Events = p.Events[:min(len(p.Events), mostEvents)]
-	p.Snippets, err = snippetsFor(p.Finding, v.query.now)
+	p.Snippets, err = snippetsFor(p.Record, v.query.now)
 	if err != nil {
 		return err
 	}

@@ -265,6 +265,36 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/ExceptionList"}
         default: {$ref: "#/components/responses/Error"}
+  /exceptions/draft:
+    get:
+      operationId: draftExceptions
+      summary: Draft exceptions that cover exactly the findings that match
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/policy"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/rule"
+        - $ref: "#/components/parameters/object"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/exception"
+        - $ref: "#/components/parameters/matched"
+        - $ref: "#/components/parameters/openedSince"
+        - $ref: "#/components/parameters/exposure"
+        - $ref: "#/components/parameters/reaches"
+        - {name: reason, in: query, description: "The default is a placeholder, which a scan refuses.", schema: {type: string}}
+        - {name: owner, in: query, description: "The default is the findings' team, if they have one.", schema: {type: string}}
+        - {name: expires, in: query, description: "A date, or a time from now.", schema: {type: string, default: 90d}}
+      responses:
+        "200":
+          description: The draft. Nothing is applied or stored.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Draft"}
+        default: {$ref: "#/components/responses/Error"}
   /clusters:
     get:
       operationId: listClusters
@@ -902,6 +932,23 @@ components:
         outgrown: {type: integer, description: "Those of them with an item that it does not list."}
         partial: {type: boolean, description: "The cluster's last scan had gaps, so it may match more."}
         problem: {type: string, description: "Why it is broken, and covers nothing."}
+    Draft:
+      type: object
+      required: [at, status, gaps, counts, exceptions]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
+        counts:
+          type: object
+          properties:
+            findings: {type: integer, description: Findings that the exceptions cover.}
+            excepted: {type: integer, description: Left out because they have an exception.}
+            errors: {type: integer, description: Left out because their rule could not be evaluated.}
+        exceptions: {type: array, items: {description: An AuditException.}}
     ExceptionList:
       type: object
       required: [at, status, gaps, exceptions]

@@ -55,6 +55,7 @@ type route struct {
 const (
 	sliceParameters   = "cluster namespace policy severity team at "
 	findingParameters = sliceParameters + "rule object search state exception matched since exposure reaches "
+	draftParameters   = findingParameters + "reason owner expires"
 )
 
 func routes() []route {
@@ -68,6 +69,8 @@ func routes() []route {
 		{"/access", "cluster at since search offset verb resource name in", (*visit).access},
 		{"/policies", "cluster at", (*visit).policies},
 		{"/exceptions", "cluster at", (*visit).exceptions},
+		{"/exceptions/draft", draftParameters, (*visit).draft},
+		{"/exceptions/draft/export", draftParameters, (*visit).exportDraft},
 		{"/scans", "cluster at status cursor", (*visit).scans},
 		{"/clusters", "cluster at", (*visit).clusters},
 		{"/api/v1/findings", findingParameters + "sort limit cursor", (*visit).apiFindings},
@@ -82,6 +85,7 @@ func routes() []route {
 		{"/api/v1/scans", "cluster at status limit cursor", (*visit).apiScans},
 		{"/api/v1/policies", "cluster policy at", (*visit).apiPolicies},
 		{"/api/v1/exceptions", sliceParameters, (*visit).apiExceptions},
+		{"/api/v1/exceptions/draft", draftParameters, (*visit).apiDraft},
 		{"/api/v1/clusters", "cluster at", (*visit).apiClusters},
 		{"/api/v1/openapi.yaml", "", (*visit).apiDescription},
 	}

@@ -1,43 +1,44 @@
 package web
 
 import (
-	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/kubeassay/assay/fix"
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/draft"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
 )
-
-const exceptionDays = 90
 
 // snippets are the texts that a finding's page offers for copying.
 type snippets struct {
 	// Inspect is empty for an object from a file. Patch is then the bare operations, and else a command.
 	Inspect, Patch string
 	// NoPatch says why the patch that a finding has is not offered.
-	NoPatch   string
+	NoPatch string
+	// Exception is empty for a finding that has one, or that cannot be pinned to its items.
 	Exception string
 }
 
-func snippetsFor(f *finding.Finding, now time.Time) (s snippets, err error) {
+// snippetsFor names the cluster in each text, so that none of them can act on another.
+func snippetsFor(record *store.Record, now time.Time) (s snippets, err error) {
+	f := record.Finding
 	if f.Location == nil {
-		s.Inspect = report.Kubectl("describe", f.Resource)
+		s.Inspect = report.Kubectl(record.Cluster, "describe", f.Resource)
 	}
 	s.NoPatch = whyNoPatch(f)
 	if len(f.Patch) > 0 && s.NoPatch == "" {
-		s.Patch, err = patchFor(f)
+		s.Patch, err = patchFor(record.Cluster, f)
 		if err != nil {
 			return s, err
 		}
 	}
-	s.Exception, err = exceptionFor(f, now)
+	var one draft.Draft
+	one.Add(record)
+	s.Exception, err = draft.YAML(one.Exceptions(one.Blanks(now)))
 	return s, err
 }
 
@@ -54,7 +55,7 @@ func whyNoPatch(f *finding.Finding) string {
 	return ""
 }
 
-func patchFor(f *finding.Finding) (string, error) {
+func patchFor(cluster string, f *finding.Finding) (string, error) {
 	var lines []string
 	for _, operation := range slices.Concat(f.Guards, f.Patch) {
 		encoded, err := json.Marshal(operation)
@@ -67,58 +68,5 @@ func patchFor(f *finding.Finding) (string, error) {
 	if f.Location != nil {
 		return operations, nil
 	}
-	return fix.Command(f.Resource, operations), nil
-}
-
-type auditException struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string
-	Metadata   struct{ Name string }
-	Spec       struct {
-		Policies []string `yaml:",flow"`
-		Rules    []string `yaml:",flow"`
-		Items    []string `yaml:",flow,omitempty"`
-		Match    struct {
-			Kinds [1]struct {
-				APIGroups []string `yaml:"apiGroups,flow"`
-				Kinds     []string `yaml:",flow"`
-			}
-			Name       struct{ Value string } `yaml:",flow"`
-			Namespaces struct {
-				Values []string
-			} `yaml:"includedNamespaces,flow,omitempty"`
-		}
-		Reason, Owner, Expires string
-	}
-}
-
-// exceptionFor writes the narrowest AuditException that covers a finding.
-func exceptionFor(f *finding.Finding, now time.Time) (string, error) {
-	e := auditException{APIVersion: "kubeassay.io/v1alpha1", Kind: "AuditException"}
-	words := regexp.MustCompile(`[a-z0-9]+`).FindAllString(strings.ToLower(f.Resource.Name+" "+f.Rule), -1)
-	name := strings.Join(words, "-")
-	e.Metadata.Name = strings.TrimPrefix(strings.TrimRight(name[:min(len(name), 56)], "-")+"-"+f.Fingerprint[:6], "-")
-	spec := &e.Spec
-	spec.Policies = []string{finding.QualifiedName(f.PolicyKind, f.Policy)}
-	spec.Rules = []string{f.RuleName()}
-	spec.Items = f.Items
-	spec.Match.Name.Value = f.Resource.Name
-	// Groups are regular expressions.
-	spec.Match.Kinds[0].APIGroups = []string{regexp.QuoteMeta(f.Resource.Group())}
-	spec.Match.Kinds[0].Kinds = []string{f.Resource.Kind}
-	if f.Resource.Namespace != "" {
-		spec.Match.Namespaces.Values = []string{f.Resource.Namespace}
-	}
-	spec.Reason = "TODO why this risk is accepted"
-	spec.Owner = cmp.Or(f.Team, "TODO")
-	spec.Expires = report.Day(now.AddDate(0, 0, exceptionDays))
-
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(e); err != nil {
-		return "", err
-	}
-	err := encoder.Close()
-	return text.String(), err
+	return fix.Command(cluster, f.Resource, operations), nil
 }

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/kubeassay/assay/internal/testing/controlplane"
 	"github.com/kubeassay/assay/internal/testing/scantest"
@@ -15,8 +14,9 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 )
 
-func TestAPagesPatchesAgainstARealCluster(t *testing.T) {
-	plane := controlplane.New(t)
+// shellFor runs commands with a kubeconfig whose only context has the given name.
+func shellFor(t *testing.T, plane *controlplane.ControlPlane, context string) func(command string) (string, error) {
+	t.Helper()
 	path := filepath.Dir(must(controlplane.FindProgram("kubectl"))) + ":" + os.Getenv("PATH")
 	home := t.TempDir()
 	run := func(command string) (string, error) {
@@ -25,13 +25,20 @@ func TestAPagesPatchesAgainstARealCluster(t *testing.T) {
 		said, err := shell.CombinedOutput()
 		return string(said), err
 	}
+	must(run(`kubectl config rename-context "$(kubectl config current-context)" ` + context))
+	return run
+}
+
+func TestAPagesPatchesAgainstARealCluster(t *testing.T) {
+	plane := controlplane.New(t)
+	run := shellFor(t, plane, "staging")
 	source := must(cluster.New(plane.Config, cluster.Options{}))
 	pages := func(name string) map[string]snippets {
 		byRule := map[string]snippets{}
 		s := scanner.New(source, scantest.Loader(t, loader.Options{PodSecurity: "restricted", Builtin: []string{"workloads"}}), scanner.Options{})
 		for _, f := range must(s.Scan(t.Context(), scanner.Cluster{})).Findings {
 			if f.Resource.Name == name && len(f.Patch) > 0 {
-				byRule[f.Rule] = must(snippetsFor(f, time.Now()))
+				byRule[f.Rule] = snippetsIn("staging", f)
 			}
 		}
 		return byRule

@@ -40,12 +40,20 @@ spec:
                   description: The names of the policies whose findings are accepted.
                   minItems: 1
                   items: {type: string}
-                rules: {type: array, description: Only these rules. The default is all., items: {type: string}}
+                clusters:
+                  type: array
+                  description: Only the clusters with these names. The default is all.
+                  minItems: 1
+                  items: {type: string}
+                rules: {type: array, description: "Only these rules, each as RULE or POLICY/RULE. The default is all.", items: {type: string}}
                 items:
                   type: array
                   description: Covers a finding only while all its items, such as containers or subjects, are among these.
-                  minItems: 1
                   items: {type: string}
+                itemsByRule:
+                  type: object
+                  description: Further items that are accepted under one of the rules only.
+                  additionalProperties: {type: array, items: {type: string}}
                 match:
                   type: object
                   description: The reported objects that it covers. All criteria that are given must hold. Regular expressions match the whole string.
