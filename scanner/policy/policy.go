@@ -52,6 +52,9 @@ type Target struct {
 	// MayRead stands in for a nil VerdictFields where a stored object lacks some values, and
 	// LookupFields is what is read of looked-up objects besides their labels. Nil is everything.
 	MayRead, LookupFields *fields.Set
+	// Implies is set where some of the reads are of another object, which the policy makes from a part
+	// of this one. That part need not have all the fields of a whole object.
+	Implies bool
 }
 
 // Lookup is a type that a policy reads while it judges other objects.

@@ -22,7 +22,7 @@ func UnknownFields(plan Plan) (faults []string) {
 		new(fields.Set).Add(target.VerdictFields, target.MessageFields).Check(typed, func(path string, exists bool) {
 			if exists {
 				known[lastKey(path)] = true
-			} else {
+			} else if !target.Implies {
 				unknown[path] = true
 			}
 		})

@@ -1,10 +1,12 @@
 package celeval
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 )
@@ -40,6 +42,8 @@ func (a *analysis) foldAfresh(e ast.Expr) folded {
 		return folded{value: e.AsLiteral()}
 	case ast.CallKind:
 		return a.foldCall(e.AsCall())
+	case ast.ComprehensionKind:
+		return a.foldSearch(e.AsComprehension())
 	case ast.SelectKind:
 		if s := e.AsSelect(); s.IsTestOnly() && a.global(s.Operand()) == "request" && s.FieldName() == "operation" {
 			return folded{value: types.True}
@@ -84,6 +88,10 @@ func (a *analysis) foldCall(call ast.CallExpr) folded {
 		}
 	case operators.In:
 		return a.foldIn(args[0], args[1])
+	case overloads.StartsWith, overloads.EndsWith, overloads.Contains, overloads.Matches:
+		if call.IsMemberFunction() && len(args) == 1 {
+			return foldTextTest(name, a.fold(call.Target()), a.fold(args[0]))
+		}
 	}
 	return folded{}
 }
@@ -114,12 +122,51 @@ func (a *analysis) foldEquals(left, right ast.Expr) folded {
 	return folded{}
 }
 
+// foldTextTest is only for the operation, since other texts may be long.
+func foldTextTest(name string, subject, argument folded) folded {
+	const longest = 256
+	text, isText := subject.value.(types.String)
+	part, isPart := argument.value.(types.String)
+	if !subject.assumed || !isText || !isPart || len(text)+len(part) > longest {
+		return folded{}
+	}
+	if name == overloads.Matches {
+		return folded{text.Match(part), true}
+	}
+	return folded{text.Receive(name, "", []ref.Val{part}), true}
+}
+
+// foldSearch is for list.exists(x, x == item) and list.all(x, x != item), which spell out "in".
+func (a *analysis) foldSearch(loop ast.ComprehensionExpr) folded {
+	step := loop.LoopStep().AsCall()
+	comparisons := map[string]string{operators.LogicalOr: operators.Equals, operators.LogicalAnd: operators.NotEquals}
+	comparison, isSearch := comparisons[step.FunctionName()]
+	if !isSearch || loop.HasIterVar2() || step.Args()[1].AsCall().FunctionName() != comparison {
+		return folded{}
+	}
+	sides := step.Args()[1].AsCall().Args()
+	for i, side := range sides {
+		item := sides[1-i]
+		if side.AsIdent() != loop.IterVar() || loop.IterVar() == "request" || a.path(item) != "request.operation" {
+			continue
+		}
+		if found := a.foldIn(item, loop.IterRange()); found.value != nil {
+			return folded{types.Bool(found.is(comparison == operators.Equals)), found.assumed}
+		}
+	}
+	return folded{}
+}
+
 func (a *analysis) foldIn(item, list ast.Expr) folded {
-	if list.Kind() != ast.ListKind || a.fold(item).value == nil {
+	if a.fold(item).value == nil {
+		return folded{}
+	}
+	elements, isLiteral := a.membersOf(list)
+	if !isLiteral {
 		return folded{}
 	}
 	found := folded{types.False, a.fold(item).assumed}
-	for _, element := range list.AsList().Elements() {
+	for _, element := range elements {
 		switch equal := a.foldEquals(item, element); {
 		case equal.value == nil:
 			return folded{}
@@ -130,9 +177,26 @@ func (a *analysis) foldIn(item, list ast.Expr) folded {
 	return found
 }
 
+// membersOf gives the elements of a list, or the keys of a map, that is written out there or in a variable.
+func (a *analysis) membersOf(e ast.Expr) (members []ast.Expr, isLiteral bool) {
+	definition := a.definition(e)
+	if definition != nil {
+		e = definition.root()
+	}
+	members = e.AsList().Elements()
+	for _, entry := range e.AsMap().Entries() {
+		members = append(members, entry.AsMapEntry().Key())
+	}
+	// The names in a variable are not those in scope here.
+	if definition != nil && slices.ContainsFunc(members, func(member ast.Expr) bool { return member.Kind() != ast.LiteralKind }) {
+		return nil, false
+	}
+	return members, e.Kind() == ast.ListKind || e.Kind() == ast.MapKind
+}
+
 // foldThroughAll also sees that list.all(x, ...) holds where its predicate always does.
 func (a *analysis) foldThroughAll(e ast.Expr) folded {
-	if e.Kind() == ast.ComprehensionKind {
+	if e.Kind() == ast.ComprehensionKind && a.fold(e).value == nil {
 		if step := e.AsComprehension().LoopStep(); step.Kind() == ast.CallKind && step.AsCall().FunctionName() == operators.LogicalAnd {
 			a.scope = append(a.scope, local{name: e.AsComprehension().IterVar()}, local{name: e.AsComprehension().IterVar2()})
 			return a.foldThroughAll(step.AsCall().Args()[1])

@@ -20,9 +20,10 @@ const (
 	templateKind    = "ConstraintTemplate"
 	constraintGroup = "constraints.gatekeeper.sh"
 	configGroup     = "config.gatekeeper.sh"
+	expansionGroup  = "expansion.gatekeeper.sh"
 )
 
-// Language reads templates, constraints and Gatekeeper's Config.
+// Language reads templates, constraints, ExpansionTemplates and Gatekeeper's Config.
 type Language struct {
 	dialect func() (*celeval.Dialect, error)
 }
@@ -39,7 +40,8 @@ func (*Language) Kinds() []policy.Kind {
 	}
 	return []policy.Kind{
 		kind("templates.gatekeeper.sh", templateKind, "constrainttemplates"), kind(constraintGroup, "*", "*"),
-		kind(configGroup, "Config", "configs"), kind("mutations.gatekeeper.sh", "*", "*"),
+		kind(configGroup, "Config", "configs"), kind(expansionGroup, "ExpansionTemplate", "expansiontemplate"),
+		kind("mutations.gatekeeper.sh", "*", "*"),
 	}
 }
 
@@ -53,7 +55,7 @@ type given struct {
 // Assemble makes a policy of each constraint.
 func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 	var assembly policy.Assembly
-	var constraints, configs []*document.Document
+	var constraints, configs, expanding []*document.Document
 	templates := map[string]*given{} // by their constraints' kind, in lower case
 	for _, d := range bundle.Documents {
 		switch d.Group {
@@ -64,6 +66,8 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 			if d.Name == "config" && (d.File != "" || d.Namespace == "gatekeeper-system" || d.Namespace == "openshift-gatekeeper-system") {
 				configs = append(configs, d)
 			}
+		case expansionGroup:
+			expanding = append(expanding, d)
 		case "mutations.gatekeeper.sh":
 			assembly.Units = append(assembly.Units, policy.Listing(d, finding.Unsupported, "assay does not run Gatekeeper's mutators"))
 		default:
@@ -74,8 +78,10 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 			}
 		}
 	}
+	var expansions []*expansion
+	expansions, assembly.Faults = compileExpansions(expanding)
 	for _, d := range constraints {
-		assembly.Units = append(assembly.Units, constraintUnit(d, templates[strings.ToLower(d.Kind)], configs))
+		assembly.Units = append(assembly.Units, constraintUnit(d, templates[strings.ToLower(d.Kind)], configs, expansions))
 	}
 	for _, t := range templates {
 		if !t.used {
@@ -93,7 +99,7 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 	return assembly
 }
 
-func constraintUnit(d *document.Document, t *given, configs []*document.Document) policy.Unit {
+func constraintUnit(d *document.Document, t *given, configs []*document.Document, expansions []*expansion) policy.Unit {
 	unit := policy.Unit{Kind: d.Kind, Name: d.Name, Documents: slices.Concat([]*document.Document{d}, configs)}
 	if t == nil {
 		unit.Compile = func() (policy.Policy, error) {
@@ -103,12 +109,15 @@ func constraintUnit(d *document.Document, t *given, configs []*document.Document
 	}
 	t.used = true
 	unit.Documents = append(unit.Documents, t.Document)
+	for _, e := range expansions {
+		unit.Documents = append(unit.Documents, e.document)
+	}
 	unit.Compile = func() (policy.Policy, error) {
 		compiled, err := t.compile()
 		if err != nil {
 			return nil, policy.InDocument(t.Document, err)
 		}
-		return compileConstraint(d, compiled, configs)
+		return compileConstraint(d, compiled, configs, expansions)
 	}
 	return unit
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/match"
-	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 type matchSpec struct {
@@ -32,6 +31,8 @@ type kindEntry struct {
 type matcher struct {
 	match.All
 	types match.Types
+	// original and generated say which of the two sources of objects it is for.
+	original, generated bool
 }
 
 func compileMatch(spec matchSpec, configs []*document.Document) (*matcher, error) {
@@ -41,15 +42,12 @@ func compileMatch(spec matchSpec, configs []*document.Document) (*matcher, error
 	if !slices.Contains([]string{"", "All", "Original", "Generated"}, spec.Source) {
 		return nil, document.Fieldf("spec.match.source", "%q is none of All, Original and Generated", spec.Source)
 	}
-	m := &matcher{types: match.Types{Scope: spec.Scope}}
+	m := &matcher{types: match.Types{Scope: spec.Scope}, original: spec.Source != "Generated", generated: spec.Source != "Original"}
 	for _, entry := range spec.Kinds {
 		hasGroup := func(group string) bool { return match.Listed(entry.APIGroups, group) }
 		m.types.Entries = append(m.types.Entries, match.KindEntry{HasGroup: hasGroup, Kinds: entry.Kinds})
 	}
-	m.All = match.All{
-		match.ByType("kinds", m.types.HasKind), match.ByType("scope", spec.Scope.Has),
-		match.ByType("source", func(*snapshot.Type) bool { return spec.Source != "Generated" }),
-	}
+	m.All = match.All{match.ByType("kinds", m.types.HasKind), match.ByType("scope", spec.Scope.Has)}
 	unaudited, err := unauditedNamespaces(configs)
 	if err != nil {
 		return nil, err

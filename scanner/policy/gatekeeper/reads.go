@@ -14,18 +14,7 @@ type regoUsage struct {
 	verdictFields, messageFields *fields.Set
 	lookupFields                 *fields.Set
 	namespaceObject              bool
-	unauditable                  string
-	// partly is set where some of the violation rules need a request, and others do not.
-	partly bool
 }
-
-// value is what is known of a Rego value before evaluation.
-type value struct {
-	shape    *fields.Shape
-	constant ast.Value
-}
-
-type bindings map[ast.Var]value
 
 // analysis walks compiled Rego in the order that it runs, following calls into their functions.
 // Whatever it does not understand makes it count the whole object as read.
@@ -39,8 +28,14 @@ type analysis struct {
 	needsUser     bool
 	budget        int
 	rules         map[*ast.Rule]outcome
+	// inRequest is set where the operation and the old object may be anything, and not those of an audit.
+	inRequest bool
+	// decider is nil where only literals are compared.
+	decider *decider
 	// undefined is set when the current expression is sure to fail for a stored object.
 	undefined bool
+	// doubtful is set once the current rule has passed an expression that may fail.
+	doubtful bool
 	// inArray counts enclosing array comprehensions, and iterated is set once a loop is passed.
 	inArray  int
 	iterated bool
@@ -51,33 +46,19 @@ type outcome struct {
 	defined, needsUser bool
 }
 
-func analyse(compiler *ast.Compiler, violation ast.Ref) regoUsage {
+func newAnalysis(compiler *ast.Compiler) *analysis {
 	a := &analysis{compiler: compiler, input: &fields.Set{}, inventory: &fields.Set{}, name: &fields.Set{}, budget: 100_000, rules: map[*ast.Rule]outcome{}}
 	a.review = a.input.Field("review")
 	a.metadata = a.review.Field("object", "metadata")
-	usage := regoUsage{unauditable: "it applies only to requests with an operation or an old object, and an audit has neither"}
-	judgesStored := false
-	for _, rule := range compiler.GetRulesExact(violation) {
-		vars := bindings{}
-		a.needsUser = false
-		live := a.body(rule.Body, vars)
-		if live {
-			a.violation(rule.Head.Key, vars)
-		}
-		switch {
-		case live && a.needsUser:
-			usage.unauditable = "it reads input.review.userInfo, and a stored object has no user"
-			usage.partly = true
-		case live:
-			judgesStored = true
-		default:
-			usage.partly = true
-		}
+	return a
+}
+
+func analyse(compiler *ast.Compiler, violations []*ast.Rule) regoUsage {
+	a := newAnalysis(compiler)
+	for _, rule := range violations {
+		a.violationRule(rule)
 	}
-	usage.partly = usage.partly && judgesStored
-	if judgesStored {
-		usage.unauditable = ""
-	}
+	var usage regoUsage
 	usage.verdictFields = new(fields.Set).Add(a.review.Field("object"))
 	usage.messageFields = &fields.Set{}
 	// No template names the empty key, so where that is read, all keys are.
@@ -100,6 +81,17 @@ func analyse(compiler *ast.Compiler, violation ast.Ref) regoUsage {
 		usage.messageFields.Field("metadata", "name")
 	}
 	return usage
+}
+
+// violationRule reports whether a rule may find a violation.
+func (a *analysis) violationRule(rule *ast.Rule) bool {
+	vars := bindings{}
+	a.needsUser = false
+	live := a.body(rule.Body, vars)
+	if live {
+		a.violation(rule.Head.Key, vars)
+	}
+	return live
 }
 
 // violation notes what a violation reads. The object's name there affects only the message.
@@ -129,27 +121,52 @@ func (a *analysis) body(body ast.Body, vars bindings) bool {
 		a.budget--
 		if a.budget < 0 || len(expr.With) > 0 {
 			a.unsure = true
+			a.doubtful = true
 			return true
 		}
-		a.undefined = false
-		a.expr(expr, vars)
-		if a.undefined && !expr.Negated {
+		decided := a.decider.decide(expr, vars, a.review)
+		if decided != nil && len(decided.results) == 0 {
 			return false
+		}
+		doubtful, certain := a.doubtful, decided != nil && decided.exact || namesReview(expr, vars)
+		a.undefined = false
+		result := a.expr(expr, vars)
+		a.doubtful = doubtful || !certain && (expr.Negated || !result.surelyTrue)
+		if fails := a.undefined || result.isFalse(); fails && !expr.Negated || expr.Negated && !fails && result.surelyTrue {
+			return false
+		}
+		if a.decider != nil {
+			vars.learn(expr, decided, a.review)
 		}
 	}
 	return true
 }
 
-func (a *analysis) expr(expr *ast.Expr, vars bindings) {
+// namesReview is for the expression by which the compiler gives input.review a name, which cannot fail.
+func namesReview(expr *ast.Expr, vars bindings) bool {
+	review := ast.RefTerm(ast.InputRootDocument, ast.StringTerm("review"))
+	return expr.IsEquality() && !expr.Negated && vars.isFree(expr.Operand(0)) && expr.Operand(1).Equal(review)
+}
+
+// nested is for a body whose variables are its own, and of which only its truth counts.
+func (a *analysis) nested(body ast.Body, outer bindings) value {
+	a.doubtful = false
+	if !a.body(body, maps.Clone(outer)) {
+		return exactly(ast.BooleanTerm(false))
+	}
+	return value{surelyTrue: !a.doubtful}
+}
+
+// expr gives the value that an expression tests, if it tests one.
+func (a *analysis) expr(expr *ast.Expr, vars bindings) value {
 	switch terms := expr.Terms.(type) {
 	case *ast.Term:
-		a.inspect(a.term(terms, vars))
+		return a.inspect(a.term(terms, vars))
 	case []*ast.Term:
-		if expr.IsEquality() {
-			a.unify(terms[1], terms[2], vars)
-			return
+		if !expr.IsEquality() {
+			return a.call(expr.Operator(), expr.Operands(), vars)
 		}
-		a.call(expr.Operator(), expr.Operands(), vars)
+		a.unify(terms[1], terms[2], vars)
 	case *ast.Every:
 		inner, domain := maps.Clone(vars), a.term(terms.Domain, vars)
 		if terms.Key != nil {
@@ -157,15 +174,18 @@ func (a *analysis) expr(expr *ast.Expr, vars bindings) {
 		}
 		a.match(terms.Value, value{shape: domain.shape.Each()}, inner)
 		a.body(terms.Body, inner)
+	case *ast.Not:
+		a.undefined = a.nested(terms.Body, vars).surelyTrue
+	case *ast.LogicalAnd:
+		left, right := a.nested(terms.Lhs, vars), a.nested(terms.Rhs, vars)
+		a.undefined = left.isFalse() || right.isFalse()
+	case *ast.LogicalOr:
+		left, right := a.nested(terms.Lhs, vars), a.nested(terms.Rhs, vars)
+		a.undefined = left.isFalse() && right.isFalse()
 	default:
 		a.unsure = true
 	}
-}
-
-func (vars bindings) isFree(term *ast.Term) bool {
-	name, isVar := term.Value.(ast.Var)
-	_, bound := vars[name]
-	return isVar && !bound && !ast.RootDocumentNames.Contains(term)
+	return value{}
 }
 
 func (a *analysis) unify(left, right *ast.Term, vars bindings) {
@@ -186,7 +206,7 @@ func (a *analysis) match(pattern *ast.Term, v value, vars bindings) {
 	}
 	other := a.term(pattern, vars)
 	a.compare(v, other)
-	a.undefined = a.undefined || v.constant != nil && other.constant != nil && v.constant.Compare(other.constant) != 0
+	a.undefined = a.undefined || v.differsFrom(other)
 }
 
 func (a *analysis) compare(x, y value) {
@@ -211,6 +231,9 @@ func (a *analysis) term(term *ast.Term, vars bindings) value {
 	case ast.Ref:
 		return a.ref(t, vars)
 	case *ast.Array:
+		if t.IsGround() {
+			return exactly(term)
+		}
 		return a.collection(t.Foreach, vars)
 	case ast.Set:
 		return a.collection(t.Foreach, vars)
@@ -219,11 +242,13 @@ func (a *analysis) term(term *ast.Term, vars bindings) value {
 	case *ast.ArrayComprehension:
 		a.inArray++
 		defer func() { a.inArray-- }()
-		return a.comprehension(t.Body, nil, t.Term, vars)
+		return a.comprehension(t.Body, nil, t.Term, ast.ArrayTerm(), vars)
 	case *ast.SetComprehension:
-		return a.comprehension(t.Body, nil, t.Term, vars)
+		return a.comprehension(t.Body, nil, t.Term, ast.SetTerm(), vars)
 	case *ast.ObjectComprehension:
-		a.comprehension(t.Body, t.Key, t.Value, vars).shape.Whole()
+		entries := a.comprehension(t.Body, t.Key, t.Value, ast.ObjectTerm(), vars)
+		entries.shape.Whole()
+		return value{options: entries.options}
 	default:
 		a.unsure = true
 	}
@@ -236,11 +261,11 @@ func (a *analysis) collection(each func(func(*ast.Term)), vars bindings) value {
 	return value{shape: fields.CollectionOf(elements)}
 }
 
-func (a *analysis) comprehension(body ast.Body, key, element *ast.Term, outer bindings) value {
+func (a *analysis) comprehension(body ast.Body, key, element, empty *ast.Term, outer bindings) value {
 	vars, iterated := maps.Clone(outer), a.iterated
 	defer func() { a.iterated = iterated }()
 	if !a.body(body, vars) {
-		return value{}
+		return exactly(empty)
 	}
 	if key != nil {
 		a.term(key, vars).shape.Whole()
@@ -271,6 +296,7 @@ func (a *analysis) ref(ref ast.Ref, vars bindings) value {
 		at = a.term(ref[0], vars)
 	}
 	for _, step := range rest {
+		a.undefined = a.undefined || at.isEmpty()
 		if vars.isFree(step) {
 			// In a set the variable is the element. In an array, elements that only a part of was
 			// read must not collapse or change places.
@@ -300,160 +326,10 @@ func (a *analysis) index(of, key value) value {
 		return value{shape: of.shape.Without(a.metadata).Without(a.review).Field("name").Or(fields.ShapeOf(a.name))}
 	case of.shape.Is(a.review) && name == "userInfo":
 		a.needsUser = true
-	case of.shape.Is(a.review) && of.shape.Without(a.review) == nil && name == "operation":
+	case of.isOnly(a.review) && !a.inRequest && name == "operation":
 		return value{constant: ast.String("")}
-	case of.shape.Is(a.review) && of.shape.Without(a.review) == nil && name == "oldObject":
+	case of.isOnly(a.review) && !a.inRequest && name == "oldObject":
 		return value{constant: ast.Null{}}
 	}
 	return value{shape: of.shape.Field(string(name))}
-}
-
-// apply gives the value of a rule or a function, over all its definitions.
-func (a *analysis) apply(rules []*ast.Rule, args []value) value {
-	var result value
-	defined, sources := 0, 0
-	for _, first := range rules {
-		for rule := first; rule != nil; rule = rule.Else {
-			known, found := a.rules[rule]
-			if !found {
-				needsUser := a.needsUser
-				a.needsUser = false
-				known = a.rule(rule, args)
-				known.needsUser = a.needsUser
-				a.needsUser = needsUser
-				if len(rule.Head.Args) == 0 {
-					a.rules[rule] = known
-				}
-			}
-			a.needsUser = a.needsUser || known.needsUser
-			if known.defined {
-				defined++
-				result.shape = result.shape.Or(known.shape)
-			}
-			if known.shape != nil && !isCollection(rule) {
-				sources++
-			}
-		}
-	}
-	if sources > 1 { // Whether they conflict depends on all of them.
-		result.shape.Whole()
-	}
-	a.undefined = a.undefined || defined == 0 && !isCollection(rules[0])
-	return result
-}
-
-func isCollection(rule *ast.Rule) bool {
-	return rule.Head.RuleKind() == ast.MultiValue || !rule.Head.Ref().IsGround()
-}
-
-func (a *analysis) rule(rule *ast.Rule, args []value) outcome {
-	iterated, undefined := a.iterated, a.undefined
-	defer func() {
-		a.iterated = iterated
-		a.undefined = undefined
-	}()
-	a.iterated = false
-	a.undefined = false
-	vars := bindings{}
-	for i, parameter := range rule.Head.Args {
-		if i < len(args) {
-			a.match(parameter, args[i], vars)
-		}
-	}
-	if a.undefined || !a.body(rule.Body, vars) {
-		return outcome{}
-	}
-	head := rule.Head.Ref()
-	for _, key := range head[len(head.GroundPrefix()):] {
-		a.term(key, vars).shape.Whole()
-	}
-	if rule.Head.RuleKind() == ast.MultiValue && head.IsGround() {
-		return outcome{value: value{shape: fields.CollectionOf(a.inspect(a.term(rule.Head.Key, vars)).shape)}, defined: true}
-	}
-	var result value
-	for _, term := range []*ast.Term{rule.Head.Key, rule.Head.Value} {
-		if term != nil {
-			result.shape = result.shape.Or(a.term(term, vars).shape)
-		}
-	}
-	if a.iterated || isCollection(rule) { // Several results conflict unless they are equal.
-		result.shape.Whole()
-		result.shape = nil
-	}
-	return outcome{value: result, defined: true}
-}
-
-func (a *analysis) call(operator ast.Ref, operands []*ast.Term, vars bindings) {
-	arity := a.compiler.GetArity(operator)
-	if arity < 0 || arity > len(operands) {
-		a.unsure = true
-		return
-	}
-	var result value
-	if name := operator.String(); name == "sprintf" {
-		result = a.sprintf(operands[0], operands[1], vars)
-	} else {
-		args := make([]value, arity)
-		for i := range args {
-			args[i] = a.term(operands[i], vars)
-		}
-		if rules := a.compiler.GetRulesExact(operator); len(rules) > 0 {
-			result = a.apply(rules, args)
-		} else {
-			result = a.builtin(name, args)
-		}
-	}
-	if len(operands) > arity {
-		a.match(operands[arity], result, vars)
-	} else {
-		a.inspect(result)
-		a.undefined = a.undefined || result.constant == ast.Boolean(false)
-	}
-}
-
-// sprintf passes the name on without deciding anything by it.
-func (a *analysis) sprintf(format, list *ast.Term, vars bindings) (result value) {
-	a.term(format, vars).shape.Whole()
-	literal, ok := list.Value.(*ast.Array)
-	if !ok {
-		a.term(list, vars).shape.Whole()
-		return result
-	}
-	literal.Foreach(func(element *ast.Term) {
-		shape := a.term(element, vars).shape
-		shape.Without(a.name).Whole()
-		if shape.Is(a.name) {
-			result.shape = fields.ShapeOf(a.name)
-		}
-	})
-	return result
-}
-
-func (a *analysis) builtin(name string, args []value) value {
-	switch name {
-	case "equal", "neq":
-		a.compare(args[0], args[1])
-		if args[0].constant != nil && args[1].constant != nil {
-			return value{constant: ast.Boolean((args[0].constant.Compare(args[1].constant) == 0) == (name == "equal"))}
-		}
-		return value{}
-	case "object.get":
-		if _, isText := args[1].constant.(ast.String); isText {
-			undefined := a.undefined
-			defer func() { a.undefined = undefined }()
-			return value{shape: a.index(args[0], args[1]).shape.Or(args[2].shape)}
-		}
-	case "count":
-		a.inspect(args[0]).shape.Built().Whole() // Equal elements of a set count once.
-		args[0].shape.Each()
-		return value{}
-	case "is_string", "is_number", "is_boolean", "is_array", "is_object", "is_set", "is_null", "type_name":
-		return value{}
-	case "array.concat":
-		return value{shape: fields.CollectionOf(args[0].shape.Each().Or(args[1].shape.Each()))}
-	}
-	for _, arg := range args {
-		arg.shape.Whole()
-	}
-	return value{}
 }

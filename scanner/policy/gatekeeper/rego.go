@@ -28,7 +28,9 @@ const maxRegoBytes = 200 << 10
 type regoEngine struct {
 	compiler *ast.Compiler
 	query    ast.Body
-	bounded  map[string]*topdown.Builtin
+	// violations are the definitions of the rule violation.
+	violations []*ast.Rule
+	bounded    map[string]*topdown.Builtin
 	// literalBytes is the most that one step can allocate by writing out literals.
 	literalBytes int
 	// The store is empty, and only there because an evaluation needs one.
@@ -40,6 +42,12 @@ type regoEngine struct {
 	readsTime bool
 	// outside says what the template needs from beyond the cluster, if anything.
 	outside string
+	// mentionsRequest is set where it may test the operation or the old object.
+	mentionsRequest bool
+
+	// These are set in the copy that a constraint has.
+	parameters *ast.Term
+	needs      requestNeeds
 }
 
 func compileRego(path string, code source, syncData string) (engine, error) {
@@ -48,6 +56,8 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 		return nil, err
 	}
 	e := &regoEngine{bounded: boundedBuiltins(), literalBytes: literalBytes(modules), store: inmem.New()}
+	text := code.Rego + strings.Join(code.Libs, "\n")
+	e.mentionsRequest = strings.Contains(text, "operation") || strings.Contains(text, "oldObject")
 	var inventoryRefs []ast.Ref
 	for _, module := range modules {
 		refs, err := e.confine(module)
@@ -75,7 +85,8 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 		return nil, document.Fieldf(path+".rego", "the Rego does not compile: %s", describe(e.compiler.Errors))
 	}
 	violation := modules["template"].Package.Path.Append(ast.StringTerm("violation"))
-	if len(e.compiler.GetRulesExact(violation)) == 0 {
+	e.violations = e.compiler.GetRulesExact(violation)
+	if len(e.violations) == 0 {
 		return nil, document.Fieldf(path+".rego", "the Rego has no rule named violation")
 	}
 	query := ast.Equality.Expr(ast.VarTerm("found"), ast.NewTerm(violation))
@@ -86,7 +97,7 @@ func compileRego(path string, code source, syncData string) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.usage = analyse(e.compiler, violation)
+	e.usage = analyse(e.compiler, e.violations)
 	callBounded(e.compiler, e.bounded)
 	e.transaction, err = e.store.NewTransaction(context.Background())
 	return e, err
@@ -141,11 +152,11 @@ func (e *regoEngine) plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, u
 		}
 		lookups = append(lookups, e.inventory.lookups(catalog)...)
 	}
-	return lookups, e.usage.unauditable, false
+	return lookups, e.needs.unauditable, false
 }
 
 func (e *regoEngine) LeftOut(shared finding.Rule) []finding.Rule {
-	if !e.usage.partly {
+	if !e.needs.partly {
 		return nil
 	}
 	shared.Name = "request-violation"
@@ -160,25 +171,33 @@ func (e *regoEngine) Target(t *snapshot.Type, version string, matching *fields.S
 	}
 }
 
-func (e *regoEngine) with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error) {
+func (e *regoEngine) with(constraint map[string]any) (engine, error) {
 	given := fields.At[any](constraint, "spec", "parameters")
 	if given == nil {
 		given = map[string]any{}
 	}
 	parameters, err := termOf(given)
-	return func(in *policy.Input) policy.Verdict {
-		if e.usage.unauditable != "" && in.Object.Request() == nil {
-			return policy.Miss(e.usage.unauditable)
-		}
-		if e.literalBytes > sizes.Limit {
-			return policy.Failed(fmt.Errorf("the Rego nests lists and objects in each other too often: %w", policy.ErrMemory))
-		}
-		input, err := e.input(in, parameters)
-		if err != nil {
-			return policy.Failed(err)
-		}
-		return e.evaluate(in, input)
-	}, err
+	if err != nil {
+		return nil, err
+	}
+	bound := *e
+	bound.parameters = parameters
+	bound.needs = e.needsWith(parameters)
+	return &bound, nil
+}
+
+func (e *regoEngine) judge(in *policy.Input) policy.Verdict {
+	if e.needs.unauditable != "" && in.Object.Request() == nil {
+		return policy.Miss(e.needs.unauditable)
+	}
+	if e.literalBytes > sizes.Limit {
+		return policy.Failed(fmt.Errorf("the Rego nests lists and objects in each other too often: %w", policy.ErrMemory))
+	}
+	input, err := e.input(in)
+	if err != nil {
+		return policy.Failed(err)
+	}
+	return e.evaluate(in, input)
 }
 
 func termOf(value any) (*ast.Term, error) {
@@ -210,7 +229,7 @@ func newReview(in *policy.Input) review {
 	return review{object, err}
 }
 
-func (e *regoEngine) input(in *policy.Input, parameters *ast.Term) (*ast.Term, error) {
+func (e *regoEngine) input(in *policy.Input) (*ast.Term, error) {
 	r := policy.Form(in, newReview)
 	if r.err != nil {
 		return nil, r.err
@@ -223,7 +242,7 @@ func (e *regoEngine) input(in *policy.Input, parameters *ast.Term) (*ast.Term, e
 		}
 		r.Object, _ = r.Merge(ast.NewObject(ast.Item(ast.InternedTerm("namespaceObject"), namespace)))
 	}
-	input := ast.NewObject(ast.Item(ast.InternedTerm("review"), ast.NewTerm(r.Object)), ast.Item(ast.InternedTerm("parameters"), parameters))
+	input := ast.NewObject(ast.Item(ast.InternedTerm("review"), ast.NewTerm(r.Object)), ast.Item(ast.InternedTerm("parameters"), e.parameters))
 	if e.inventory != nil {
 		objects, err := e.inventory.term(in)
 		if err != nil {
@@ -259,13 +278,17 @@ func (e *regoEngine) evaluate(in *policy.Input, input *ast.Term) policy.Verdict 
 func (e *regoEngine) run(in *policy.Input, input *ast.Term, alone bool) (topdown.QueryResultSet, *watch, error) {
 	w := startWatch(in.World, e.literalBytes, alone)
 	defer w.finish()
-	query := topdown.NewQuery(e.query).WithCompiler(e.compiler).WithStore(e.store).WithTransaction(e.transaction).
-		WithInput(input).WithCancel(w).WithBuiltins(e.bounded).WithMetrics(metrics.NoOp())
+	query := e.newQuery(e.query, input, w)
 	if e.readsTime {
 		query = query.WithTime(in.Now())
 	}
 	results, err := query.Run(in.World.Context)
 	return results, w, err
+}
+
+func (e *regoEngine) newQuery(body ast.Body, input *ast.Term, w *watch) *topdown.Query {
+	return topdown.NewQuery(body).WithCompiler(e.compiler).WithStore(e.store).WithTransaction(e.transaction).
+		WithInput(input).WithCancel(w).WithBuiltins(e.bounded).WithMetrics(metrics.NoOp())
 }
 
 func violationsOf(found *ast.Term) policy.Verdict {

@@ -73,8 +73,9 @@ type engine interface {
 	// LeftOut lists the parts that have no verdict at rest, where others have.
 	LeftOut(shared finding.Rule) []finding.Rule
 	Target(t *snapshot.Type, version string, matching *fields.Set) policy.Target
-	// with binds a constraint, whose parameters have their defaults.
-	with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error)
+	// with gives the copy for a constraint, whose parameters have their defaults. Only such a copy plans and judges.
+	with(constraint map[string]any) (engine, error)
+	judge(in *policy.Input) policy.Verdict
 }
 
 func (l *Language) compileTemplate(d *document.Document) (*template, error) {
@@ -112,7 +113,10 @@ func (l *Language) compileTemplate(d *document.Document) (*template, error) {
 	return t, err
 }
 
-type celEngine struct{ *celeval.Checks }
+type celEngine struct {
+	*celeval.Checks
+	constraint map[string]any
+}
 
 func (l *Language) compileCEL(path string, code source) (engine, error) {
 	if len(code.Validations) == 0 {
@@ -129,7 +133,7 @@ func (l *Language) compileCEL(path string, code source) (engine, error) {
 	}
 	// Gatekeeper's audit sends no operation.
 	checks, err := program.CompileChecks(path, "", celeval.Spec{Variables: code.Variables, MatchConditions: code.Conditions, Validations: code.Validations})
-	return celEngine{checks}, err
+	return celEngine{Checks: checks}, err
 }
 
 func (e celEngine) plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, unauditable string, never bool) {
@@ -142,8 +146,10 @@ func (e celEngine) plan(catalog *snapshot.Catalog) (lookups []policy.Lookup, una
 	return lookups, unauditable, !slices.ContainsFunc(e.Validations, func(v *celeval.Validation) bool { return !v.Never })
 }
 
-func (e celEngine) with(constraint map[string]any) (func(*policy.Input) policy.Verdict, error) {
-	return func(in *policy.Input) policy.Verdict {
-		return e.Judge(celeval.Bindings{Input: in, Object: in.Content(), Params: constraint})
-	}, nil
+func (e celEngine) with(constraint map[string]any) (engine, error) {
+	return celEngine{e.Checks, constraint}, nil
+}
+
+func (e celEngine) judge(in *policy.Input) policy.Verdict {
+	return e.Judge(celeval.Bindings{Input: in, Object: in.Content(), Params: e.constraint})
 }

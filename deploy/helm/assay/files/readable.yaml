@@ -39,6 +39,7 @@
 - {apiGroups: [kubeassay.io], resources: [auditexceptions, auditpolicies]}
 - {apiGroups: [templates.gatekeeper.sh], resources: [constrainttemplates]}
 - {apiGroups: [config.gatekeeper.sh], resources: [configs]}
+- {apiGroups: [expansion.gatekeeper.sh], resources: [expansiontemplate]}
 # Each template makes a kind of its own among the constraints.
 - {apiGroups: [constraints.gatekeeper.sh, mutations.gatekeeper.sh], resources: ["*"]}
 - apiGroups: [policies.kyverno.io]
