@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -35,13 +36,21 @@ func main() {
 	worker.ServeIfAsked()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(80) // The default would take 150,000 pods past 2 GB.
+		paceCollector()
 	}
 	klog.SetLogger(logr.Discard()) // What client-go logs reaches the user as a gap or an error.
 	context.AfterFunc(ctx, stop)   // A second signal ends the process at once.
 	code := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)
+}
+
+// paceCollector puts the first collection off until the heap has about 64 MB, which most scans of
+// files never reach. From then on it collects sooner than Go's default, which would take 150,000 pods past 2 GB.
+func paceCollector() {
+	const atFirst, afterwards = 1600, 80
+	debug.SetGCPercent(atFirst)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, afterwards)
 }
 
 // run executes one command line. Errors are reported here, once.

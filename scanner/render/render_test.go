@@ -140,6 +140,10 @@ func TestWhatWillBeAppliedIsRenderedOnce(t *testing.T) {
 			files: files{"kustomization.yaml": "resources: [pod.yaml]\ncomponents: [fixes]", "pod.yaml": pod("web"), "fixes/kustomization.yaml": ""},
 			pods:  []string{"/web pod.yaml:1"},
 		},
+		"an overlay that has lost its content is a gap": {
+			files: files{"base/kustomization.yaml": "resources: [pod.yaml]", "base/pod.yaml": pod("web"), "prod/kustomization.yaml": "# cut short\n"},
+			pods:  []string{"/web base/pod.yaml:1"}, gaps: []string{"it is empty"},
+		},
 		"a remote base and a plugin are gaps, and the rest is built": {
 			files: files{
 				"kustomization.yaml": "namePrefix: p-\nresources:\n- pod.yaml\n- github.com/example/base?ref=v1\ngenerators:\n- sops.yaml\n",

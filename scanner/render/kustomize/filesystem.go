@@ -66,7 +66,11 @@ func (v *view) ReadFile(path string) ([]byte, error) {
 		return content, nil
 	}
 	var k types.Kustomization
-	if err := k.Unmarshal(content); err != nil {
+	err = k.Unmarshal(content)
+	if err == nil && len(file.fields) == 0 {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
 		v.refusal = document.Problem{Location: file.mention(""), Err: err}
 		return nil, err
 	}
