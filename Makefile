@@ -10,11 +10,14 @@ export RAPID_SEED ?= 1
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
 SERVERS := etcd kube-apiserver postgres
-OTHERS := kube-controller-manager kubectl pgbouncer helm promtool chromium git patch
+OTHERS := kube-controller-manager kubectl pgbouncer helm promtool chromium git patch jq openssl skopeo recent-postgres
 PACKAGES ?= ./...
 BENCH ?= .
+VERSION = $(shell sed -n 's/^appVersion: "\(.*\)"$$/\1/p' deploy/helm/assay/Chart.yaml)
+ARCH = $(shell go env GOARCH)
+DIST = dist
 
-.PHONY: build demo test race lint vet bench generate dist tools clean help
+.PHONY: build demo test race lint vet bench generate image dist tools clean help
 
 build: ## Build bin/assay
 	go build -o bin/assay ./cmd/assay
@@ -48,11 +51,17 @@ generate: ## Rewrite the generated files that are checked in
 	@scripts/get-tools helm
 	go generate $(PACKAGES)
 
-dist: ## Build release archives, checksums and the chart into dist
+image: ## Build the container image as dist/assay-image.tar; ARCH=arm64 chooses the processor
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(DIST)/assay-linux' ./cmd/assay
+	go run ./deploy/image '$(DIST)/assay-image.tar' $(VERSION) '$(ARCH)=$(DIST)/assay-linux'
+	@rm '$(DIST)/assay-linux'
+
+dist: ## Build release archives, the image for amd64 and arm64, the chart and checksums into dist
 	@scripts/get-tools helm
-	scripts/dist
+	scripts/dist $(VERSION)
 
 clean: ## Remove what was built and fetched
+	if [ -L .tools/postgresql ]; then rm -rf "$$(dirname "$$(readlink .tools/postgresql)")"; fi
 	rm -rf bin dist .cache .tools
 
 help: ## List the targets

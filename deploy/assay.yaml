@@ -43,12 +43,20 @@ spec:
                   description: The names of the policies whose findings are accepted.
                   minItems: 1
                   items: {type: string}
-                rules: {type: array, description: Only these rules. The default is all., items: {type: string}}
+                clusters:
+                  type: array
+                  description: Only the clusters with these names. The default is all.
+                  minItems: 1
+                  items: {type: string}
+                rules: {type: array, description: "Only these rules, each as RULE or POLICY/RULE. The default is all.", items: {type: string}}
                 items:
                   type: array
                   description: Covers a finding only while all its items, such as containers or subjects, are among these.
-                  minItems: 1
                   items: {type: string}
+                itemsByRule:
+                  type: object
+                  description: Further items that are accepted under one of the rules only.
+                  additionalProperties: {type: array, items: {type: string}}
                 match:
                   type: object
                   description: The reported objects that it covers. All criteria that are given must hold. Regular expressions match the whole string.
@@ -376,7 +384,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: assay
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -396,7 +404,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: postgres
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -422,7 +430,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: postgres
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 ---
 apiVersion: v1
@@ -434,7 +442,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: assay
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 ---
 apiVersion: v1
@@ -446,7 +454,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: assay
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   {}
 ---
@@ -458,7 +466,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: assay
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: ["configmaps","endpoints","limitranges","namespaces","nodes","persistentvolumeclaims","persistentvolumes","pods","podtemplates","replicationcontrollers","resourcequotas","serviceaccounts","services"]
@@ -556,6 +564,9 @@ rules:
   - apiGroups: ["config.gatekeeper.sh"]
     resources: ["configs"]
     verbs: [get, list, watch]
+  - apiGroups: ["expansion.gatekeeper.sh"]
+    resources: ["expansiontemplate"]
+    verbs: [get, list, watch]
   - apiGroups: ["constraints.gatekeeper.sh","mutations.gatekeeper.sh"]
     resources: ["*"]
     verbs: [get, list, watch]
@@ -574,7 +585,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: assay
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "assay:assay"}
 subjects:
   - {kind: ServiceAccount, name: assay, namespace: "assay"}
@@ -588,8 +599,9 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: assay
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
+  type: ClusterIP
   selector:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
@@ -606,7 +618,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: postgres
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: assay
@@ -624,7 +636,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: assay
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 1
   selector:
@@ -638,7 +650,7 @@ spec:
         app.kubernetes.io/component: assay
         app.kubernetes.io/instance: assay
         app.kubernetes.io/name: assay
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         checksum/config: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
     spec:
@@ -655,7 +667,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: assay
-          image: "localhost/assay:0.1.0"
+          image: "localhost/assay:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -690,7 +702,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http, scheme: HTTP}
+            httpGet: {path: /healthz, port: http, scheme: HTTP}
             timeoutSeconds: 5
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
@@ -721,7 +733,7 @@ metadata:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
     app.kubernetes.io/component: postgres
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   serviceName: assay-postgres
   replicas: 1
@@ -753,7 +765,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: postgres
-          image: "postgres:17.6"
+          image: "docker.io/library/postgres:17.11"
           env:
             - {name: POSTGRES_USER, value: assay}
             - {name: POSTGRES_DB, value: assay}

@@ -5,12 +5,15 @@ import (
 	"bytes"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeassay/assay/internal/testing/controlplane"
+	"github.com/kubeassay/assay/internal/testing/manual"
 )
 
 const chart = "helm/assay"
@@ -83,4 +86,43 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func secretValue(t *testing.T, namespace, name, key string) string {
+	t.Helper()
+	secret, err := shared.Get(t).Client.CoreV1().Secrets(namespace).Get(t.Context(), name, metav1.GetOptions{})
+	if err != nil || len(secret.Data[key]) == 0 {
+		t.Fatalf("the Secret %s has no %s: %v", name, key, err)
+	}
+	return string(secret.Data[key])
+}
+
+// standIns replace the kubectl commands that need a kubelet or a controller. exec runs its command on this machine.
+const standIns = `kubectl() {
+	case " $* " in
+	*" exec "*)
+		while [ "$1" != -- ]; do shift; done
+		shift
+		"$@" ;;
+	*" rollout status "*) command kubectl "$1" "$2" get "$5" >/dev/null ;;
+	*" port-forward "*) command kubectl "$1" "$2" get "$4" >/dev/null ;;
+	*) command kubectl "$@" ;;
+	esac
+}`
+
+// clusterShell runs the manual's recipes on the shared cluster. Each test has a namespace of its own.
+func clusterShell(t *testing.T, namespace string) *manual.Shell {
+	t.Helper()
+	shell := manual.NewShell(t, "helm", "kubectl", "openssl")
+	shell.Set("KUBECONFIG", shared.Get(t).Kubeconfig)
+	shell.Set("NAMESPACE", namespace)
+	shell.Link("deploy", filepath.Join(manual.Root(t), "deploy"))
+	shell.Define(standIns)
+	return shell
+}
+
+// recipe is a block of the manual for a clusterShell.
+func recipe(t *testing.T, page, text string, replacements ...string) string {
+	t.Helper()
+	return strings.ReplaceAll(manual.Block(t, page, text, replacements...), "-n assay ", `-n "$NAMESPACE" `)
 }

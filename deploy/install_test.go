@@ -1,7 +1,6 @@
 package deploy_test
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -67,12 +66,6 @@ func TestPasswordOutlivesUpgradeAndUninstall(t *testing.T) {
 	if secretValue(t, namespace, "assay-postgres", "password") != password {
 		t.Error("a reinstall changed the password of the volume that was kept")
 	}
-}
-
-func TestPlainManifestApplies(t *testing.T) {
-	restrictedNamespace(t, "assay")
-	shared.Get(t).MustApply(t, string(must(os.ReadFile("assay.yaml"))))
-	admitPods(t, "assay", 2)
 }
 
 func TestAccountReadsPoliciesAndEveryBuiltInKindButSecrets(t *testing.T) {

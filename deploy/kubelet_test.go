@@ -1,14 +1,20 @@
+//go:build linux
+
 package deploy_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"net"
+	"errors"
+	"io/fs"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,7 +23,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// process is assay's container, run as a local process.
+const tokenFolder = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+// process is assay's running container.
 type process struct {
 	address string
 	log     bytes.Buffer
@@ -25,48 +33,46 @@ type process struct {
 	cmd     *exec.Cmd
 }
 
-// startPod stands in for a kubelet. The process gets the container's arguments, environment and files,
-// and the service account's token. Only places change: mounts, the port and the bundled Postgres's host.
-func startPod(t *testing.T, program, namespace string, spec corev1.PodSpec, databaseURL string) *process {
+// startPod stands in for a kubelet. It runs the image in a chroot that it cannot write to, with the pod's user, arguments,
+// environment, volumes and token. Only two addresses change: the pod's own, and that of the bundled Postgres.
+// When the test ends, the pod must stop cleanly.
+func startPod(t *testing.T, image *image, namespace string, spec corev1.PodSpec, postgresAddress string) *process {
 	t.Helper()
-	plane, container, root := shared.Get(t), spec.Containers[0], t.TempDir()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	p := &process{address: listener.Addr().String(), exited: make(chan struct{})}
-	_ = listener.Close()
-	relocate := strings.NewReplacer("/etc/", root+"/etc/", "=:8080", "="+p.address)
+	container := spec.Containers[0]
+	if container.Image != image.name {
+		t.Fatalf("the pod asks for %s, and the registry has %s", container.Image, image.name)
+	}
+	p := &process{address: "127.0.0.1:" + freePort(), exited: make(chan struct{})}
+	root := t.TempDir()
+	files := podFiles(t, namespace, spec)
+	env := append(podEnv(t, namespace, spec, postgresAddress), image.config.Env...)
+	args := slices.Concat(image.config.Entrypoint, container.Args)
+	replaceAll(args, "=:8080", "="+p.address)
 
-	for _, mount := range container.VolumeMounts {
-		dir := filepath.Join(root, mount.MountPath)
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			t.Fatal(err)
+	isolation, err := chroot(root, spec.SecurityContext)
+	if err != nil {
+		t.Logf("This user may not chroot (%v), so the pod's paths are moved, and a kubeconfig carries its token.", err)
+		env = append(env, "TMPDIR="+root+"/tmp")
+		if token, mounted := files[tokenFolder+"/token"]; mounted {
+			env = append(env, "KUBECONFIG="+must(shared.Get(t).WriteKubeconfig(&clientcmdapi.AuthInfo{Token: token})))
 		}
-		for name, text := range volumeFiles(t, namespace, spec, mount.Name) {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(relocate.Replace(text)), 0o400); err != nil {
-				t.Fatal(err)
-			}
+		args[0] = root + args[0]
+		replaceAll(args, "/etc/", root+"/etc/")
+		replaceAll(env, "/etc/", root+"/etc/")
+		for path, text := range files {
+			files[path] = strings.ReplaceAll(text, "/etc/", root+"/etc/")
 		}
 	}
+	fillRoot(t, root, image, files)
+
 	ctx, stop := context.WithCancel(context.Background())
-	p.cmd = exec.CommandContext(ctx, program)
-	for _, arg := range container.Args {
-		p.cmd.Args = append(p.cmd.Args, relocate.Replace(arg))
-	}
-	p.cmd.Env = []string{"TMPDIR=" + root + "/tmp", "ASSAY_WAIT=true"} // Waiting is the default in a pod.
-	for _, variable := range container.Env {
-		if from := variable.ValueFrom; from != nil {
-			variable.Value = secretValue(t, namespace, from.SecretKeyRef.Name, from.SecretKeyRef.Key)
-		} else if variable.Name == "ASSAY_DATABASE_URL" {
-			must(plane.Client.CoreV1().Services(namespace).Get(ctx, must(url.Parse(variable.Value)).Hostname(), metav1.GetOptions{}))
-			variable.Value = databaseURL
-		}
-		p.cmd.Env = append(p.cmd.Env, variable.Name+"="+variable.Value)
-	}
-	if *spec.AutomountServiceAccountToken {
-		token := must(plane.ServiceAccountToken(ctx, namespace, spec.ServiceAccountName))
-		p.cmd.Env = append(p.cmd.Env, "KUBECONFIG="+must(plane.WriteKubeconfig(&clientcmdapi.AuthInfo{Token: token})))
-	}
-	p.cmd.Stderr, p.cmd.WaitDelay = &p.log, 30*time.Second
-	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(os.Interrupt) }
+	p.cmd = exec.CommandContext(ctx, args[0], args[1:]...)
+	p.cmd.SysProcAttr = isolation
+	p.cmd.Dir = image.config.WorkingDir
+	p.cmd.Env = env
+	p.cmd.Stderr = &p.log
+	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
+	p.cmd.WaitDelay = time.Duration(*cmp.Or(spec.TerminationGracePeriodSeconds, new(int64(30)))) * time.Second
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -76,37 +82,97 @@ func startPod(t *testing.T, program, namespace string, spec corev1.PodSpec, data
 	}()
 	t.Cleanup(func() {
 		stop()
-		if <-p.exited; t.Failed() {
-			t.Logf("%v: %s\n%s", p.cmd.Args, p.cmd.ProcessState, &p.log)
+		<-p.exited
+		if t.Failed() || !p.cmd.ProcessState.Success() {
+			t.Errorf("%v: %s\n%s", p.cmd.Args, p.cmd.ProcessState, &p.log)
 		}
 	})
 	return p
 }
 
-func volumeFiles(t *testing.T, namespace string, spec corev1.PodSpec, name string) map[string]string {
+func replaceAll(texts []string, old, replacement string) {
+	for i, text := range texts {
+		texts[i] = strings.ReplaceAll(text, old, replacement)
+	}
+}
+
+// chroot gives the settings that confine a process to a folder as the pod's user, or the reason why this machine forbids that.
+// An ordinary user needs a user namespace for it.
+func chroot(root string, pod *corev1.PodSecurityContext) (*syscall.SysProcAttr, error) {
+	uid, gid := *pod.RunAsUser, *pod.RunAsGroup
+	settings := &syscall.SysProcAttr{Chroot: root, Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+	if os.Geteuid() != 0 {
+		settings.Cloneflags = syscall.CLONE_NEWUSER
+		settings.UidMappings = []syscall.SysProcIDMap{{ContainerID: int(uid), HostID: os.Geteuid(), Size: 1}}
+		settings.GidMappings = []syscall.SysProcIDMap{{ContainerID: int(gid), HostID: os.Getegid(), Size: 1}}
+		settings.Credential.NoSetGroups = true
+	}
+	must(0, os.Chmod(root, 0o755))
+	// A start that gets as far as missing its program has passed every other step.
+	probe := &exec.Cmd{Path: "/absent", SysProcAttr: settings}
+	if err := probe.Run(); !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return settings, nil
+}
+
+// fillRoot lays the pod's files over the image's. Only /tmp, which is the pod's emptyDir, stays writable.
+func fillRoot(t *testing.T, root string, image *image, files map[string]string) {
 	t.Helper()
-	core, files := shared.Get(t).Client.CoreV1(), map[string]string{}
-	for _, volume := range spec.Volumes {
+	for path, text := range files {
+		must(0, os.MkdirAll(filepath.Dir(root+path), 0o755))
+		must(0, os.WriteFile(root+path, []byte(text), 0o644))
+	}
+	run(t, "", "chmod", "-R", "a+rX", root)
+	run(t, "", "cp", "-al", image.root+"/.", root)
+	run(t, "", "chmod", "-R", "a-w", root)
+	must(0, os.Chmod(root+"/tmp", 0o777))
+	t.Cleanup(func() { run(t, "", "chmod", "-R", "u+w", root) })
+}
+
+// podFiles gives the content of every mounted file by its path.
+func podFiles(t *testing.T, namespace string, spec corev1.PodSpec) map[string]string {
+	t.Helper()
+	plane, files := shared.Get(t), map[string]string{}
+	core := plane.Client.CoreV1()
+	for _, mount := range spec.Containers[0].VolumeMounts {
+		volume := spec.Volumes[slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
 		switch {
-		case volume.Name != name:
 		case volume.ConfigMap != nil:
-			files = must(core.ConfigMaps(namespace).Get(t.Context(), volume.ConfigMap.Name, metav1.GetOptions{})).Data
+			for key, text := range must(core.ConfigMaps(namespace).Get(t.Context(), volume.ConfigMap.Name, metav1.GetOptions{})).Data {
+				files[mount.MountPath+"/"+key] = text
+			}
 		case volume.Secret != nil:
 			for key, value := range must(core.Secrets(namespace).Get(t.Context(), volume.Secret.SecretName, metav1.GetOptions{})).Data {
-				files[key] = string(value)
+				files[mount.MountPath+"/"+key] = string(value)
 			}
 		}
+	}
+	if *spec.AutomountServiceAccountToken {
+		files[tokenFolder+"/token"] = must(plane.ServiceAccountToken(t.Context(), namespace, spec.ServiceAccountName))
+		files[tokenFolder+"/ca.crt"] = string(plane.Config.CAData)
+		files[tokenFolder+"/namespace"] = namespace
 	}
 	return files
 }
 
-func secretValue(t *testing.T, namespace, name, key string) string {
+func podEnv(t *testing.T, namespace string, spec corev1.PodSpec, postgresAddress string) []string {
 	t.Helper()
-	secret, err := shared.Get(t).Client.CoreV1().Secrets(namespace).Get(t.Context(), name, metav1.GetOptions{})
-	if err != nil || len(secret.Data[key]) == 0 {
-		t.Fatalf("the Secret %s has no %s: %v", name, key, err)
+	plane := shared.Get(t)
+	apiServer := must(url.Parse(plane.Config.Host))
+	env := []string{"HOME=/", "KUBERNETES_SERVICE_HOST=" + apiServer.Hostname(), "KUBERNETES_SERVICE_PORT=" + apiServer.Port()}
+	for _, variable := range spec.Containers[0].Env {
+		if from := variable.ValueFrom; from != nil {
+			variable.Value = secretValue(t, namespace, from.SecretKeyRef.Name, from.SecretKeyRef.Key)
+		} else if variable.Name == "ASSAY_DATABASE_URL" {
+			bundled := must(url.Parse(variable.Value))
+			must(plane.Client.CoreV1().Services(namespace).Get(t.Context(), bundled.Hostname(), metav1.GetOptions{}))
+			bundled.Host = postgresAddress
+			variable.Value = bundled.String()
+		}
+		env = append(env, variable.Name+"="+variable.Value)
 	}
-	return string(secret.Data[key])
+	return env
 }
 
 // await polls until done, and fails if the process ends first.

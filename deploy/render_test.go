@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,7 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubeassay/assay/internal/testing/manual"
 )
 
 //go:generate go test -run TestPlainManifestIsCurrent -update
@@ -85,6 +89,34 @@ func TestPacksAndSkippedPoliciesReachTheCommand(t *testing.T) {
 	}
 }
 
+func TestValuesReachTheirObjects(t *testing.T) {
+	for _, c := range []struct{ values, kind, field, want string }{
+		{"{service: {type: LoadBalancer}}", "Service", "spec type", "LoadBalancer"},
+		{"{service: {annotations: {example.com/internal: 'true'}}}", "Service", "metadata annotations example.com/internal", "true"},
+		{"{mode: cronjob, replicas: 0}", "CronJob", "spec suspend", "true"},
+		{"{mode: cronjob}", "CronJob", "spec suspend", "<nil>"},
+	} {
+		got := "no such object"
+		for _, object := range decode(t, render(t, "assay", c.values)) {
+			if object.GetKind() == c.kind && object.GetName() == "assay" {
+				value, _, _ := unstructured.NestedFieldNoCopy(object.Object, strings.Fields(c.field)...)
+				got = fmt.Sprint(value)
+			}
+		}
+		if got != c.want {
+			t.Errorf("with %s, %s is %s", c.values, c.field, got)
+		}
+	}
+}
+
+// CRI-O refuses a short name.
+func TestImagesNameTheirRegistry(t *testing.T) {
+	images := regexp.MustCompile(`image: "([^/"]*)`).FindAllStringSubmatch(render(t, "assay", ""), -1)
+	if len(images) != 2 || images[0][1] != "localhost" || images[1][1] != "docker.io" {
+		t.Errorf("the images begin with %q", images)
+	}
+}
+
 func TestMonitoringObjects(t *testing.T) {
 	var dashboards []string
 	var rules string
@@ -118,15 +150,10 @@ func TestMonitoringObjects(t *testing.T) {
 	run(t, "", "promtool", "check", "rules", path)
 }
 
-func TestManualNamesEveryValue(t *testing.T) {
-	var values map[string]any
-	if err := yaml.Unmarshal(must(os.ReadFile(chart+"/values.yaml")), &values); err != nil {
-		t.Fatal(err)
-	}
-	manual := string(must(os.ReadFile("../docs/install.md")))
-	for name := range values {
-		if !strings.Contains(manual, "`"+name) {
-			t.Errorf("docs/install.md does not mention the value %s", name)
+func TestManualsValuesRender(t *testing.T) {
+	for text, want := range map[[2]string]string{{"install.md", "extraResources"}: "cert-manager.io", {"serve.md", "serviceMonitor"}: "release: prometheus"} {
+		if !strings.Contains(render(t, "assay", manual.Block(t, text[0], text[1])), want) {
+			t.Errorf("the values in docs/%s do not give %s", text[0], want)
 		}
 	}
 }

@@ -549,12 +549,14 @@ BEGIN
 
   IF known.id IS NULL THEN
     new_uid := coalesce(given_uid, (SELECT other_uid FROM assay.cluster WHERE uid = wanted AND live <> is_live OR name = wanted AND uid <> wanted LIMIT 1), wanted);
-    IF is_owner THEN
+    -- A scanner's login holds a row without a UID until its cluster's first scan, which the owner may run too.
+    UPDATE assay.cluster SET uid = new_uid, live = is_live, uid_from_name = given_uid IS NULL
+    WHERE CASE WHEN is_owner THEN uid IS NULL AND name = wanted AND named AND is_live ELSE login = session_user AND (uid IS NULL OR uid = new_uid) END
+      AND NOT EXISTS (SELECT FROM assay.cluster other WHERE other.uid = new_uid AND other.id <> cluster.id)
+    RETURNING * INTO known;
+    IF is_owner AND known.id IS NULL THEN
       INSERT INTO assay.cluster (uid, name, live, uid_from_name) VALUES (new_uid, assay.free_name(wanted, new_uid), is_live, given_uid IS NULL)
       ON CONFLICT (uid) DO UPDATE SET uid = excluded.uid RETURNING * INTO known;
-    ELSE
-      UPDATE assay.cluster SET uid = new_uid, live = is_live, uid_from_name = given_uid IS NULL
-      WHERE login = session_user AND (uid IS NULL OR uid = new_uid) RETURNING * INTO known;
     END IF;
   END IF;
 

@@ -163,6 +163,7 @@ func TestSARIFLocatesAndSuppresses(t *testing.T) {
 	inside, _ := filepath.Abs("charts/web.yaml")
 	result.Findings[2].Location = &finding.Location{File: inside, Line: 7}
 	result.Findings[3].Location = &finding.Location{File: document.Stdin, Line: 7}
+	result.Findings[1].Controls = []string{"security", "CIS-1", "CIS-1"}
 	var log struct {
 		Runs []struct {
 			sarifRun
@@ -176,11 +177,17 @@ func TestSARIFLocatesAndSuppresses(t *testing.T) {
 	var uris []string
 	for i, r := range run.Results {
 		uris = append(uris, r.Locations[0].Physical.Artifact.URI)
-		if run.Tool.Driver.Rules[r.RuleIndex].ID != r.RuleID || len(r.Fingerprints.Primary) != 32 || (len(r.Suppressions) == 1) != (i == 1) {
+		if run.Tool.Driver.Rules[r.RuleIndex].ID != r.RuleID || len(r.Fingerprints.Own) != 32 || (len(r.Suppressions) == 1) != (i == 4) {
 			t.Errorf("result %d: %+v", i, r)
 		}
+		if inFile := strings.HasSuffix(uris[i], ".yaml"); inFile != (r.Fingerprints.Line == "") {
+			t.Errorf("the result in %s has the line hash %q", uris[i], r.Fingerprints.Line)
+		}
 	}
-	want := []string{"prod-eu/Gap/cronjobs.batch", "prod-eu/shop/Deployment/agent", "deploy/shop%20cart.yaml", "charts/web.yaml", "prod-eu/shop/Deployment/web"}
+	if tags := run.Tool.Driver.Rules[run.Results[1].RuleIndex].Properties.Tags; !reflect.DeepEqual(tags, []string{"security", "CIS-1"}) {
+		t.Errorf("tags = %q", tags)
+	}
+	want := []string{"prod-eu/Gap/cronjobs.batch", "deploy/shop%20cart.yaml", "charts/web.yaml", "prod-eu/shop/Deployment/web", "prod-eu/shop/Deployment/agent"}
 	if !reflect.DeepEqual(uris, want) || run.Invocations[0].Successful {
 		t.Errorf("locations = %q, successful = %v", uris, run.Invocations[0].Successful)
 	}

@@ -46,8 +46,10 @@ type sarifResult struct {
 	Message      sarifText        `json:"message"`
 	Locations    [1]sarifLocation `json:"locations"`
 	Fingerprints struct {
-		// This is the only fingerprint that GitHub reads.
-		Primary string `json:"primaryLocationLineHash"`
+		Own string `json:"assay/v1"`
+		// Line is the only fingerprint that GitHub reads. Its upload action makes one from the text of a result's file, and warns
+		// of any other value, so only a result without a file has it.
+		Line string `json:"primaryLocationLineHash,omitempty"`
 	} `json:"partialFingerprints"`
 	Suppressions  []sarifSuppression `json:"suppressions"`
 	BaselineState string             `json:"baselineState,omitempty"`
@@ -126,7 +128,7 @@ func writeSARIF(out *bufio.Writer, r *Report, options Options) error {
 	for _, note := range r.notes() {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{"note", w.message(note)})
 	}
-	if err := r.each(w.add); err != nil {
+	if err := w.addFindings(); err != nil {
 		return err
 	}
 
@@ -141,12 +143,36 @@ func writeSARIF(out *bufio.Writer, r *Report, options Options) error {
 	return err
 }
 
+// addFindings keeps the order, which is worst first, but puts excepted findings last: GitHub keeps only 5,000 results.
+func (w *sarifWriter) addFindings() error {
+	var excepted []Entry
+	err := w.report.each(func(e Entry) error {
+		if e.Exception == nil {
+			return w.add(e)
+		}
+		excepted = append(excepted, e)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range excepted {
+		if err := w.add(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (w *sarifWriter) add(e Entry) error {
 	level, _ := sarifLevel(e.Severity)
 	result := &sarifResult{RuleID: w.report.ruleID(e.Finding), Level: level, Suppressions: []sarifSuppression{}}
 	result.RuleIndex = w.ruleIndex(result.RuleID, e.Finding)
 	result.Message = w.message(e.Resource.String() + ": " + Problem(e.Finding))
-	result.Fingerprints.Primary = e.Fingerprint
+	result.Fingerprints.Own = e.Fingerprint
+	if !hasFile(e) {
+		result.Fingerprints.Line = e.Fingerprint
+	}
 	physical := &result.Locations[0].Physical
 	physical.Artifact.URI, physical.Region.StartLine = w.location(e)
 	properties := &result.Properties
@@ -180,17 +206,21 @@ func (w *sarifWriter) ruleIndex(id string, f *finding.Finding) int {
 		Help:             w.message(cmp.Or(f.Remediation, description)),
 	}
 	rule.Configuration.Level, rule.Properties.SecuritySeverity = sarifLevel(f.Severity)
+	// SARIF forbids a repeated tag.
 	tags := slices.Compact(slices.Sorted(slices.Values(f.Controls)))
+	tags = slices.DeleteFunc(tags, func(tag string) bool { return tag == "security" })
 	rule.Properties.Tags = append([]string{"security"}, tags[:min(len(tags), sarifTags-1)]...)
 	w.indexes[id] = len(w.rules)
 	w.rules = append(w.rules, rule)
 	return w.indexes[id]
 }
 
+func hasFile(e Entry) bool { return e.Location != nil && e.Location.File != "<stdin>" }
+
 // location gives a path relative to the working folder. GitHub refuses a result that has none, so
 // an object from a cluster or from standard input gets cluster/namespace/Kind/name.
 func (w *sarifWriter) location(e Entry) (uri string, line int) {
-	if e.Location == nil || e.Location.File == "<stdin>" {
+	if !hasFile(e) {
 		var segments []string
 		for _, segment := range [...]string{w.report.clusterOf(e), e.Resource.Namespace, e.Resource.Kind, e.Resource.Name} {
 			if segment != "" {

@@ -62,6 +62,7 @@ const (
 	codeReadOnly         = "25006"
 	codeNotAllowed       = "42501"
 	codeNoSuchTable      = "42P01"
+	codeNoSuchObject     = "42704"
 	codeDuplicate        = "42710"
 )
 

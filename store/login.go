@@ -7,10 +7,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Login is a Postgres role to set up.
@@ -18,13 +21,30 @@ type Login struct {
 	Name string
 	// Existing takes a role that was made elsewhere, as by an operator, and leaves its password alone.
 	Existing bool
+	// PlainPassword sends the server the new password and not its hash, which some hosts refuse.
+	PlainPassword bool
 }
 
 // CreateReaderLogin sets up a login that can read assay_v1 and nothing else. It returns the
 // password that it made.
 func (s *Store) CreateReaderLogin(ctx context.Context, login Login) (password string, err error) {
 	return s.createLogin(ctx, login, func(tx pgx.Tx, role string) error {
-		_, err := tx.Exec(ctx, `SELECT assay.grant_access(); GRANT assay_reader TO `+role)
+		if _, err := tx.Exec(ctx, `SELECT assay.grant_access()`); err != nil {
+			return err
+		}
+		var member bool
+		err := tx.QueryRow(ctx, `SELECT coalesce(pg_has_role($1::name, to_regrole('assay_reader')::oid, 'USAGE'), false)`, login.Name).Scan(&member)
+		if err != nil || member {
+			return err
+		}
+		_, err = tx.Exec(ctx, `GRANT assay_reader TO `+role)
+		owner := pgx.Identifier{tx.Conn().Config().User}.Sanitize()
+		switch {
+		case hasCode(err, codeNoSuchObject):
+			return fmt.Errorf("the role assay_reader is missing: have an administrator run CREATE ROLE assay_reader ADMIN %s", owner)
+		case hasCode(err, codeNotAllowed):
+			return fmt.Errorf("this login may not grant the role assay_reader: have an administrator run GRANT assay_reader TO %s WITH ADMIN OPTION", owner)
+		}
 		return err
 	})
 }
@@ -75,12 +95,9 @@ func (s *Store) createLogin(ctx context.Context, login Login, grant func(tx pgx.
 				return badInput("name", "there is no role %s", login.Name)
 			}
 		} else {
-			password = rand.Text()
-			verifier, err := scramVerifier(password)
-			if err == nil {
-				_, err = tx.Exec(ctx, `CREATE ROLE `+role+` LOGIN PASSWORD '`+verifier+`'`)
-			}
-			if err != nil {
+			// The prefix satisfies hosts that demand every class of character.
+			password = "Pw1-" + rand.Text()
+			if err := createRole(ctx, tx, role, password, login.PlainPassword); err != nil {
 				return err
 			}
 		}
@@ -91,10 +108,29 @@ func (s *Store) createLogin(ctx context.Context, login Login, grant func(tx pgx.
 		return "", badInput("name", "the role %s exists: choose another name, or give --existing to use it as it is", login.Name)
 	case hasCode(err, codeNotAllowed):
 		return "", fmt.Errorf("this needs the database's owner, with CREATEROLE unless an administrator makes the role and you give --existing: %w", err)
+	case !login.PlainPassword && refusesPassword(err):
+		return "", fmt.Errorf("this server may take no hashed password: try --plain-password: %w", err)
 	case err != nil:
 		return "", err
 	}
 	return password, nil
+}
+
+func createRole(ctx context.Context, tx pgx.Tx, role, password string, plain bool) (err error) {
+	if !plain {
+		password, err = scramVerifier(password)
+		if err != nil {
+			return err
+		}
+	}
+	_, err = tx.Exec(ctx, `CREATE ROLE `+role+` LOGIN PASSWORD '`+password+`'`)
+	return err
+}
+
+// refusesPassword goes by the message, because each host gives this refusal a code of its own.
+func refusesPassword(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && strings.Contains(strings.ToLower(refusal.Message), "password")
 }
 
 // scramVerifier hashes a password as Postgres stores it (RFC 5803), so that the password itself

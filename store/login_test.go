@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"fmt"
 	"net/url"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/store"
@@ -94,6 +97,28 @@ func TestScannerLoginIsLimitedToItsOwnCluster(t *testing.T) {
 	}
 }
 
+func TestOwnerMayScanAClusterBeforeItsScannerDoes(t *testing.T) {
+	t.Parallel()
+	db, url := openStore(t)
+	for _, request := range []store.LeaseRequest{{ClusterUID: "uid", Name: "live", Named: true}, {Name: "files", Named: true, Files: true}} {
+		role := testdb.Name()
+		must(db.CreateScannerLogin(t.Context(), store.Login{Name: role}, request.Name))
+		dropRoleLater(t, url, role)
+		must(db.Acquire(t.Context(), request)).Release()
+		lease, err := testdb.Open(t, testdb.As(t, url, role)).Acquire(t.Context(), request)
+		if request.Files { // They must not take a login that was meant for a live cluster.
+			if err == nil || !strings.Contains(err.Error(), "assay login scanner") {
+				t.Errorf("after the owner's scan of files: %v", err)
+			}
+			continue
+		}
+		if must(lease, err).Cluster != request.Name {
+			t.Errorf("the cluster is called %s", lease.Cluster)
+		}
+		lease.Release()
+	}
+}
+
 func TestReaderLoginReadsThePublicSchemaAlone(t *testing.T) {
 	t.Parallel()
 	conn := testdb.Connect(t, testdb.Reader(t, testdb.URL(t)))
@@ -116,6 +141,10 @@ func TestLoginsOnAServerWithPasswordsAndNoRightToCreateRoles(t *testing.T) {
 	if _, err := owner.CreateScannerLogin(t.Context(), store.Login{Name: "owner", Existing: true}, "c"); fieldOf(err) != "name" {
 		t.Errorf("limiting the owner: %v", err)
 	}
+	_, err := owner.CreateReaderLogin(t.Context(), store.Login{Name: "made_elsewhere", Existing: true})
+	if err == nil || !strings.Contains(err.Error(), `CREATE ROLE assay_reader ADMIN "owner"`) {
+		t.Errorf("a reader without the role assay_reader: %v", err)
+	}
 	must(owner.CreateScannerLogin(t.Context(), store.Login{Name: "made_elsewhere", Existing: true}, "c"))
 	recordNow(t, testdb.Open(t, testdb.As(t, admin, "made_elsewhere")), "c", found("c", "cart"))
 
@@ -131,6 +160,26 @@ func TestLoginsOnAServerWithPasswordsAndNoRightToCreateRoles(t *testing.T) {
 	if _, err := store.Open(t.Context(), login.String()); err == nil || !strings.Contains(err.Error(), "password authentication failed") || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("a wrong password: %v", err)
 	}
+}
+
+func TestLoginOnAHostThatRefusesHashedPasswords(t *testing.T) {
+	t.Parallel()
+	direct := testdb.URL(t)
+	host := newProxy(t, direct)
+	host.rewrite = func(packet []byte) []byte {
+		if !bytes.Contains(packet, []byte("PASSWORD 'SCRAM-SHA-256$")) {
+			return packet
+		}
+		// These are the words of the extension credcheck.
+		return must((&pgproto3.Query{String: `DO $$ BEGIN RAISE 'password type is not a plain text'; END $$`}).Encode(nil))
+	}
+	db, login := testdb.Open(t, host.url), store.Login{Name: testdb.Name()}
+	if _, err := db.CreateReaderLogin(t.Context(), login); err == nil || !strings.Contains(err.Error(), "--plain-password") {
+		t.Fatalf("with a hash: %v", err)
+	}
+	login.PlainPassword = true
+	must(db.CreateReaderLogin(t.Context(), login))
+	dropRoleLater(t, direct, login.Name)
 }
 
 func TestOpenNeverShowsAPassword(t *testing.T) {

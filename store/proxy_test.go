@@ -27,6 +27,8 @@ const (
 type proxy struct {
 	url    string
 	struck chan struct{}
+	// rewrite, if it is set before the first connection, may replace each packet.
+	rewrite func(packet []byte) []byte
 
 	mu        sync.Mutex
 	countdown int
@@ -98,7 +100,11 @@ func (p *proxy) pass(from, to net.Conn) {
 		if err != nil || !p.admit() {
 			return
 		}
-		if _, err := to.Write(packet[:n]); err != nil {
+		passed := packet[:n]
+		if p.rewrite != nil {
+			passed = p.rewrite(passed)
+		}
+		if _, err := to.Write(passed); err != nil {
 			return
 		}
 	}

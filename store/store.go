@@ -7,6 +7,7 @@ package store
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
@@ -73,7 +74,7 @@ func poolConfig(databaseURL string) (*pgxpool.Config, error) {
 	invalid := errors.New("the database URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
 		"with any of @ : / ? # % in the password percent-encoded, and check the files and options that it names")
 	databaseURL = strings.TrimSpace(databaseURL)
-	config, err := pgxpool.ParseConfig(databaseURL)
+	config, err := parseURL(databaseURL)
 	if err != nil || databaseURL == "" || splitsPassword(databaseURL) {
 		return nil, invalid
 	}
@@ -83,6 +84,9 @@ func poolConfig(databaseURL string) (*pgxpool.Config, error) {
 	}
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = connectTimeout
+	}
+	if err := applyLibpqOptions(&conn.Config); err != nil {
+		return nil, fmt.Errorf("in the database URL, %w", err)
 	}
 	if conn.RuntimeParams["application_name"] == "" {
 		conn.RuntimeParams["application_name"] = "assay"
@@ -119,6 +123,8 @@ func (s *Store) Ping(ctx context.Context) error {
 	cause := err.Error()
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		cause = refusal.Message
+	} else if mismatch, ok := errors.AsType[x509.HostnameError](err); ok {
+		cause = mismatch.Error() + " (where the provider's certificates do not name the host, use sslmode=verify-ca with its sslrootcert)"
 	} else if line := strings.LastIndex(cause, "\n"); line >= 0 {
 		cause = strings.TrimSpace(cause[line:])
 	}

@@ -49,5 +49,7 @@ func newLoginKindCommand(use, short string, create func(*cobra.Command, *databas
 	}
 	where.register(cmd)
 	cmd.Flags().BoolVar(&login.Existing, "existing", false, "give the rights to a role that exists, and leave its password alone")
+	cmd.Flags().BoolVar(&login.PlainPassword, "plain-password", false, "send the password to a server that refuses its hash; the server's log may then hold it")
+	cmd.MarkFlagsMutuallyExclusive("existing", "plain-password")
 	return cmd
 }

@@ -153,3 +153,16 @@ func TestPanelsFillTheGridWithoutOverlap(t *testing.T) {
 		}
 	}
 }
+
+func TestLinksBetweenDashboardsAreInSight(t *testing.T) {
+	files, err := render()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, content := range files {
+		var board struct{ Links []map[string]any }
+		if err := json.Unmarshal(content, &board); err != nil || len(board.Links) != 1 || board.Links[0]["placement"] != nil {
+			t.Errorf("%s has the links %v: %v", name, board.Links, err)
+		}
+	}
+}

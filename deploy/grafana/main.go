@@ -48,6 +48,9 @@ func render() (map[string][]byte, error) {
 		for i, panel := range built.Panels {
 			panel.Panel.Id = new(uint32(i + 1))
 		}
+		for i := range built.Links {
+			built.Links[i].Placement = nil // The SDK's default hides a link in a menu.
+		}
 		var content bytes.Buffer
 		encoder := json.NewEncoder(&content)
 		encoder.SetIndent("", "  ")

@@ -4,7 +4,7 @@
 # cronjob: runs `assay scan` on the schedule, with no daemon.
 mode: server
 
-# No image is published. Build one from deploy/Dockerfile; the default is its name in a local cluster.
+# No image is published. `make image` builds one with this name, for a local cluster.
 image:
   repository: localhost/assay
   # The default is the chart's appVersion.
@@ -25,7 +25,7 @@ objects:
   store: true
   # More resources to read, and to keep whole, such as widgets.example.com. Grant them in rbac.extraResources.
   resources: []
-# Replicas share a lease: one scans, and all serve.
+# Replicas share a lease: one scans, and all serve. 0 stops assay, also as a CronJob.
 replicas: 1
 
 policies:
@@ -65,7 +65,8 @@ database:
 postgres:
   # A Secret of yours with the key "password". Set it for GitOps and `helm template`.
   existingSecret: ""
-  image: postgres:17.6
+  # Another major version needs a dump and a restore: see docs/postgres.md.
+  image: docker.io/library/postgres:17.11
   storage: 10Gi
   storageClassName: ""
   resources:
@@ -139,7 +140,10 @@ extraVolumes: []
 extraVolumeMounts: []
 
 service:
+  # With NodePort or LoadBalancer, set web.tlsSecret or end TLS at the load balancer: the token crosses that network.
+  type: ClusterIP
   port: 8080
+  annotations: {}
 
 ingress:
   enabled: false

@@ -6,6 +6,9 @@ metadata:
 spec:
   schedule: {{ quote .Values.schedule }}
   timeZone: {{ .Values.timeZone | default "Etc/UTC" | quote }}
+  {{- if eq (int .Values.replicas) 0 }}
+  suspend: true
+  {{- end }}
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:

@@ -15,7 +15,12 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "assay.metadata" (list . "assay" "") | nindent 2 }}
+  {{- with .Values.service.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
+  type: {{ .Values.service.type | default "ClusterIP" }}
   selector:
     {{- include "assay.selector" (list . "assay") | nindent 4 }}
   ports:

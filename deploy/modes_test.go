@@ -1,3 +1,5 @@
+//go:build linux
+
 package deploy_test
 
 import (
@@ -10,7 +12,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,6 +23,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/kubeassay/assay/internal/testing/manual"
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
@@ -32,44 +34,68 @@ type release struct {
 	*process
 	spec    corev1.PodSpec
 	history store.Reader
-	client  *http.Client
+	// clusters limits what is read of the history, if it is set.
+	clusters []string
+	client   *http.Client
 }
 
-func TestModes(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "assay")
-	if output, err := exec.Command("go", "build", "-o", program, "../cmd/assay").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
+// startRelease runs the pod of an installed release, once the API server has learnt of its rights.
+func startRelease(t *testing.T, image *image, namespace string, server *postgres) *release {
+	t.Helper()
+	r := &release{spec: podSpecs(t, namespace)["assay"], client: &http.Client{}}
+	r.history = testdb.Open(t, server.socketURL("assay", "assay")).Everything()
+	if *r.spec.AutomountServiceAccountToken {
+		read := authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods"}
+		if err := shared.Get(t).AwaitAccess(t.Context(), "system:serviceaccount:"+namespace+":assay", read, true); err != nil {
+			t.Fatal(err)
+		}
 	}
-	// start installs into a namespace named after the subtest, which has a Secret "db" with a database's URL.
+	r.process = startPod(t, image, namespace, r.spec, server.address())
+	return r
+}
+
+func testModes(t *testing.T, image *image) {
+	server := startBundled(t, usualPostgres(t))
+	// startWith gives a release an empty database, with this password.
+	startWith := func(t *testing.T, namespace, password string) *release {
+		t.Helper()
+		server.newDatabase(t)
+		server.exec(t, "ALTER ROLE assay PASSWORD '"+password+"'")
+		return startRelease(t, image, namespace, server)
+	}
+	// start installs into a namespace named after the subtest. Its Secret "db" has the database's URL and password.
 	start := func(t *testing.T, values string, secrets map[string]map[string]string) *release {
 		t.Helper()
-		namespace, databaseURL := filepath.Base(t.Name()), testdb.URL(t)
+		namespace, password := filepath.Base(t.Name()), testdb.Name()
 		restrictedNamespace(t, namespace)
-		createSecret(t, namespace, "db", map[string]string{"uri": databaseURL})
+		createSecret(t, namespace, "db", map[string]string{"uri": server.url("assay", password), "password": password})
 		for name, data := range secrets {
 			createSecret(t, namespace, name, data)
 		}
-		install(t, namespace, values)
-		r := &release{spec: podSpecs(t, namespace)["assay"], history: testdb.Open(t, databaseURL).Everything(), client: &http.Client{}}
-		if *r.spec.AutomountServiceAccountToken {
-			read := authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods"}
-			if err := shared.Get(t).AwaitAccess(t.Context(), "system:serviceaccount:"+namespace+":assay", read, true); err != nil {
-				t.Fatal(err)
-			}
-		}
-		r.process = startPod(t, program, namespace, r.spec, databaseURL)
-		return r
+		helm(t, namespace, values, "install", "assay", chart, "--values", "-", "--set", "postgres.existingSecret=db,image.repository="+image.repository)
+		return startWith(t, namespace, password)
 	}
 
 	t.Run("defaults", func(t *testing.T) {
-		r := start(t, "", nil)
+		restrictedNamespace(t, "defaults")
+		token := clusterShell(t, "defaults").Run(recipe(t, "install.md", "helm install", "REGISTRY/assay", image.repository+" >/dev/null"))
+		r := startWith(t, "defaults", secretValue(t, "defaults", "assay-postgres", "password"))
 		admitPods(t, "defaults", 2)
 		r.awaitCompleteScan(t)
 		r.awaitProbes(t)
-		if closed, open := r.status("http", "/api/v1/findings", ""), r.status("http", "/api/v1/findings", secretValue(t, "defaults", "assay-token", "token")); closed != 401 || open != 200 {
+		if closed, open := r.status("http", "/api/v1/findings", ""), r.status("http", "/api/v1/findings", token); closed != 401 || open != 200 {
 			t.Errorf("the API answers %d without the token and %d with it", closed, open)
 		}
 		r.wantNoFindingsOnItself(t, "defaults")
+	})
+
+	t.Run("without Helm", func(t *testing.T) {
+		shell := clusterShell(t, "assay")
+		shell.Run(recipe(t, "install.md", "kubectl create namespace"))
+		shell.Run("kubectl label namespace assay pod-security.kubernetes.io/enforce=restricted")
+		shell.Run(recipe(t, "install.md", "deploy/assay.yaml", "REGISTRY/assay", image.repository))
+		admitPods(t, "assay", 2)
+		startWith(t, "assay", secretValue(t, "assay", "assay", "password")).awaitCompleteScan(t)
 	})
 
 	t.Run("outage", func(t *testing.T) {
@@ -77,8 +103,9 @@ func TestModes(t *testing.T) {
 		r := start(t, `{database: {existingSecret: absent}}`, map[string]map[string]string{"absent": {"uri": absent}})
 		container := r.spec.Containers[0]
 		r.await(t, "liveness", func() bool { return r.status("http", container.LivenessProbe.HTTPGet.Path, "") == 200 })
-		if status := r.status("http", container.ReadinessProbe.HTTPGet.Path, ""); status != 503 {
-			t.Errorf("readiness is %d without a database", status)
+		// The pages stay in service, to say that the database is down.
+		if probe, database := r.status("http", container.ReadinessProbe.HTTPGet.Path, ""), r.status("http", "/readyz", ""); probe != 200 || database != 503 {
+			t.Errorf("without a database, the readiness probe gets %d and /readyz gives %d", probe, database)
 		}
 	})
 
@@ -127,7 +154,7 @@ func TestModes(t *testing.T) {
 {apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: monitoring}, spec: {hostPID: true, containers: [{name: a, image: a}]}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: news}, spec: {hostPID: true, containers: [{name: a, image: a}]}}`)
-		example := regexp.MustCompile("(?s)A fuller example:\\s+```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../docs/install.md")))[1]
+		example := manual.Block(t, "install.md", "clusterName:")
 		values := strings.NewReplacer(
 			"https://login.example.com", slack.URL, // Never asked: nobody signs in.
 			"web:\n", "web:\n  tlsSecret: tls\n",
@@ -135,7 +162,7 @@ func TestModes(t *testing.T) {
 			"policies:\n  podSecurity", `policies:
   extra: [{apiVersion: kubeassay.io/v1alpha1, kind: AuditPolicy, metadata: {name: owned}, spec: {severity: low,
     match: {kinds: [{apiGroups: [""], kinds: [Pod]}]}, rules: [{name: owner, path: metadata.labels.owner, condition: MustExist}]}}]
-  podSecurity`).Replace(string(example))
+  podSecurity`).Replace(example)
 		r := start(t, values, map[string]map[string]string{
 			"tls":            {"tls.crt": string(certificate), "tls.key": string(key)},
 			"assay-oidc":     {"client-secret": "for-tests"},
@@ -172,7 +199,11 @@ func (r *release) awaitCompleteScan(t *testing.T) {
 	t.Helper()
 	var scans []store.Scan
 	r.await(t, "a scan", func() bool {
-		scans = must(r.history.Scans(t.Context(), store.Filter{}, store.Page{})).Scans
+		page, err := r.history.Scans(t.Context(), store.Filter{Clusters: r.clusters}, store.Page{})
+		if err != nil { // A cluster is unknown until its first scan.
+			return false
+		}
+		scans = page.Scans
 		return len(scans) > 0
 	})
 	if scan := scans[0]; scan.Status != finding.Complete || scan.Objects == 0 {
