@@ -59,6 +59,7 @@ func BenchmarkLive(b *testing.B) {
 			measure(b, assay, args...).report(b, args[0])
 		}
 	})
+	b.Run("stored", func(b *testing.B) { storeObjects(b, plane, objects) })
 	b.Run("rescan", func(b *testing.B) { rescan(b, plane, objects) })
 }
 
