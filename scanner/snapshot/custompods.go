@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/snapshot/defaults"
 )
@@ -84,7 +85,7 @@ func onlyMentionsPods(kind schema.GroupKind) bool {
 func newCustomPod(specPath []string, metadata, spec any) CustomPod {
 	var pod corev1.PodTemplate
 	given := map[string]any{"metadata": metadata, "spec": spec}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(given, &pod.Template); err != nil {
+	if err := decode.Content(given, &pod.Template); err != nil {
 		// The cause may quote a value.
 		return CustomPod{SpecPath: specPath, Err: fmt.Errorf("the pod at %s was not checked, as a field of it has the wrong type", strings.Join(specPath, "."))}
 	}
@@ -106,5 +107,5 @@ func As[T any](decoded runtime.Object) (*T, error) {
 		return nil, err
 	}
 	typed := new(T)
-	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed)
+	return typed, decode.Content(content, typed)
 }

@@ -17,6 +17,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -167,7 +168,7 @@ func Typed(decoded runtime.Object) (runtime.Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %s is not a kind that Kubernetes has", generic.GetAPIVersion(), generic.GetKind())
 	}
-	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(generic.Object, typed)
+	return typed, decode.Content(generic.Object, typed)
 }
 
 // Equal reports whether two objects from one Encoder hold the same.

@@ -41,9 +41,13 @@ func storeObjects(b *testing.B, plane *controlplane.ControlPlane, objects []work
 	measure(b, assay, "preview", "-p", policyFile("vap"), "-o", "json", "--database-url", url).report(b, "preview")
 	reader := testdb.Open(b, url).Everything()
 	median(func() measured {
-		return timed(func() { must(reader.Images(b.Context(), store.Filter{Search: "envoy"}, store.ImagePage{Limit: 200}))(b) })
+		return timed(func() {
+			must(reader.Images(b.Context(), store.Filter{Search: "envoy"}, store.ImagePage{Limit: 200}))(b)
+		})
 	}).report(b, "image-search")
-	median(func() measured { return measure(b, assay, "images", "--search", "no-such-image", "--database-url", url) }).report(b, "images")
+	median(func() measured {
+		return measure(b, assay, "images", "--search", "no-such-image", "--database-url", url)
+	}).report(b, "images")
 	measure(b, assay, "access", "--database-url", url).report(b, "access")
 
 	for i, o := range objects {

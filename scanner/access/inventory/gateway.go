@@ -134,7 +134,7 @@ func NewGateway(name finding.Resource, decoded runtime.Object) (*Gateway, error)
 
 // ReadRoute decodes a route of any of the Gateway API's kinds.
 func ReadRoute(object *snapshot.Object) (*Route, error) {
-	route, err := decode[gatewayObject](object)
+	route, err := decodeAs[gatewayObject](object)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func ReadRoute(object *snapshot.Object) (*Route, error) {
 }
 
 func readReferenceGrant(object *snapshot.Object) (*ReferenceGrant, error) {
-	grant, err := decode[gatewayObject](object)
+	grant, err := decodeAs[gatewayObject](object)
 	if err != nil {
 		return nil, err
 	}

@@ -150,7 +150,7 @@ type IngressClass struct {
 
 // ReadIngressClass decodes one.
 func ReadIngressClass(object *snapshot.Object) (*IngressClass, error) {
-	class, err := decode[networkingv1.IngressClass](object)
+	class, err := decodeAs[networkingv1.IngressClass](object)
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ type IngressClassParams struct {
 
 // ReadIngressClassParams decodes those of the AWS Load Balancer Controller, or of EKS Auto Mode.
 func ReadIngressClassParams(object *snapshot.Object) (*IngressClassParams, error) {
-	params, err := decode[struct {
+	params, err := decodeAs[struct {
 		Spec struct {
 			Scheme          string            `json:"scheme"`
 			Group           metav1.ObjectMeta `json:"group"`

@@ -111,19 +111,19 @@ func (r *namespaceReader) template(object *snapshot.Object, owned bool, last *na
 			r.replicas[key] = last.replicas[key]
 		}
 		if r.replicas[key] == nil {
-			r.replicas[key] = r.decode(object, owned).spec
+			r.replicas[key] = r.decodeAs(object, owned).spec
 		}
 		return template{spec: r.replicas[key], labels: object.Labels}
 	}
 	t, found := last.templates[object]
 	if !found {
-		t = r.decode(object, owned)
+		t = r.decodeAs(object, owned)
 	}
 	r.templates[object] = t
 	return t
 }
 
-func (r *namespaceReader) decode(object *snapshot.Object, owned bool) template {
+func (r *namespaceReader) decodeAs(object *snapshot.Object, owned bool) template {
 	t, err := readTemplate(object, owned, r.security)
 	if err != nil {
 		r.gaps = append(r.gaps, undecodable(object, err))

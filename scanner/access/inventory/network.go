@@ -41,7 +41,7 @@ func LoadBalancerOf(service *corev1.Service) *LoadBalancer {
 }
 
 func readService(object *snapshot.Object) (*Service, error) {
-	service, err := decode[corev1.Service](object)
+	service, err := decodeAs[corev1.Service](object)
 	if err != nil || len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName {
 		return nil, err
 	}

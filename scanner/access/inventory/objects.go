@@ -16,8 +16,8 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// decode gives an object as a T, which may hold only some of its fields.
-func decode[T any](object *snapshot.Object) (*T, error) {
+// decodeAs gives an object as a T, which may hold only some of its fields.
+func decodeAs[T any](object *snapshot.Object) (*T, error) {
 	decoded, err := object.Decode()
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func newNamespace(name string, labels map[string]string) *Namespace {
 }
 
 func readNode(object *snapshot.Object) (*Node, error) {
-	node, err := decode[corev1.Node](object)
+	node, err := decodeAs[corev1.Node](object)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func passesByItself(key string) bool {
 }
 
 func readAccount(object *snapshot.Object) (*Account, error) {
-	account, err := decode[corev1.ServiceAccount](object)
+	account, err := decodeAs[corev1.ServiceAccount](object)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func readAccount(object *snapshot.Object) (*Account, error) {
 }
 
 func readTokenSecret(object *snapshot.Object) (*TokenSecret, error) {
-	secret, err := decode[corev1.Secret](object)
+	secret, err := decodeAs[corev1.Secret](object)
 	if err != nil {
 		return nil, errors.New("a field has the wrong type") // The cause may quote a value.
 	}
@@ -90,7 +90,7 @@ func readTokenSecret(object *snapshot.Object) (*TokenSecret, error) {
 }
 
 func readVolume(object *snapshot.Object) (*Volume, error) {
-	volume, err := decode[corev1.PersistentVolume](object)
+	volume, err := decodeAs[corev1.PersistentVolume](object)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func readVolume(object *snapshot.Object) (*Volume, error) {
 }
 
 func readClaim(object *snapshot.Object) (*Claim, error) {
-	claim, err := decode[corev1.PersistentVolumeClaim](object)
+	claim, err := decodeAs[corev1.PersistentVolumeClaim](object)
 	if err != nil || claim.Spec.VolumeName == "" {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/pod-security-admission/api"
 	checks "k8s.io/pod-security-admission/policy"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
@@ -118,5 +119,5 @@ func templateOf(t *snapshot.Type, decoded runtime.Object) (*corev1.PodTemplateSp
 		return nil, err
 	}
 	pod := &corev1.PodTemplateSpec{}
-	return pod, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, pod)
+	return pod, decode.Content(fields, pod)
 }

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/fields"
 )
 
@@ -45,7 +44,7 @@ func selects(given, podLabels node) bool {
 		return true
 	}
 	var typed metav1.LabelSelector
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(given, &typed) != nil {
+	if decode.Content(given, &typed) != nil {
 		return false
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&typed)
@@ -166,8 +165,8 @@ func partFaults(structName string, n node) []string {
 func resourceFaults(n node) []string {
 	var f faults
 	for name, requested := range n.child("requests") {
-		request, requestErr := resource.ParseQuantity(fmt.Sprint(requested))
-		limit, limitErr := resource.ParseQuantity(fmt.Sprint(n.at("limits", name)))
+		request, requestErr := decode.Quantity(fmt.Sprint(requested))
+		limit, limitErr := decode.Quantity(fmt.Sprint(n.at("limits", name)))
 		cannotOvercommit := strings.Contains(name, "/") && !strings.Contains(name, "kubernetes.io/") || strings.HasPrefix(name, "hugepages-")
 		switch {
 		case requestErr != nil:

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/fields"
 )
 
@@ -97,7 +98,7 @@ func (c *comparison) compare(t reflect.Type, field string, path []string, before
 
 func (c *comparison) compareValue(t reflect.Type, field string, path []string, given any) {
 	encoded, _ := json.Marshal(given) // It was decoded from JSON.
-	if json.Unmarshal(encoded, reflect.New(t).Interface()) != nil {
+	if _, err := decode.JSON(encoded, reflect.New(t).Interface()); err != nil {
 		c.fault(path, "would have a value of the wrong type")
 	} else if allowed := valueRule(field); allowed != nil && !allowed(given) {
 		c.fault(path, "would have a value that the API server refuses")

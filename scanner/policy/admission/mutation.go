@@ -13,8 +13,8 @@ import (
 	serverpatch "k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
 	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
-	sigsjson "sigs.k8s.io/json"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/patch"
 	"github.com/kubeassay/assay/scanner/policy/celeval"
 	"github.com/kubeassay/assay/scanner/policy/sizes"
@@ -136,7 +136,7 @@ func refuseUnknownFields(run *celeval.Run, patched []byte) error {
 	if err != nil {
 		return err
 	}
-	unknown, err := sigsjson.UnmarshalStrict(patched, typed, sigsjson.DisallowUnknownFields)
+	unknown, err := decode.JSON(patched, typed)
 	return errors.Join(append(unknown, err)...)
 }
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/pod-security-admission/api"
 	standards "k8s.io/pod-security-admission/policy"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/sizes"
@@ -144,7 +144,7 @@ func podOf(in *policy.Input) (*corev1.PodTemplateSpec, error) {
 			return decodedPod{err: errors.New("podSecurity is only for pods and their controllers")}
 		}
 		pod := &corev1.PodTemplateSpec{}
-		return decodedPod{pod, runtime.DefaultUnstructuredConverter.FromUnstructured(fields.At[map[string]any](in.Content(), path...), pod)}
+		return decodedPod{pod, decode.Content(fields.At[map[string]any](in.Content(), path...), pod)}
 	})
 	return decoded.pod, decoded.err
 }

@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/policy/jmes"
-	"github.com/kubeassay/assay/scanner/policy/sizes"
 )
 
 // rangePattern is for "1-5" and "1!-5".
@@ -137,14 +137,12 @@ var quantityPattern = regexp.MustCompile(`^[+-]?\d*\.?\d*([numkMGTPE]|[KMGTPE]i|
 // isQuantity does not parse the text, which can take for ever.
 func isQuantity(text string) bool { return startsLikeNumber(text) && quantityPattern.MatchString(text) }
 
-var errHugeQuantity = errors.New("a quantity has more than 1,000 digits, or an exponent beyond that")
-
 // quantityOf is for a text that isQuantity.
 func quantityOf(meter *jmes.Evaluator, text string) resource.Quantity {
-	if sizes.Quantity(text) == sizes.Endless {
-		meter.Stop(errHugeQuantity)
+	quantity, err := decode.Quantity(text)
+	if errors.Is(err, decode.ErrHugeQuantity) {
+		meter.Stop(err)
 	}
-	quantity, _ := resource.ParseQuantity(text)
 	return quantity
 }
 

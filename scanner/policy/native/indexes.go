@@ -8,9 +8,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
@@ -168,7 +168,7 @@ func parseSelector(value any) (labels.Selector, map[string]string, error) {
 		return labels.SelectorFromValidatedSet(exact), exact, nil
 	}
 	var given metav1.LabelSelector
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &given); err != nil {
+	if err := decode.Content(content, &given); err != nil {
 		return nil, nil, err
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&given)

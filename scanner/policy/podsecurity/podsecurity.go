@@ -10,11 +10,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/pod-security-admission/admission"
 	"k8s.io/pod-security-admission/api"
 	checks "k8s.io/pod-security-admission/policy"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/patch"
@@ -193,7 +193,7 @@ func podOf(in *policy.Input, path []string) (*metav1.ObjectMeta, *corev1.PodSpec
 		return nil, nil, err
 	}
 	var template corev1.PodTemplateSpec
-	err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields.At[map[string]any](content, path...), &template)
+	err = decode.Content(fields.At[map[string]any](content, path...), &template)
 	return &template.ObjectMeta, &template.Spec, err
 }
 

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
-	sigsjson "sigs.k8s.io/json"
 
+	"github.com/kubeassay/assay/scanner/decode"
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/defaults"
@@ -121,7 +121,7 @@ func (s *Source) object(e entry) madeObject {
 func (s *Source) decode(d *document.Document) (runtime.Object, []error, error) {
 	typed, err := scheme.Scheme.New(d.GroupVersionKind)
 	if _, hasMetadata := typed.(metav1.Object); err == nil && hasMetadata {
-		unknown, err := sigsjson.UnmarshalStrict(d.JSON, typed, sigsjson.DisallowUnknownFields)
+		unknown, err := decode.JSON(d.JSON, typed)
 		if _, isSecret := typed.(*corev1.Secret); isSecret && err != nil {
 			err = errors.New("a field has the wrong type, or data is not base64") // The cause may quote a value.
 		}
