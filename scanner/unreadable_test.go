@@ -31,7 +31,11 @@ type picture struct {
 
 func pictureOf(t *rapid.T, db *store.Store, cluster string) picture {
 	ctx, filter := context.Background(), store.Filter{Clusters: []string{cluster}}
-	proof, err := evidence.Collect(ctx, db.Everything(), "cis", filter)
+	library, err := evidence.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	proof, err := library.Collect(ctx, db.Everything(), evidence.Request{Framework: "cis", Filter: filter})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +63,8 @@ func (p picture) noBetterThan(t *rapid.T, whole picture, hasHistory bool) {
 	}
 	for id, was := range whole.controls {
 		is := p.controls[id]
-		good := is == evidence.Passed && was != evidence.Passed || is == evidence.Excepted && was != evidence.Excepted && was != evidence.Passed
+		good := was != evidence.Failed && slices.Index(evidence.Statuses(), is) > slices.Index(evidence.Statuses(), was) ||
+			was == evidence.Failed && is != evidence.Failed && is != evidence.NotCovered
 		if good || hasHistory && was == evidence.Failed && is != evidence.Failed {
 			t.Fatalf("control %s went from %s to %s", id, was, is)
 		}

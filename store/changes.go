@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/kubeassay/assay/scanner/finding"
 )
 
 // Change is a finding that opened, came back, gained an item or closed.
@@ -30,11 +32,16 @@ func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq
 		if err := q.period(since); err != nil {
 			return err
 		}
+		former, err := q.formerDeadlines(ctx, since)
+		if err != nil {
+			return err
+		}
 		var s statement
 		sql := `SELECT ` + recordColumns + `, change, at FROM assay_v1.changes
 			WHERE at > ` + s.arg(since) + ` AND at <= ` + s.arg(orLatest(q.At)) + ` AND (until IS NULL OR until > $1) AND ` + q.conditions(&s) + ` ORDER BY array_position('{opened,reopened,grew,closed}', change), ` + strings.Join(worstFirst(), ", ") + `, at`
-		err := q.eachRow(ctx, sql, s.args, func(row *recordRow) bool {
+		err = q.eachRow(ctx, sql, s.args, func(row *recordRow) bool {
 			c := Change{row.Change, row.At.Time, q.record(row)}
+			c.DueAt = c.dueThen(former)
 			if c.Exception != nil && c.Exception.ExpiredAt(c.At) {
 				c.Exception = nil
 			}
@@ -45,6 +52,30 @@ func (r Reader) Changes(ctx context.Context, f Filter, since time.Time) iter.Seq
 		}
 		return err
 	})
+}
+
+type formerDeadline struct {
+	Severity finding.Severity
+	// Within is zero where there was none.
+	Within time.Duration
+	Until  time.Time
+}
+
+func (q *question) formerDeadlines(ctx context.Context, since time.Time) ([]formerDeadline, error) {
+	rows, _ := q.tx.Query(ctx, `SELECT severity, coalesce(within, '0'), until FROM assay_v1.former_deadlines WHERE until > $1 ORDER BY until`, since)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[formerDeadline])
+}
+
+// dueThen goes by the deadline at the time of the change, so that a later one does not rewrite what was late.
+func (c Change) dueThen(former []formerDeadline) time.Time {
+	i := slices.IndexFunc(former, func(d formerDeadline) bool { return d.Severity == c.Severity && d.Until.After(c.At) })
+	switch {
+	case i < 0:
+		return c.DueAt
+	case former[i].Within == 0:
+		return time.Time{}
+	}
+	return c.FirstOpenedAt.Add(former[i].Within)
 }
 
 func (q *question) period(since time.Time) error {

@@ -16,6 +16,8 @@ type Coverage struct {
 	// Recorded has what the database knows of each of Clusters, in the same order. For a past moment
 	// both leave out those that were added later, unless they are named.
 	Recorded []Cluster `json:"-"`
+	// Asked is the filter as it was assessed.
+	Asked coverage.Question `json:"-"`
 }
 
 // Coverage gathers what the scans checked, and has coverage.Assess say how far that covers a filter.
@@ -27,8 +29,8 @@ func (r Reader) Coverage(ctx context.Context, f Filter) (c Coverage, err error) 
 		if err != nil {
 			return err
 		}
-		asked, err := q.coverageQuestion(ctx)
-		c.Coverage = coverage.Assess(scans, asked)
+		c.Asked, err = q.coverageQuestion(ctx)
+		c.Coverage = coverage.Assess(scans, c.Asked)
 		return err
 	})
 	for i, assessed := range c.Clusters {

@@ -36,21 +36,24 @@ func scan(t *testing.T, options loader.Options, objects ...string) *finding.Resu
 
 func TestEveryControlThatAssayNamesIsInTheCatalogue(t *testing.T) {
 	rules := podsecurity.Rules()
-	for _, policy := range scan(t, loader.Options{Builtin: []string{builtin.All}}, baselinePod).Policies {
+	builtins := scan(t, loader.Options{Builtin: []string{builtin.All}, PodSecurity: "restricted"}, baselinePod).Policies
+	for _, policy := range builtins {
 		rules = append(rules, policy.Rules...)
 	}
 	var known, named []string
-	for _, name := range Frameworks() {
-		catalogue, err := loadFramework(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, section := range catalogue.Sections {
+	index := indexRules(builtins)
+	for _, f := range shipped(t) {
+		for _, section := range f.Sections {
 			for _, d := range section.Controls {
-				if d.ReplacedBy != "" && !catalogue.has(d.ReplacedBy) || d.Title == "" {
-					t.Errorf("%s has a broken entry: %+v", name, d)
+				if d.Title == "" || len(d.Checks)+len(d.Includes) > 0 && d.Reach != reachPart {
+					t.Errorf("%s has a broken entry: %+v", f.Name, d)
 				}
-				known = append(known, name+":"+d.ID)
+				for _, name := range slices.Concat(d.Checks, d.Includes) {
+					if index.byName[name] == nil && index.byControl[name] == nil {
+						t.Errorf("%s:%s rests on %s, which no built-in rule answers to", f.Name, d.ID, name)
+					}
+				}
+				known = append(known, f.Name+":"+d.ID)
 			}
 		}
 	}

@@ -1,35 +1,16 @@
 package evidence
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/kubeassay/assay/report"
-	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/store"
 )
 
-// podSecurity is the kind of the one policy whose rules the catalogues know.
-const podSecurity = "PodSecurity"
-
-// Status is what the evidence says about a control.
-type Status string
-
-// The statuses. The first that applies is given.
-const (
-	// Failed says that an object breaks a check, and has no exception.
-	Failed Status = "failed"
-	// NotCovered says that no check, or not all of one, ran on all that it should have.
-	NotCovered Status = "not-covered"
-	// Excepted says that every object which breaks a check has an exception.
-	Excepted Status = "excepted"
-	Passed   Status = "passed"
-)
-
-// Label is the status as people read it.
-func (s Status) Label() string { return strings.ReplaceAll(string(s), "-", " ") }
+// briefFindings is how many findings the document lists under a control or an exception.
+const briefFindings = 50
 
 // Control is the evidence for one control in one cluster.
 type Control struct {
@@ -43,11 +24,25 @@ type Control struct {
 	Note   string   `json:"note,omitempty"`
 	Checks []*Check `json:"checks"`
 	counts
+	// Period is set in a report on a period, if the control has checks.
+	Period   *Outcomes  `json:"period,omitempty"`
 	Findings []*Finding `json:"findings"`
+	// Groups has the first findings without an exception, and then those of each exception.
+	Groups []*Group `json:"-"`
 
-	definition definition
-	// last is the finding that was counted last. One that bears on several checks counts once.
-	last *Finding
+	reach   reach
+	sources []*source
+	// clusterWide counts the findings on cluster-scoped objects that the scope leaves out.
+	clusterWide int
+}
+
+// source is the checks that one entry of a framework gives a control.
+type source struct {
+	name       string
+	restricted bool
+	// isOwn marks the rules that name the control itself. Only these may be none.
+	isOwn  bool
+	checks []*Check
 }
 
 // counts are of findings. Each is counted under one of the three.
@@ -57,21 +52,23 @@ type counts struct {
 	Excepted int `json:"excepted"`
 }
 
-// Check is a rule that gives evidence for a control.
+// Check is a rule that gives evidence for a control, or with the rule "*" a whole policy.
 type Check struct {
 	Policy      string `json:"policy"`
 	PolicyKind  string `json:"policyKind"`
 	Rule        string `json:"rule"`
 	Description string `json:"description,omitempty"`
-	// Judged counts objects before pods are rolled up into their owners.
+	// Judged counts objects in the whole cluster, before pods are rolled up into their owners.
 	Judged int `json:"judged"`
 	counts
 	// StandsIn is set for a stricter rule that ran in place of the control's own.
 	StandsIn bool `json:"standsIn,omitempty"`
 
+	ruleInForce
 	control *Control
-	policy  *finding.Policy
-	rule    finding.Rule
+	// through lists the controls by which it came here. takesAll is set where the framework names it.
+	through  []string
+	takesAll bool
 }
 
 // Finding is an object that does not pass a check.
@@ -87,15 +84,41 @@ type Finding struct {
 	Team        string             `json:"team,omitempty"`
 	Message     string             `json:"message"`
 	OpenedAt    time.Time          `json:"openedAt"`
+	DueAt       time.Time          `json:"dueAt,omitzero"`
+	FixedAt     time.Time          `json:"fixedAt,omitzero"`
 	Exception   *finding.Exception `json:"exception,omitempty"`
 }
 
+// Group holds the first findings that share an exception, or that have none.
+type Group struct {
+	Exception *finding.Exception
+	Findings  []*Finding
+	More      int
+}
+
 func newControl(section string, d definition) *Control {
-	c := &Control{ID: d.ID, Section: section, Title: d.Title, Note: d.Note, Uncovered: []string{}, Checks: []*Check{}, Findings: []*Finding{}, definition: d}
-	if d.Reach == "part" {
-		c.Note = "API objects show only a part of what this control asks for."
+	return &Control{
+		ID: d.ID, Section: section, Title: d.Title, Note: d.Note, reach: d.Reach,
+		Uncovered: []string{}, Checks: []*Check{}, Findings: []*Finding{}, Groups: []*Group{{}},
 	}
-	return c
+}
+
+func findingOf(r *store.Record) *Finding {
+	return &Finding{
+		Fingerprint: r.Fingerprint, Policy: r.Policy, Rule: r.Rule, Instance: r.Instance, Items: r.Items, Result: r.Result, Severity: r.Severity,
+		Resource: r.Resource, Team: r.Team, Message: r.Message, OpenedAt: r.FirstOpenedAt, DueAt: r.DueAt, Exception: r.Exception,
+	}
+}
+
+// Check names the finding's rule together with its policy.
+func (f *Finding) Check() string {
+	return f.Policy + "/" + finding.Key{Rule: f.Rule, Instance: f.Instance}.RuleName()
+}
+
+func (c *Control) addSource(name string, restricted bool) *source {
+	s := &source{name: name, restricted: restricted}
+	c.sources = append(c.sources, s)
+	return s
 }
 
 func (c *counts) add(f *Finding) {
@@ -109,93 +132,40 @@ func (c *counts) add(f *Finding) {
 	}
 }
 
-func (c *Check) add(f *Finding, list bool) {
-	c.counts.add(f)
-	if c.control.last == f {
-		return
+func (c *Control) list(f *Finding, brief bool) {
+	if !brief {
+		c.Findings = append(c.Findings, f)
 	}
-	c.control.last = f
-	c.control.add(f)
-	if list {
-		c.control.Findings = append(c.control.Findings, f)
+	i := 0
+	if f.Exception != nil {
+		i = slices.IndexFunc(c.Groups, func(g *Group) bool { return g.Exception != nil && *g.Exception == *f.Exception })
+	}
+	if i < 0 {
+		i = len(c.Groups)
+		c.Groups = append(c.Groups, &Group{Exception: f.Exception})
+	}
+	c.Groups[i].add(f)
+}
+
+func (g *Group) add(f *Finding) {
+	if len(g.Findings) < briefFindings {
+		g.Findings = append(g.Findings, f)
+	} else {
+		g.More++
 	}
 }
 
 // bears reports whether a finding of the check counts for its control. A Pod Security check can
 // cover several controls, and its findings name those that they break.
-func (c *Check) bears(f *finding.Finding, framework string) bool {
-	return c.PolicyKind != podSecurity || f.Result == finding.Error || slices.Contains(f.Controls, framework+":"+c.control.ID)
+func (c *Check) bears(f *finding.Finding) bool {
+	return c.takesAll || c.PolicyKind != podSecurity || f.Result == finding.Error ||
+		slices.ContainsFunc(c.through, func(control string) bool { return slices.Contains(f.Controls, control) })
 }
 
 // Name names the rule together with its policy.
-func (c *Check) Name() string { return c.Policy + "/" + c.Rule }
-
-func (c *Control) conclude(cluster coverage.Cluster) {
-	c.Uncovered = append(c.Uncovered, c.doubts(cluster)...)
-	switch {
-	case c.Failed > 0:
-		c.Status = Failed
-	case len(c.Uncovered) > 0:
-		c.Status = NotCovered
-	case c.Excepted > 0:
-		c.Status = Excepted
-	default:
-		c.Status = Passed
+func (c *Check) Name() string {
+	if c.Rule == policy.WholePolicy {
+		return c.Policy
 	}
-}
-
-// doubts lists every reason why finding nothing would not prove the control.
-func (c *Control) doubts(cluster coverage.Cluster) (doubts []string) {
-	switch {
-	case cluster.ScannedAt.IsZero():
-		return []string{"No scan had given a result."}
-	case len(c.Checks) == 0 && c.definition.Reach == "none":
-		return []string{"It cannot be checked from API objects."}
-	case len(c.Checks) == 0:
-		return []string{"No rule in force checks it."}
-	}
-	for _, check := range c.Checks {
-		for _, doubt := range check.doubts(cluster) {
-			if !slices.Contains(doubts, doubt) {
-				doubts = append(doubts, doubt)
-			}
-		}
-	}
-	if doubt := c.levelDoubt(); doubt != "" {
-		return append(doubts, doubt)
-	}
-	if doubts == nil && !slices.ContainsFunc(c.Checks, func(check *Check) bool { return check.Judged > 0 }) {
-		return []string{"Its checks judged no object."}
-	}
-	return doubts
-}
-
-func (c *Check) doubts(cluster coverage.Cluster) []string {
-	doubts := cluster.Doubts(*c.policy, c.rule)
-	if c.Errors > 0 {
-		doubts = append(doubts, fmt.Sprintf("%s could not be evaluated on %s.", c.Name(), report.Count(c.Errors, "object")))
-	}
-	return doubts
-}
-
-// levelDoubt catches workloads that Pod Security held to too low a level for the control, as it
-// does where namespaces' labels choose the level.
-func (c *Control) levelDoubt() string {
-	matched, judged := 0, map[bool]int{}
-	for _, check := range c.Checks {
-		if check.PolicyKind == podSecurity {
-			restricted := slices.ContainsFunc(check.rule.Controls, func(id string) bool { return strings.HasPrefix(id, "pod-security:restricted/") })
-			matched = check.policy.Matched
-			judged[restricted] = max(judged[restricted], check.Judged)
-		}
-	}
-	covered := judged[true]
-	if !c.definition.Restricted {
-		// A control's baseline and restricted rules take each other's place, so their objects add up.
-		covered += judged[false]
-	}
-	if covered >= matched {
-		return ""
-	}
-	return fmt.Sprintf("Pod Security held only %s of %s to a level and version that check it.", report.Number(covered), report.Count(matched, "object"))
+	return c.Policy + "/" + c.Rule
 }

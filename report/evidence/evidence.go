@@ -5,7 +5,6 @@ package evidence
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,106 +16,122 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// Report is the evidence for one framework at one moment.
+// Request says what to report on.
+type Request struct {
+	Framework string
+	// Filter gives the clusters, the moment, and with its namespaces and teams the scope. Its
+	// policies and severities narrow only the findings that are listed.
+	Filter store.Filter
+	// Since starts a period that ends at that moment.
+	Since time.Time
+	// Brief keeps only as many findings as the HTML lists.
+	Brief bool
+}
+
+// Report is the evidence for one framework at one moment, and for a period up to then.
 type Report struct {
 	Framework string    `json:"framework"`
 	Title     string    `json:"title"`
 	Note      string    `json:"note,omitempty"`
 	At        time.Time `json:"at"`
-	// Filtered is set where only some findings are listed. Statuses and counts stand for all.
+	Since     time.Time `json:"since,omitzero"`
+	Scope     Scope     `json:"scope,omitzero"`
+	// Warnings say why the scans behind the report cannot be relied on.
+	Warnings []string `json:"warnings"`
+	// Filtered is set where only some findings are listed. Statuses and counts stand for all in the scope.
 	Filtered bool `json:"filtered,omitempty"`
 	coverage.Coverage
-	Clusters []Cluster `json:"clusters"`
+	// OutOfScope names the clusters that were scanned in full, and have nothing in the scope.
+	OutOfScope []string  `json:"outOfScope,omitempty"`
+	Clusters   []Cluster `json:"clusters"`
 }
 
 // Cluster is the evidence from one cluster, and the scan that it rests on.
 type Cluster struct {
 	store.Cluster
 	Summary   map[Status]int `json:"summary"`
+	Period    *Period        `json:"period,omitempty"`
 	Controls  []*Control     `json:"controls"`
 	Unchecked []finding.Gap  `json:"-"`
 }
 
-// Collect gathers the evidence for a framework in f.Clusters at f.At. The filter's namespaces,
-// policies, severities and teams narrow only the findings that are listed: a filter must not be
-// able to make a control pass.
-func Collect(ctx context.Context, reader store.Reader, name string, f store.Filter) (*Report, error) {
-	name = strings.ToLower(strings.TrimSpace(name))
-	catalogue, err := loadFramework(name)
+// Collect gathers the evidence. It names every policy and gap, so the reader must see all teams.
+func (l Library) Collect(ctx context.Context, reader store.Reader, request Request) (*Report, error) {
+	f := request.Filter
+	scope := Scope{f.Namespaces, f.Teams}
+	at := cmp.Or(f.At, time.Now().UTC().Truncate(time.Second))
+	if request.Since.After(at) {
+		return nil, &store.InputError{Field: "since", Problem: "the period starts after its end"}
+	}
+	covered, err := reader.Coverage(ctx, store.Filter{Clusters: f.Clusters, Namespaces: f.Namespaces, Teams: f.Teams, At: f.At})
 	if err != nil {
 		return nil, err
 	}
-	covered, err := reader.Coverage(ctx, store.Filter{Clusters: f.Clusters, At: f.At})
-	if err != nil {
-		return nil, err
+	if covered.Asked.WithholdDetails {
+		return nil, store.ErrOtherTeam
 	}
-	var wanted []int
-	var inForce []finding.Policy
-	for i, c := range covered.Clusters {
-		if c.Health != coverage.Retired || len(f.Clusters) > 0 {
-			wanted = append(wanted, i)
-			inForce = append(inForce, c.Policies...)
-		}
-	}
+	wanted := request.clustersAmong(covered.Recorded)
 	if len(wanted) == 0 {
-		return nil, errors.New("no scan is on record for that time, so there is no evidence")
+		return nil, &store.InputError{Field: "at", Problem: "no scan is on record for that time, so there is no evidence"}
 	}
-	named := namedControls(inForce)
-	catalogue.extend(slices.Collect(maps.Keys(named[name])))
-	if len(catalogue.Sections) == 0 {
-		known := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(Frameworks(), maps.Keys(named)))))
-		return nil, &store.InputError{Field: "framework", Problem: fmt.Sprintf("no policy in force names %q: use one of %s", name, strings.Join(known, ", "))}
+	framework, err := l.choose(request.Framework, covered.Clusters)
+	if err != nil {
+		return nil, err
 	}
-
 	r := &Report{
-		Framework: name, Title: catalogue.Title, Note: catalogue.Note, At: cmp.Or(f.At, time.Now().UTC().Truncate(time.Second)),
-		Filtered: len(f.Namespaces)+len(f.Policies)+len(f.Severities)+len(f.Teams) > 0, Coverage: covered.Coverage,
+		Framework: framework.Name, Title: framework.Title, Note: framework.Note, At: at, Since: request.Since, Scope: scope,
+		Filtered: len(f.Policies)+len(f.Severities) > 0, Coverage: covered.Coverage,
 	}
 	for _, i := range wanted {
-		c := covered.Recorded[i]
-		a := newAssessment(name, catalogue, covered.Clusters[i].Policies)
-		if err := a.addFindings(ctx, reader, c, r.At, f); err != nil {
+		a := &assessment{request: request, at: at, scope: scope, recorded: covered.Recorded[i], covered: covered.Clusters[i], asked: covered.Asked}
+		isOutside, err := a.checkScope(ctx, reader)
+		if err != nil {
 			return nil, err
 		}
-		r.Clusters = append(r.Clusters, a.conclude(c, covered.Clusters[i]))
+		if isOutside {
+			r.OutOfScope = append(r.OutOfScope, a.recorded.Name)
+			continue
+		}
+		a.layOut(l, framework)
+		cluster, err := a.assess(ctx, reader)
+		if err != nil {
+			return nil, err
+		}
+		r.Clusters = append(r.Clusters, cluster)
 	}
+	r.Warnings = r.warnings()
 	return r, nil
 }
 
-// lastScanOf asks about the very moment of a cluster's last scan, so that all
-// answers agree even while another scan is being recorded.
-func lastScanOf(c store.Cluster) store.Filter {
-	return store.Filter{Clusters: []string{c.Name}, At: slices.MaxFunc([]time.Time{c.ScannedAt, c.KeptFrom}, time.Time.Compare)}
+// clustersAmong leaves out the retired ones, unless they are named or were in use during the period.
+func (r Request) clustersAmong(recorded []store.Cluster) (wanted []int) {
+	for i, c := range recorded {
+		if !c.Retired() || len(r.Filter.Clusters) > 0 || !r.Since.IsZero() && c.RetiredAt.After(r.Since) {
+			wanted = append(wanted, i)
+		}
+	}
+	return wanted
 }
 
-// namedControls gives the ids that policies name, by framework.
-func namedControls(policies []finding.Policy) map[string]map[string]bool {
-	named := map[string]map[string]bool{}
-	for _, policy := range policies {
-		for _, rule := range policy.Rules {
-			for _, control := range rule.Controls {
-				if framework, id := splitControl(control); id != "" {
-					if named[framework] == nil {
-						named[framework] = map[string]bool{}
-					}
-					named[framework][id] = true
-				}
+// choose gives a framework with all the controls that policies name. They can also name one that has no file.
+func (l Library) choose(name string, clusters []coverage.Cluster) (*Framework, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	known, ids := map[string]bool{}, map[string]bool{}
+	for _, f := range l {
+		known[f.Name] = true
+	}
+	for _, c := range clusters {
+		for control := range indexRules(c.Policies).byControl {
+			framework, id := splitControl(control)
+			known[framework] = true
+			if framework == name {
+				ids[id] = true
 			}
 		}
 	}
-	return named
-}
-
-func splitControl(control string) (framework, id string) {
-	framework, id, _ = strings.Cut(control, ":")
-	return strings.ToLower(strings.TrimSpace(framework)), strings.TrimSpace(id)
-}
-
-func listed(f store.Filter, found *finding.Finding) bool {
-	return allows(f.Namespaces, found.Resource.Namespace) && (len(f.Policies) == 0 || slices.ContainsFunc(f.Policies, found.HasPolicy)) &&
-		allows(f.Severities, found.Severity) && allows(f.Teams, found.Team)
-}
-
-func allows[T comparable](list []T, value T) bool {
-	return len(list) == 0 || slices.Contains(list, value)
+	if !known[name] {
+		problem := fmt.Sprintf("no file has %q, and no policy in force names it: use one of %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		return nil, &store.InputError{Field: "framework", Problem: problem}
+	}
+	return cmp.Or(l.find(name), &Framework{Name: name, Title: name}).extended(slices.Collect(maps.Keys(ids))), nil
 }

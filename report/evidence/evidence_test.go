@@ -29,7 +29,7 @@ func cleanScan() *finding.Result {
 				rule("seccompProfile_restricted", 10, "pod-security:restricted/seccompProfile_restricted", "cis:5.6.2"),
 			}},
 			{Name: "house", Kind: "AuditPolicy", State: finding.Evaluated, Matched: 4, Rules: []finding.Rule{
-				rule("default-namespace", 4, "cis:5.6.4", "CIS:5.6.4", "cis:9.9", "soc2:6.10", "soc2:6.2"),
+				rule("default-namespace", 4, "cis:5.6.4", "CIS:5.6.4", "cis:9.9", "iso:6.10", "iso:6.2", "cis:5.6.1", "cis:5.3.1"),
 			}},
 		},
 	}
@@ -64,7 +64,21 @@ func record(t *testing.T, db *store.Store, cluster string, at time.Time, result 
 
 func collect(t *testing.T, db *store.Store, framework string, f store.Filter) *Report {
 	t.Helper()
-	r, err := Collect(t.Context(), db.Everything(), framework, f)
+	return ask(t, db, Request{Framework: framework, Filter: f})
+}
+
+func shipped(t *testing.T, files ...string) Library {
+	t.Helper()
+	library, err := Load(files...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return library
+}
+
+func ask(t *testing.T, db *store.Store, request Request, files ...string) *Report {
+	t.Helper()
+	r, err := shipped(t, files...).Collect(t.Context(), db.Everything(), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +88,21 @@ func collect(t *testing.T, db *store.Store, framework string, f store.Filter) *R
 func controlOf(t *testing.T, db *store.Store, name string, f store.Filter) *Control {
 	t.Helper()
 	framework, id := splitControl(name)
-	controls := collect(t, db, framework, f).Clusters[0].Controls
+	return controlIn(collect(t, db, framework, f), id)
+}
+
+func written(t *testing.T, r *Report, name string) string {
+	t.Helper()
+	format, _ := ParseFormat(name)
+	var out bytes.Buffer
+	if err := format.Write(&out, r); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func controlIn(r *Report, id string) *Control {
+	controls := r.Clusters[0].Controls
 	return controls[slices.IndexFunc(controls, func(c *Control) bool { return c.ID == id })]
 }
 
@@ -94,27 +122,29 @@ func TestAControlPassesOnlyWithProof(t *testing.T) {
 		status  Status
 		reason  string
 	}{
-		"clean":             {func(*finding.Result) {}, "cis:5.2.2", Passed, ""},
-		"user policy":       {func(*finding.Result) {}, "cis:5.6.4", Passed, ""},
-		"no rule":           {func(*finding.Result) {}, "cis:5.1.1", NotCovered, "No rule in force"},
-		"out of reach":      {func(*finding.Result) {}, "cis:2", NotCovered, "cannot be checked"},
-		"finding":           {func(r *finding.Result) { breach(r, "privileged", "cart") }, "cis:5.2.2", Failed, ""},
-		"other finding":     {func(r *finding.Result) { breach(r, "privileged", "cart") }, "cis:5.6.2", Passed, ""},
-		"error":             {func(r *finding.Result) { breach(r, "privileged", "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
-		"policy's error":    {func(r *finding.Result) { breach(r, policy.WholePolicy, "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
-		"instance":          {func(r *finding.Result) { breach(r, "privileged", "cart").Instance = "app" }, "cis:5.2.2", Failed, ""},
-		"excepted":          {func(r *finding.Result) { except(r, time.Time{}) }, "cis:5.2.2", Excepted, ""},
-		"expired since":     {func(r *finding.Result) { except(r, anHourAgo.Add(time.Minute)) }, "cis:5.2.2", Failed, ""},
-		"gap":               {func(r *finding.Result) { r.Policies[0].Partial = true }, "cis:5.2.2", NotCovered, "A gap"},
-		"gap elsewhere":     {func(r *finding.Result) { r.Policies[1].Partial = true }, "cis:5.2.2", Passed, ""},
-		"finding and gap":   {func(r *finding.Result) { r.Policies[0].Partial = breach(r, "privileged", "cart") != nil }, "cis:5.2.2", Failed, "A gap"},
-		"some namespaces":   {func(r *finding.Result) { r.Namespaces = []string{"shop"} }, "cis:5.2.2", NotCovered, "only in shop"},
-		"unsupported":       {func(r *finding.Result) { r.Policies[1].Rules[0].State = finding.Unsupported }, "cis:5.6.4", NotCovered, "was not evaluated"},
-		"nothing judged":    {func(r *finding.Result) { r.Policies[1].Rules[0].Judged = 0 }, "cis:5.6.4", NotCovered, "judged no object"},
-		"too low a level":   {func(r *finding.Result) { atBaseline(r, 3) }, "cis:5.6.2", NotCovered, "only 7 of 10 objects"},
-		"levels add up":     {func(r *finding.Result) { atBaseline(r, 3) }, baselineSeccomp, Passed, ""},
-		"stricter passes":   {func(*finding.Result) {}, baselineSeccomp, Passed, ""},
-		"only the stricter": {func(r *finding.Result) { breach(r, "seccompProfile_restricted", "cart") }, baselineSeccomp, Passed, ""},
+		"clean":              {func(*finding.Result) {}, "cis:5.2.2", Passed, ""},
+		"user policy":        {func(*finding.Result) {}, "cis:5.6.4", Passed, ""},
+		"a part in reach":    {func(*finding.Result) {}, "cis:5.6.1", PartlyCovered, "only a part"},
+		"named all the same": {func(*finding.Result) {}, "cis:5.3.1", PartlyCovered, "only a part"},
+		"no rule":            {func(*finding.Result) {}, "cis:5.1.1", NotCovered, "No rule in force"},
+		"out of reach":       {func(*finding.Result) {}, "cis:2", NotCovered, "cannot be checked"},
+		"finding":            {func(r *finding.Result) { breach(r, "privileged", "cart") }, "cis:5.2.2", Failed, ""},
+		"other finding":      {func(r *finding.Result) { breach(r, "privileged", "cart") }, "cis:5.6.2", Passed, ""},
+		"error":              {func(r *finding.Result) { breach(r, "privileged", "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
+		"policy's error":     {func(r *finding.Result) { breach(r, policy.WholePolicy, "cart").Result = finding.Error }, "cis:5.2.2", NotCovered, "could not be evaluated on 1 object"},
+		"instance":           {func(r *finding.Result) { breach(r, "privileged", "cart").Instance = "app" }, "cis:5.2.2", Failed, ""},
+		"excepted":           {func(r *finding.Result) { except(r, time.Time{}) }, "cis:5.2.2", Excepted, ""},
+		"expired since":      {func(r *finding.Result) { except(r, anHourAgo.Add(time.Minute)) }, "cis:5.2.2", Failed, ""},
+		"gap":                {func(r *finding.Result) { r.Policies[0].Partial = true }, "cis:5.2.2", NotCovered, "A gap"},
+		"gap elsewhere":      {func(r *finding.Result) { r.Policies[1].Partial = true }, "cis:5.2.2", Passed, ""},
+		"finding and gap":    {func(r *finding.Result) { r.Policies[0].Partial = breach(r, "privileged", "cart") != nil }, "cis:5.2.2", Failed, "A gap"},
+		"some namespaces":    {func(r *finding.Result) { r.Namespaces = []string{"shop"} }, "cis:5.2.2", NotCovered, "only in shop"},
+		"unsupported":        {func(r *finding.Result) { r.Policies[1].Rules[0].State = finding.Unsupported }, "cis:5.6.4", NotCovered, "was not evaluated"},
+		"nothing judged":     {func(r *finding.Result) { r.Policies[1].Rules[0].Judged = 0 }, "cis:5.6.4", NotCovered, "judged no object"},
+		"too low a level":    {func(r *finding.Result) { atBaseline(r, 3) }, "cis:5.6.2", NotCovered, "only 7 of 10 objects"},
+		"levels add up":      {func(r *finding.Result) { atBaseline(r, 3) }, baselineSeccomp, Passed, ""},
+		"stricter passes":    {func(*finding.Result) {}, baselineSeccomp, Passed, ""},
+		"only the stricter":  {func(r *finding.Result) { breach(r, "seccompProfile_restricted", "cart") }, baselineSeccomp, Passed, ""},
 		"both levels": {func(r *finding.Result) {
 			breach(r, "seccompProfile_restricted", "cart").Controls = []string{baselineSeccomp}
 		}, baselineSeccomp, Failed, ""},
@@ -143,10 +173,10 @@ func TestEvidenceRestsOnTheScanAndRulesOfItsTime(t *testing.T) {
 			t.Errorf("day %d: %s %q, want %s", n, got.Status, got.Uncovered, want)
 		}
 	}
-	if got := controlOf(t, db, "cis:5.2.2", store.Filter{At: day(2), Teams: []string{"other"}}); got.Status != Failed || got.Failed != 1 || len(got.Findings) != 0 {
+	if got := controlOf(t, db, "cis:5.2.2", store.Filter{At: day(2), Severities: []finding.Severity{finding.Low}}); got.Status != Failed || got.Failed != 1 || len(got.Findings) != 0 {
 		t.Errorf("a filter changed more than the list: %+v", got)
 	}
-	if _, err := Collect(t.Context(), db.Everything(), "cis", store.Filter{At: day(0)}); err == nil {
+	if _, err := shipped(t).Collect(t.Context(), db.Everything(), Request{Framework: "cis", Filter: store.Filter{At: day(0)}}); err == nil {
 		t.Error("there is evidence from before the first scan")
 	}
 }
@@ -154,13 +184,14 @@ func TestEvidenceRestsOnTheScanAndRulesOfItsTime(t *testing.T) {
 func TestPoliciesMayNameTheirOwnControls(t *testing.T) {
 	db := testdb.Open(t, testdb.URL(t))
 	record(t, db, "prod", time.Now().Add(-time.Hour), cleanScan())
-	if own := collect(t, db, "SOC2", store.Filter{}).Clusters[0].Controls; len(own) != 2 || own[0].ID != "6.2" || own[1].Status != Passed {
-		t.Errorf("soc2 has %+v", own)
+	if own := collect(t, db, "ISO", store.Filter{}).Clusters[0].Controls; len(own) != 2 || own[0].ID != "6.2" || own[1].Status != Passed {
+		t.Errorf("iso has %+v", own)
 	}
 	if extra := controlOf(t, db, "cis:9.9", store.Filter{}); extra.Section != "Named by policies" {
 		t.Errorf("cis:9.9 is %+v", extra)
 	}
-	if _, err := Collect(t.Context(), db.Everything(), "../pci", store.Filter{}); err == nil || !strings.Contains(err.Error(), "cis, nsa, pod-security, soc2") {
+	_, err := shipped(t).Collect(t.Context(), db.Everything(), Request{Framework: "../pci"})
+	if err == nil || !strings.Contains(err.Error(), "cis, iso, nsa, pci, pod-security, soc2") {
 		t.Errorf("error = %v", err)
 	}
 }
@@ -170,27 +201,22 @@ func TestFormatsSayWhoExceptedWhatAndUntilWhen(t *testing.T) {
 	breach(result, "privileged", "agent").Exception = &finding.Exception{Name: "agents", Reason: "needs the host", Owner: "platform", Expires: time.Date(2099, 6, 30, 0, 0, 0, 0, time.UTC)}
 	breach(result, "privileged", "cart").Message = "=1+1 <b>bold</b> \x1b[2J\u202e"
 	record(t, db, "prod", time.Now().Add(-time.Hour), result)
-	written := map[string]string{}
+	output := map[string]string{}
 	for _, name := range FormatNames() {
-		format, _ := ParseFormat(name)
-		var out bytes.Buffer
-		if err := format.Write(&out, collect(t, db, "cis", store.Filter{})); err != nil {
-			t.Fatal(err)
-		}
-		written[name] = out.String()
+		output[name] = written(t, collect(t, db, "cis", store.Filter{}), name)
 		for _, want := range []string{"needs the host", "platform", "2099-06-30", "cart", "privileged", "No rule in force"} {
-			if name != "table" && !strings.Contains(written[name], want) || strings.ContainsAny(written[name], "\x1b\u202e") {
+			if name != "table" && !strings.Contains(output[name], want) || strings.ContainsAny(output[name], "\x1b\u202e") {
 				t.Errorf("%s lacks %q, or has an escape", name, want)
 			}
 		}
 	}
-	if !json.Valid([]byte(written["json"])) || strings.Contains(written["json"], "null") || strings.Contains(written["html"], "<b>bold") {
+	if !json.Valid([]byte(output["json"])) || strings.Contains(output["json"], "null") || strings.Contains(output["html"], "<b>bold") {
 		t.Error("the JSON is broken, or the HTML lets markup through")
 	}
-	if !strings.Contains(written["table"], "1 failed, 35 not covered, 0 excepted, 3 passed.") {
-		t.Error(written["table"])
+	if !strings.Contains(output["table"], "1 failed, 33 not covered, 2 partly covered, 0 excepted, 3 passed.") {
+		t.Error(output["table"])
 	}
-	rows, err := csv.NewReader(strings.NewReader(written["csv"])).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(output["csv"])).ReadAll()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,49 +5,66 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"text/tabwriter"
+	"unicode"
 
 	"github.com/kubeassay/assay/report"
+	"github.com/kubeassay/assay/report/answer"
 )
 
 // writeTable gives a line a control: enough to see where things stand before making the document.
 func writeTable(out *bufio.Writer, r *Report) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s, as of %s\n", report.Printable(r.Title), report.Moment(r.At))
-	for _, cluster := range r.Clusters {
-		fmt.Fprintf(table, "\n%s\n\nSTATUS\tFAILING\tCONTROL\n", report.Printable(cluster.Name+": "+cluster.ScanUsed()))
-		for _, c := range cluster.Controls {
-			failing, name := "", c.ID
-			if c.Failed > 0 {
-				failing = report.Number(c.Failed)
-			}
-			if strings.Trim(c.ID, "0123456789.") == "" {
-				name += " " + c.Title // A number says nothing by itself.
-			}
-			fmt.Fprintf(table, "%s\t%s\t%s\n", c.Status.Label(), cmp.Or(failing, "-"), report.Printable(name))
+	return answer.Answer{Text: func(t *answer.Text) {
+		t.Linef("%s, %s", r.Title, r.When())
+		if note := r.ScopeNote(); note != "" {
+			t.Linef("Scope: %s", note)
 		}
-		s := cluster.Summary
-		fmt.Fprintf(table, "\n%d failed, %d not covered, %d excepted, %d passed.\n", s[Failed], s[NotCovered], s[Excepted], s[Passed])
-	}
-	fmt.Fprintln(table, r.Verdict())
-	fmt.Fprintln(table, "For the checks, findings and reasons, add -o html, -o csv or -o json.")
-	return table.Flush()
+		for _, warning := range r.Warnings {
+			t.Linef("Warning: %s", warning)
+		}
+		for _, cluster := range r.Clusters {
+			t.Row()
+			t.Linef("%s: %s", cluster.Name, cluster.ScanUsed())
+			t.Row()
+			writeControls(t, cluster)
+			if cluster.Period != nil {
+				t.Row()
+				writePeriod(t, cluster.Period)
+			}
+		}
+		t.Row()
+		t.Row(r.Verdict())
+		t.Row("For the checks, findings and reasons, add -o html, -o csv or -o json.")
+	}}.Write(out, answer.Table)
 }
 
-// Verdict says whether the scans behind the evidence were whole.
-func (r *Report) Verdict() string { return report.Verdict(r.Coverage) }
+func writeControls(t *answer.Text, cluster Cluster) {
+	t.Row("STATUS", "FAILING", "CONTROL")
+	for _, c := range cluster.Controls {
+		failing, name := "", c.ID
+		if c.Failed > 0 {
+			failing = report.Number(c.Failed)
+		}
+		if !strings.ContainsFunc(c.ID, unicode.IsLower) {
+			name += " " + c.Title // A number says nothing by itself.
+		}
+		t.Row(c.Status.Label(), cmp.Or(failing, "-"), name)
+	}
+	var summary []string
+	for _, status := range Statuses() {
+		summary = append(summary, fmt.Sprintf("%d %s", cluster.Summary[status], status.Label()))
+	}
+	t.Row()
+	t.Row(strings.Join(summary, ", ") + ".")
+}
 
-// ScanUsed names the scan that the evidence rests on.
-func (c Cluster) ScanUsed() string {
-	if c.ScanID == 0 {
-		return "no scan had given a result"
+func writePeriod(t *answer.Text, p *Period) {
+	t.Linef("In the period, %s", p.Continuity())
+	for _, b := range p.Breaks {
+		t.Linef("  Break from %s", fromTo(b))
 	}
-	used := fmt.Sprintf("scan %d of %s, %s", c.ScanID, report.Moment(c.ScannedAt), c.Status)
-	if c.Stale {
-		used += ", stale"
+	t.Linef("Findings: %s", p.Total)
+	t.Linef("Exceptions in force: %s.", report.Number(len(p.Exceptions)))
+	for _, e := range p.Exceptions {
+		t.Linef("  %s (%s) covered %s, from %s", e.Name, report.Terms(&e.Exception), report.Count(e.Findings, "finding"), fromTo(e.Stretch))
 	}
-	if !c.FailedAt.IsZero() {
-		used += "; a later scan failed"
-	}
-	return used
 }

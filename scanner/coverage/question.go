@@ -33,6 +33,11 @@ func (q Question) unknownNames() (gaps []finding.Gap) {
 	return gaps
 }
 
+// MeansNothing reports whether all its namespaces, or all its teams, are unknown.
+func (q Question) MeansNothing() bool {
+	return len(q.Namespaces) > 0 && len(q.UnknownNamespaces) == len(q.Namespaces) || len(q.Teams) > 0 && len(q.UnknownTeams) == len(q.Teams)
+}
+
 func (q Question) asksAbout(p finding.Policy) bool {
 	return len(q.Policies) == 0 || slices.ContainsFunc(q.Policies, func(name string) bool { return finding.NamesPolicy(name, p.Kind, p.Name) })
 }

@@ -9,21 +9,29 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
-// Doubts says in sentences why a rule's lack of findings would not prove that the whole cluster
-// passes it, and every other rule for the same purpose. It is empty where that would be proof.
-func (c Cluster) Doubts(p finding.Policy, rule finding.Rule) (doubts []string) {
+// Doubts says in sentences why a rule's lack of findings would not prove that all which a question
+// asks about passes it, and every other rule for the same purpose. It is empty where that would be proof.
+func (c Cluster) Doubts(q Question, p finding.Policy, rule finding.Rule) (doubts []string) {
 	add := func(applies bool, format string, args ...any) {
 		if applies {
 			doubts = append(doubts, fmt.Sprintf(format, args...))
 		}
 	}
 	add(c.Health == Retired, "The cluster had been retired.")
-	add(c.Stale, "The last scan was stale.")
+	add(c.Stale, "The cluster was silent: its last scan was stale.")
+	for _, gap := range q.unknownNames() {
+		add(true, "Nothing on record has the %s.", gap.Subject)
+	}
 	add(c.PoliciesUnread || slices.ContainsFunc(c.Policies, hasUnknownRules), "Some policies could not be read, and may check it too.")
 	add(p.State != finding.Evaluated || rule.State != finding.Evaluated,
 		"%s/%s was not evaluated: %s.", p.Name, rule.Name, strings.TrimSuffix(cmp.Or(rule.Reason, p.Reason), "."))
 	add(p.Partial, "A gap or an excluded resource hid objects from %s.", p.Name)
-	add(len(c.Namespaces) > 0, "%s was applied only in %s.", p.Name, strings.Join(c.Namespaces, ", "))
+	unscanned := len(q.Namespaces) == 0
+	for _, namespace := range q.Namespaces {
+		unscanned = unscanned || !slices.Contains(c.Namespaces, namespace)
+		add(slices.Contains(p.PassedOver, namespace), "No rule of %s applied to the objects in %s.", p.Name, namespace)
+	}
+	add(len(c.Namespaces) > 0 && unscanned, "%s was applied only in %s.", p.Name, strings.Join(c.Namespaces, ", "))
 	return doubts
 }
 
