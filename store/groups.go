@@ -34,7 +34,8 @@ type Group struct {
 	Excepted int `json:"excepted"`
 	Overdue  int `json:"overdue"`
 	// Objects counts an object once, in however many clusters it is.
-	Objects  int      `json:"objects"`
+	Objects int `json:"objects"`
+	// Rules come worst first.
 	Rules    []string `json:"rules"`
 	Clusters []string `json:"clusters"`
 	// Teams holds "" where a finding has no team.
@@ -108,8 +109,9 @@ func (g *Group) column(name string) string {
 
 type membersRow struct {
 	Place, Objects int
-	Rules, Teams   []string
-	ClusterIDs     []int32
+	// Rules have the order of a severity before their names, which sorts them.
+	Rules, Teams []string
+	ClusterIDs   []int32
 }
 
 // addMembers fills in the lists of a page's groups. For every group of a fleet, they would take seconds.
@@ -121,15 +123,21 @@ func (q *question) addMembers(ctx context.Context, columns []string, groups []Gr
 	})
 	sql := `
 		SELECT place, count(DISTINCT concat_ws('/', kind, namespace, name)) AS objects, array_agg(DISTINCT cluster_id) AS cluster_ids,
-			array_agg(DISTINCT team) AS teams, array_agg(DISTINCT CASE WHEN rule IN ('', policy) THEN policy ELSE policy || '/' || rule END) AS rules
-		FROM (SELECT cluster_id, namespace, name, kind, policy, rule, team` + q.open(&s) + ` AND ` + columns[0] + ` = ANY (` + lists[0] + `)) members
+			array_agg(DISTINCT team) AS teams,
+			array_agg(DISTINCT severity_order || ' ' || CASE WHEN rule IN ('', policy) THEN policy ELSE policy || '/' || rule END) AS rules
+		FROM (SELECT cluster_id, namespace, name, kind, policy, rule, team, severity_order` + q.open(&s) + ` AND ` + columns[0] + ` = ANY (` + lists[0] + `)) members
 		JOIN unnest(` + strings.Join(lists, ", ") + `) WITH ORDINALITY wanted (` + key + `, place) USING (` + key + `) GROUP BY place`
 	rows, _ := q.tx.Query(ctx, sql, s.args...)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByName[membersRow])
 	for _, row := range found {
 		g := &groups[row.Place-1]
 		g.Objects = row.Objects
-		g.Rules = row.Rules
+		for _, ranked := range row.Rules {
+			_, rule, _ := strings.Cut(ranked, " ")
+			if !slices.Contains(g.Rules, rule) {
+				g.Rules = append(g.Rules, rule)
+			}
+		}
 		g.Teams = row.Teams
 		g.Clusters = slices.Sorted(slices.Values(mapped(row.ClusterIDs, q.nameOf)))
 	}

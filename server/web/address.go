@@ -132,7 +132,7 @@ func (q *query) Unfiltered() string {
 func (q *query) link(path string, keep, pairs []string) string {
 	values := url.Values{}
 	for _, name := range keep {
-		if q.values.Has(name) && name != "cursor" {
+		if q.values.Has(name) && name != "cursor" && name != "offset" {
 			values[name] = q.values[name]
 		}
 	}

@@ -102,13 +102,17 @@ func TestBrowserReviewsFindings(t *testing.T) {
 		b.follow(".views", "By rule")
 		b.want("#total", "122 findings of 3 rules")
 		b.want("a.name", "pod-security/hostPorts", "pod-security/privileged", "labels/owner, or team")
-		b.want("tbody tr:first-child :is([data-label=objects], [data-label=in], [data-label=team])", "60", "east, west", "10 teams")
+		b.want("tbody tr:first-child :is([data-label=objects], [data-label=in], [data-label='owned by'])", "60", "east, west", "10 teams")
 		b.follow("tbody", "hostPorts")
 		b.want("#total, #position", "120 findings on 60 objects", "1 to 50 of 60")
 		b.follow("footer", "Next")
 		b.want("#position", "51 to 60 of 60")
 		b.follow("tbody", "shop/app-59")
 		b.want("td.w28 small", "Deployment · east", "Deployment · west")
+	})
+
+	step("an object's worst rule comes first", "/findings?group=object&search=cart", func(*testing.T) {
+		b.want("tbody td:nth-child(3)", "pod-security/privileged, labels/owner, or team")
 	})
 
 	step("a rule with a comma", "/findings?group=rule", func(*testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -17,7 +18,8 @@ const day = 24 * time.Hour
 // scan is a result that is being put together for one cluster.
 type scan struct {
 	finding.Result
-	cluster string
+	cluster  string
+	contents *stored.Contents
 }
 
 func scanOf(cluster string) *scan {
@@ -57,7 +59,7 @@ func (f *fixture) begin(t *testing.T, cluster string, ago time.Duration) *store.
 
 func (f *fixture) commit(t *testing.T, s *scan, ago time.Duration) {
 	t.Helper()
-	must(f.begin(t, s.cluster, ago).Commit(t.Context(), &s.Result, store.CommitOptions{Prune: true}))
+	must(f.begin(t, s.cluster, ago).Commit(t.Context(), &s.Result, store.CommitOptions{Prune: true, Contents: s.contents}))
 }
 
 // chartScan has 60 Deployments that break one rule, with severities and teams in turn.

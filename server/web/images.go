@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/kubeassay/assay/report/history"
 	"github.com/kubeassay/assay/scanner/coverage"
@@ -23,6 +24,11 @@ func (v *visit) images(ctx context.Context) error {
 		p.Total = found.Total
 		return found.Coverage, err
 	})
+}
+
+// Name leaves out a digest that the row shows anyway.
+func (*imagesPage) Name(image store.Image) string {
+	return strings.TrimSuffix(image.Image.Image, "@"+image.Digest)
 }
 
 // ShortDigest keeps as much of a digest as people compare by eye.

@@ -158,7 +158,7 @@ func (s *site) guard(route route) http.Handler {
 			err = wrongQuery
 		case query.untidy && !isAPI(r):
 			// A form sends its empty fields too. Without them the address is fit to share.
-			http.Redirect(w, r, query.With("cursor", query.page.Cursor), http.StatusSeeOther)
+			http.Redirect(w, r, query.With("cursor", query.page.Cursor, "offset", query.Get("offset")), http.StatusSeeOther)
 		default:
 			err = route.serve(v, ctx)
 		}
