@@ -194,3 +194,11 @@ func TestReplicasCarryOnAndLeaveAnUndisturbedHistory(t *testing.T) {
 	db.scans("complete")
 	db.spans(want...)
 }
+
+func TestAServerThatStartsWithoutItsDatabaseSaysSo(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "--no-scan", "--wait", "--database-url", "postgres://assay@/assay?host="+t.TempDir())
+	if code, body := s.get("/findings"); code != http.StatusOK || !strings.Contains(body, "Sign in") {
+		t.Errorf("a page answers %d: %s", code, body)
+	}
+}
