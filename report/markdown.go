@@ -27,14 +27,14 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 	}
 	var first, gaps, rules, exceptions, remarks []string
 	for i, p := range d.ranker.Top(FixFirst) {
-		line := fmt.Sprintf("%d. %s", i+1, codeSpan(p.Resource.String()))
+		line := fmt.Sprintf("%d. %s", i+1, CodeSpan(p.Resource.String()))
 		if facts := r.facts(leadOf(p)); len(facts) > 0 {
-			line += " (" + prose(strings.Join(facts, ", ")) + ")"
+			line += " (" + Prose(strings.Join(facts, ", ")) + ")"
 		}
-		first = append(first, line+": "+prose(p.Why)+"\n")
+		first = append(first, line+": "+Prose(p.Why)+"\n")
 	}
 	for _, g := range r.coverage.Gaps {
-		gaps = append(gaps, "- "+codeSpan(g.Name())+": "+prose(g.Reason)+"\n")
+		gaps = append(gaps, "- "+CodeSpan(g.Name())+": "+Prose(g.Reason)+"\n")
 	}
 	limit := share(d.Rules, markdownFindings)
 	for _, g := range d.Rules {
@@ -42,15 +42,15 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 	}
 	for _, g := range d.Exceptions {
 		e := g.First.Exception
-		exceptions = append(exceptions, fmt.Sprintf("- %s covers %s (%s): %s\n", codeSpan(e.Name), Count(g.Count, "finding"), prose(Terms(e)), prose(e.Reason)))
+		exceptions = append(exceptions, fmt.Sprintf("- %s covers %s (%s): %s\n", CodeSpan(e.Name), Count(g.Count, "finding"), Prose(Terms(e)), Prose(e.Reason)))
 	}
 	for _, remark := range r.remarks() {
 		for _, item := range remark.Items {
-			remarks = append(remarks, "- "+remark.Title+": "+prose(item)+"\n")
+			remarks = append(remarks, "- "+remark.Title+": "+Prose(item)+"\n")
 		}
 	}
 
-	fmt.Fprintf(out, "## assay\n\n**%s**\n\n%s **%s**\n", d.Summary(), prose(r.covered()), Verdict(r.coverage))
+	fmt.Fprintf(out, "## assay\n\n**%s**\n\n%s **%s**\n", d.Summary(), Prose(r.covered()), Verdict(r.coverage))
 	markdownSection(out, "\n### Fix first\n\n", first, "", markdownFixFirstBytes)
 	markdownSection(out, "\n### Not checked\n\n", gaps, "", markdownGapBytes)
 	markdownSection(out, "\n### Findings\n", rules, "", markdownFindingBytes)
@@ -60,20 +60,20 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 }
 
 func (r *Report) markdownRule(g *group, limit int) []string {
-	lines := []string{fmt.Sprintf("\n**%s** %s (%s)\n\n", strings.ToUpper(string(g.First.Severity)), codeSpan(r.ruleID(g.First)), Number(g.Count))}
+	lines := []string{fmt.Sprintf("\n**%s** %s (%s)\n\n", strings.ToUpper(string(g.First.Severity)), CodeSpan(r.ruleID(g.First)), Number(g.Count))}
 	shown := g.Entries[:min(limit, len(g.Entries))]
 	for _, e := range shown {
-		line := "- " + codeSpan(e.Resource.String())
+		line := "- " + CodeSpan(e.Resource.String())
 		if facts := r.facts(e); len(facts) > 0 {
-			line += " (" + prose(strings.Join(facts, ", ")) + ")"
+			line += " (" + Prose(strings.Join(facts, ", ")) + ")"
 		}
-		lines = append(lines, line+": "+prose(Problem(e.Finding))+"\n")
+		lines = append(lines, line+": "+Prose(Problem(e.Finding))+"\n")
 	}
 	if hidden := g.Count - len(shown); hidden > 0 {
 		lines = append(lines, "- and "+Number(hidden)+" more\n")
 	}
 	if g.First.Remediation != "" {
-		lines = append(lines, "\nFix: "+prose(g.First.Remediation)+"\n")
+		lines = append(lines, "\nFix: "+Prose(g.First.Remediation)+"\n")
 	}
 	return lines
 }
@@ -94,22 +94,23 @@ func markdownSection(out *bufio.Writer, opening string, lines []string, closing 
 	_, _ = out.WriteString(closing)
 }
 
-// prose leaves plain words alone and puts all others in code spans. Escaping would not do: forges
+// Prose is for Markdown. It leaves plain words alone and puts all others in code spans. Escaping would not do: forges
 // find mentions, links and issue numbers after they have undone the escapes.
-func prose(sentence string) string {
+func Prose(sentence string) string {
 	words := strings.Fields(Printable(text.Clip(sentence, markdownText)))
 	for i, word := range words {
 		core := strings.TrimRight(word, ".,:;")
 		if strings.ContainsFunc(strings.Trim(core, `"()`), func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-',", r)
 		}) {
-			words[i] = codeSpan(core) + word[len(core):]
+			words[i] = CodeSpan(core) + word[len(core):]
 		}
 	}
 	return strings.Join(words, " ")
 }
 
-func codeSpan(code string) string {
+// CodeSpan makes any text one code span of Markdown.
+func CodeSpan(code string) string {
 	code = Printable(text.Clip(code, markdownText))
 	if code != "" && !strings.Contains(code, "`") {
 		return "`" + code + "`"

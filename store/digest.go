@@ -22,15 +22,15 @@ const (
 type Sink struct {
 	// Name ties a waiting digest to its receiver across restarts.
 	Name string
-	// Teams is empty for all teams.
-	Teams       []string
-	MinSeverity finding.Severity
+	// Teams is empty for all teams but those in OtherThan.
+	Teams, OtherThan []string
+	MinSeverity      finding.Severity
 	// Coverage asks for news of gaps and silent clusters, which belongs to no team.
 	Coverage bool
 }
 
 func (s Sink) wants(team string, severity finding.Severity) bool {
-	return severity.AtLeast(s.MinSeverity) && (len(s.Teams) == 0 || slices.Contains(s.Teams, team))
+	return severity.AtLeast(s.MinSeverity) && (len(s.Teams) == 0 || slices.Contains(s.Teams, team)) && !slices.Contains(s.OtherThan, team)
 }
 
 // Event is a kind of news about findings.
@@ -51,6 +51,11 @@ const (
 	// EventOpen stands alone, in the summary that is a sink's first digest of a cluster.
 	EventOpen Event = "open"
 )
+
+// Closes reports whether the findings of this event need no more work.
+func (e Event) Closes() bool {
+	return e == EventFixed || e == EventPolicyRemoved || e == EventOutOfScope
+}
 
 // Digest is the news of one cluster for one sink. Its JSON is what a webhook receives.
 type Digest struct {

@@ -11,7 +11,7 @@ import (
 )
 
 const newsColumns = `s.fingerprint, s.policy_kind, s.policy, s.rule, s.instance, s.result, s.severity, s.message, s.kind, s.namespace, s.name, s.team,
-	s.detail ->> 'apiVersion' AS api_version, coalesce(s.detail -> 'origin', '{}') AS origin`
+	s.detail ->> 'apiVersion' AS api_version, coalesce(s.detail -> 'origin', '{}') AS origin, coalesce(s.detail ->> 'remediation', '') AS remediation`
 
 const allOpen = `
 	SELECT 'open' AS event, NULL::text[] AS items, ` + newsColumns + ` FROM assay.open_span s WHERE cluster_id = @cluster AND NOT excepted`
@@ -64,7 +64,7 @@ type newsRow struct {
 	Fingerprint, PolicyKind, Policy, Rule, Instance string
 	Result                                          finding.Outcome
 	Severity                                        int16
-	Message, Team                                   string
+	Message, Team, Remediation                      string
 	Origin                                          finding.Origin
 	finding.Resource
 	// Place counts from 1 among those with its event, team and severity, of which there are Alike.
@@ -87,6 +87,7 @@ func (c *commit) findingNews(ctx context.Context, tx pgx.Tx, since time.Time) ([
 		item := newsItem{event: r.Event, Finding: &finding.Finding{
 			Fingerprint: r.Fingerprint, PolicyKind: r.PolicyKind, Policy: r.Policy, Rule: r.Rule, Instance: r.Instance, Result: r.Result,
 			Severity: severityOf(r.Severity), Message: r.Message, Resource: r.Resource, Team: r.Team, Items: r.Items, Origin: r.Origin,
+			Remediation: r.Remediation,
 		}}
 		if r.Place == 1 {
 			item.groupSize = r.Alike

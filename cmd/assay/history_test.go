@@ -98,6 +98,11 @@ func TestHistoryCommands(t *testing.T) {
 		{"trend --at 2020-05-01", 0, texts{"No scan is on record", "scan: none is on record"}, nil},
 		{"diff --since 2020-06-02", 0, texts{"0 opened, 1 came back, 1 closed", cart[:8] + " 06-03 09:00 Deployment shop/cart (fixed)"}, nil},
 		{"diff --since 2020-06-01 --at 2020-06-01", 0, texts{"2 opened, 0 came back, 0 closed", "(closed since)"}, nil},
+		{"diff --since 2020-06-01", 0, texts{"shop/cart (fixed) team checkout", "TEAM OPENED CAME BACK GAINED ITEMS FIXED CLOSED OTHERWISE checkout 1 1 0 1 0 (none) 1 0 0 0 0"}, nil},
+		{"diff --since 2020-06-01 -o markdown --public-url https://assay.example.com/", 0, texts{
+			"| checkout | 1 | 1 | 0 | 1 | 0 |", "### No team", "[`Deployment shop/cart`](https://assay.example.com/findings/" + cart + ")", "**Partial", "long overdue",
+		}, nil},
+		{"diff --since 7d -o html", 2, texts{"table, markdown, json or csv"}, nil},
 		{"timeline " + cart[:8], 0, texts{
 			"06-03 09:00 UTC closed fixed, after 2d", "06-10 09:00 UTC reopened critical, team checkout",
 			"changed severity from critical to high, excepted by vendor", "06-25 00:00 UTC changed exception vendor expired", "overdue since 2020-07-10",

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -16,12 +15,12 @@ func (n *notifyFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&n.path, "notifications", "", "YAML `file` that says which Slack channels and webhooks hear of what")
 }
 
-// load returns nil if no file was named.
-func (n *notifyFlags) load() (*notify.Config, error) {
+// load returns nil if no file was named. Messages link to pagesURL, unless the file names another.
+func (n *notifyFlags) load(pagesURL string) (*notify.Config, error) {
 	if n.path == "" {
 		return nil, nil
 	}
-	return notify.Load(n.path)
+	return notify.Load(n.path, pagesURL)
 }
 
 func newNotifyCommand() *cobra.Command {
@@ -30,7 +29,7 @@ func newNotifyCommand() *cobra.Command {
 		Use:   "test --notifications FILE [SINK...]",
 		Short: "Check a configuration of notifications, and send a test message to the sinks that are named",
 		RunE: func(cmd *cobra.Command, sinks []string) error {
-			config, err := flags.load()
+			config, err := flags.load("")
 			if err != nil {
 				return err
 			} else if config == nil {
@@ -39,7 +38,7 @@ func newNotifyCommand() *cobra.Command {
 			cmd.PrintErrln("The file is valid, and its secrets are in place.")
 			for _, sink := range sinks {
 				if err := config.Test(cmd.Context(), sink); err != nil {
-					return fmt.Errorf("sink %s: %w", sink, err)
+					return err
 				}
 				cmd.PrintErrf("Sent a test message to %s.\n", sink)
 			}

@@ -108,7 +108,7 @@ func (f *scanFlags) scan(cmd *cobra.Command) (*finding.Result, error) {
 
 func (f *scanFlags) record(cmd *cobra.Command, t *target, scanned func()) (_ *finding.Result, err error) {
 	ctx := cmd.Context()
-	sinks, err := f.notifications.load()
+	sinks, err := f.notifications.load("")
 	if err != nil {
 		return nil, err
 	}

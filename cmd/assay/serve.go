@@ -67,7 +67,7 @@ func newServeCommand() *cobra.Command {
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
 	log, measures := newLogger(cmd), metrics.New()
-	sinks, err := f.notifications.load()
+	sinks, err := f.notifications.load(f.web.access.PublicURL)
 	if err != nil {
 		return err
 	}

@@ -93,12 +93,19 @@ func (f *webFlags) accessOptions() (signin.Options, error) {
 	if err != nil || options.PublicURL == "" {
 		return options, err
 	}
-	public, err := url.Parse(strings.TrimSuffix(options.PublicURL, "/"))
-	if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" || public.String() != public.Scheme+"://"+public.Host {
-		return options, errors.New("--public-url takes a scheme and a host with no path, such as https://assay.example.com")
+	public, err := parsePublicURL(options.PublicURL)
+	if err == nil {
+		options.PublicURL = public.String()
 	}
-	options.PublicURL = public.String()
-	return options, nil
+	return options, err
+}
+
+func parsePublicURL(text string) (*url.URL, error) {
+	public, err := url.Parse(strings.TrimSuffix(text, "/"))
+	if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" || public.String() != public.Scheme+"://"+public.Host {
+		return nil, errors.New("--public-url takes a scheme and a host with no path, such as https://assay.example.com")
+	}
+	return public, nil
 }
 
 func secretFromFile(secret *string, path, flag string) (err error) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/url"
 	"strings"
 	"time"
 
@@ -17,16 +18,23 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// diffRows is how many findings of each kind of change the table shows, unless asked for all.
-const diffRows = 40
+// Markdown is a format that only a Diff has.
+const Markdown answer.Format = "markdown"
+
+// DiffFormats lists the formats of a Diff, the default first.
+func DiffFormats() []answer.Format {
+	return []answer.Format{answer.Table, Markdown, answer.JSON, answer.CSV}
+}
 
 // Diff is what changed in a period.
 type Diff struct {
-	Since    time.Time
-	Changes  iter.Seq2[store.Change, error]
-	Coverage coverage.Coverage
-	// Fleet makes the table name clusters, and All makes it show every change.
+	Since, Until time.Time
+	Changes      iter.Seq2[store.Change, error]
+	Coverage     coverage.Coverage
+	// Fleet makes the table and Markdown name clusters, and All makes them show every change.
 	Fleet, All bool
+	// Pages is where Markdown links findings to, or nil.
+	Pages *url.URL
 
 	// missing is the store's word that some cluster's history starts within the period.
 	missing error
@@ -45,6 +53,8 @@ func (d *Diff) write(w io.Writer, format answer.Format) error {
 	switch format {
 	case answer.JSON:
 		return d.writeJSON(w)
+	case Markdown:
+		return d.writeMarkdown(w)
 	case answer.CSV:
 		var failed error
 		err := answer.Answer{
@@ -112,66 +122,4 @@ func (d *Diff) writeJSON(w io.Writer) error {
 	}
 	_, _ = out.WriteString("\n  ]\n}\n")
 	return out.Flush()
-}
-
-func (d *Diff) writeTable(w io.Writer) error {
-	counts, shown := map[string]int{}, map[string][]store.Change{}
-	err := d.each(func(c store.Change) error {
-		counts[c.Change]++
-		if d.All || counts[c.Change] <= diffRows {
-			shown[c.Change] = append(shown[c.Change], c)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return answer.Answer{Text: func(t *answer.Text) {
-		for _, kind := range [][2]string{{"opened", "Opened"}, {"reopened", "Came back"}, {"grew", "Gained items"}, {"closed", "Closed"}} {
-			if changes := shown[kind[0]]; len(changes) > 0 {
-				t.Linef("%s (%s)", kind[1], report.Number(counts[kind[0]]))
-				d.writeChanges(t, changes)
-				if more := counts[kind[0]] - len(changes); more > 0 {
-					t.Linef("  ... and %s more; --all lists them", report.Number(more))
-				}
-				t.Row()
-			}
-		}
-		summary := fmt.Sprintf("%s opened, %s came back, %s closed", report.Number(counts["opened"]), report.Number(counts["reopened"]), report.Number(counts["closed"]))
-		if counts["grew"] > 0 {
-			summary += ", " + report.Number(counts["grew"]) + " gained items"
-		}
-		t.Linef("Since %s: %s.", report.Moment(d.Since), summary)
-	}}.Write(w, answer.Table)
-}
-
-// writeChanges names a rule once, above the objects that it concerns.
-func (d *Diff) writeChanges(t *answer.Text, changes []store.Change) {
-	var heading string
-	for _, c := range changes {
-		if rule := strings.ToUpper(string(c.Severity)) + " " + c.Policy + "/" + c.RuleName(); rule != heading {
-			heading = rule
-			t.Row("  " + heading)
-		}
-		var notes []string
-		if items := newItems(c); items != "" {
-			notes = append(notes, "now also "+items)
-		}
-		if reason := closeReason(c); reason != "" {
-			notes = append(notes, strings.ReplaceAll(reason, "_", " "))
-		} else if !c.ClosedAt.IsZero() {
-			notes = append(notes, "closed since")
-		}
-		if c.Exception != nil {
-			notes = append(notes, "excepted")
-		}
-		object := c.Resource.String()
-		if d.Fleet {
-			object = c.Cluster + ": " + object
-		}
-		if len(notes) > 0 {
-			object += " (" + strings.Join(notes, ", ") + ")"
-		}
-		t.Linef("    %s %s  %s", c.Fingerprint[:8], c.At.Format("01-02 15:04"), object)
-	}
 }

@@ -2,11 +2,11 @@
 package notify
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,6 +18,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/kubeassay/assay/internal/settings"
+	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -35,8 +37,10 @@ type Config struct {
 // receiver is a sink and the way to reach it.
 type receiver struct {
 	store.Sink
-	slack       bool
+	slack bool
+	// url is a table by team if team is set.
 	url, secret source
+	team        *string
 }
 
 // configFile is the file as people write it.
@@ -49,74 +53,96 @@ type sinkEntry struct {
 	Name        string   `yaml:"name"`
 	Type        string   `yaml:"type"`
 	URL         source   `yaml:"url"`
+	TeamURLs    source   `yaml:"teamURLs"`
 	Secret      source   `yaml:"secret"`
 	Teams       []string `yaml:"teams"`
 	MinSeverity string   `yaml:"minSeverity"`
 	Coverage    *bool    `yaml:"coverage"`
 }
 
-// Load reads a configuration file, and checks that every secret that it names is there.
-// No error holds a secret.
-func Load(path string) (*Config, error) {
+// Load reads a configuration file, and checks that every secret that it names is there. Messages link
+// to pagesURL unless the file names another. No error holds a secret.
+func Load(path, pagesURL string) (*Config, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
 	var file configFile
 	var layout struct{ Sinks []yaml.Node } // for the lines
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := cmp.Or(decoder.Decode(&file), yaml.Unmarshal(text, &layout)); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: %s", path, explain(err))
-	}
-	for {
-		var next any
-		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil || next != nil {
-			return nil, fmt.Errorf("%s: it holds more than one document; list all sinks in the first", path)
-		}
+	if err := cmp.Or(settings.Decode(text, &file), yaml.Unmarshal(text, &layout)); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(file.Sinks) == 0 {
 		return nil, fmt.Errorf("%s: it lists no sinks", path)
 	}
 	config := &Config{}
-	if file.PagesURL != "" {
-		config.pagesURL, err = parseURL(file.PagesURL)
+	if pages := cmp.Or(file.PagesURL, pagesURL); pages != "" {
+		config.pagesURL, err = parseURL(pages)
 		if err != nil {
 			return nil, fmt.Errorf("%s: pagesURL: %w", path, err)
 		}
 	}
 	for i, entry := range file.Sinks {
-		r, err := entry.receiver(filepath.Dir(path))
-		if err == nil && slices.ContainsFunc(config.receivers, func(other *receiver) bool { return other.Name == r.Name }) {
-			err = fmt.Errorf("another sink is named %s", r.Name)
+		receivers, err := entry.receivers(filepath.Dir(path))
+		if err == nil && len(config.named(entry.Name)) > 0 {
+			err = fmt.Errorf("another sink is named %s", entry.Name)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, layout.Sinks[i].Line, err)
 		}
-		config.receivers = append(config.receivers, r)
+		config.receivers = append(config.receivers, receivers...)
 	}
 	return config, nil
 }
 
-// explain rids the YAML library's message of Go's types, and of the values that it quotes.
-func explain(err error) string {
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	if list, ok := errors.AsType[*yaml.TypeError](err); ok {
-		text = list.Errors[0]
-	}
-	text = strings.Replace(text, "found character that cannot start any token", "a tab or a stray character; indent with spaces", 1)
-	text = regexp.MustCompile(`field (\w+)?.* not found in type .*`).ReplaceAllString(text, "unknown field $1")
-	text = regexp.MustCompile(`cannot unmarshal .* into notify.source`).ReplaceAllString(text, "this is a secret: write {env: VARIABLE} or {file: PATH}")
-	text = regexp.MustCompile(`cannot unmarshal .* into \[\].*`).ReplaceAllString(text, "a list is expected here")
-	return regexp.MustCompile(`cannot unmarshal .*`).ReplaceAllString(text, "the value has the wrong type")
+// named finds the receivers of a sink, or with SINK/TEAM that of one team.
+func (c *Config) named(name string) []*receiver {
+	return slices.DeleteFunc(slices.Clone(c.receivers), func(r *receiver) bool { return r.Name != name && !strings.HasPrefix(r.Name, name+"/") })
 }
 
-func (e sinkEntry) receiver(dir string) (r *receiver, err error) {
+func (e sinkEntry) receivers(dir string) ([]*receiver, error) {
 	if !regexp.MustCompile(`^[\w.-]{1,63}$`).MatchString(e.Name) {
 		return nil, errors.New("a sink needs a name of up to 63 letters, digits and any of _ . -")
 	}
+	r, err := e.receiver(dir)
+	receivers := []*receiver{r}
+	if err == nil && e.TeamURLs != (source{}) {
+		receivers, err = e.byTeam(r, e.TeamURLs.relativeTo(dir))
+	}
+	for i := 0; err == nil && i < len(receivers); i++ {
+		_, err = receivers[i].credentials()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("sink %s: %w", e.Name, err)
+	}
+	return receivers, nil
+}
+
+// byTeam makes a receiver of each row of a table, so that each has its own place in the outbox and a
+// dead one holds up no other. The sink's own url, if it has one, takes the teams that the table lacks.
+func (e sinkEntry) byTeam(rest *receiver, table source) (receivers []*receiver, err error) {
+	urls, err := table.readTable()
+	if err != nil {
+		return nil, fmt.Errorf("teamURLs: %w", err)
+	}
+	teams := slices.Sorted(maps.Keys(urls))
+	for _, team := range teams {
+		r := *rest
+		r.Name += "/" + cmp.Or(team, report.None)
+		r.Teams = []string{team}
+		r.Coverage = e.Coverage != nil && *e.Coverage
+		r.url = table
+		r.team = &team
+		receivers = append(receivers, &r)
+	}
+	if e.URL == (source{}) {
+		return receivers, nil
+	}
+	rest.OtherThan = teams
+	return append(receivers, rest), nil
+}
+
+func (e sinkEntry) receiver(dir string) (r *receiver, err error) {
 	e.Type = strings.ToLower(e.Type)
 	r = &receiver{
 		Sink:  store.Sink{Name: e.Name, Teams: e.Teams, Coverage: e.Teams == nil},
@@ -135,13 +161,10 @@ func (e sinkEntry) receiver(dir string) (r *receiver, err error) {
 		err = errors.New("teams is empty: name some, or leave it out for all teams")
 	case r.slack && e.Secret != source{}:
 		err = errors.New("a Slack sink takes no secret besides its url")
-	default:
-		_, err = r.credentials()
+	case e.Teams != nil && e.TeamURLs != source{}:
+		err = errors.New("teamURLs names the teams, so leave teams out")
 	}
-	if err != nil {
-		return nil, fmt.Errorf("sink %s: %w", e.Name, err)
-	}
-	return r, nil
+	return r, err
 }
 
 // Sinks lists the sinks for the store's commit options. A nil Config has none.

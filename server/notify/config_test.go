@@ -26,7 +26,7 @@ func load(t *testing.T, config, url string, encode func(string) string) (*notify
 			t.Fatal(err)
 		}
 	}
-	return notify.Load(filepath.Join(dir, "notify.yaml"))
+	return notify.Load(filepath.Join(dir, "notify.yaml"), "")
 }
 
 func plain(text string) string { return text }
@@ -110,10 +110,7 @@ func TestExamplesInTheManualAreTrue(t *testing.T) {
 	if config, err := load(t, strings.ReplaceAll(example("yaml"), "secrets/tickets-", ""), "https://hook.invalid/", plain); len(config.Sinks()) != 2 {
 		t.Errorf("the configuration: %v", err)
 	}
-	var payload struct {
-		store.Digest
-		URL string
-	}
+	var payload notify.Message
 	decoder := json.NewDecoder(strings.NewReader(example("json")))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&payload); err != nil {

@@ -2,6 +2,9 @@ package notify
 
 import "time"
 
+// Message is what a webhook receives.
+type Message = message
+
 // Hurry shortens every wait.
 func (n *Notifier) Hurry() *Notifier {
 	const moment = 20 * time.Millisecond

@@ -54,7 +54,9 @@ func (n *Notifier) Run(ctx context.Context) {
 
 func (n *Notifier) serve(ctx context.Context, r *receiver) {
 	lastLook, reachable := time.Now(), true
-	for ok := true; ok; ok = sleep(ctx, n.pace.poll) {
+	// With many receivers each looks less often, so that together they ask no more of the database than ten.
+	poll := n.pace.poll * time.Duration(1+len(n.config.receivers)/10)
+	for ok := true; ok; ok = sleep(ctx, poll) {
 		_, err := n.drain(ctx, r)
 		if err == nil && r.Coverage && time.Since(lastLook) >= n.pace.silence {
 			lastLook, err = time.Now(), n.noticeSilences(ctx, r)
@@ -137,16 +139,23 @@ func (n *Notifier) Backlog(ctx context.Context) (store.Backlog, error) {
 	return n.store.Backlog(ctx, n.config.Sinks())
 }
 
-// Test sends a digest that says it is a test to the sink with this name.
+// Test sends a digest that says it is a test to each address of a sink, or with SINK/TEAM to one.
 func (c *Config) Test(ctx context.Context, sink string) error {
-	var names []string
-	for _, r := range c.receivers {
-		names = append(names, r.Name)
-		if r.Name == sink {
-			return c.send(ctx, r, store.Digest{Key: uuid.NewString(), Cluster: "test", At: time.Now().UTC(), Test: true})
+	receivers := c.named(sink)
+	if len(receivers) == 0 {
+		var names []string
+		for _, r := range c.receivers {
+			names = append(names, r.Name)
+		}
+		return fmt.Errorf("no sink is named %s; there are %s", sink, strings.Join(names, ", "))
+	}
+	var failures []error
+	for _, r := range receivers {
+		if err := c.send(ctx, r, store.Digest{Key: uuid.NewString(), Cluster: "test", At: time.Now().UTC(), Test: true}); err != nil {
+			failures = append(failures, fmt.Errorf("sink %s: %w", r.Name, err))
 		}
 	}
-	return fmt.Errorf("there is no such sink; there are %s", strings.Join(names, ", "))
+	return errors.Join(failures...)
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {

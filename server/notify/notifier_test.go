@@ -102,7 +102,7 @@ func (r *rig) commit(cluster string, at time.Time, result *finding.Result) {
 
 func findingOn(name string) *finding.Finding {
 	f := &finding.Finding{
-		Policy: "pod-security", Rule: "privileged", Result: finding.Fail, Severity: finding.High, Message: name,
+		Policy: "pod-security", Rule: "privileged", Result: finding.Fail, Severity: finding.High, Message: name, Remediation: "Drop it.",
 		Resource: finding.Resource{APIVersion: "v1", Kind: "Pod", Name: name},
 	}
 	f.Fingerprint = f.Key().Fingerprint("prod")
@@ -222,6 +222,46 @@ func TestAnotherServerTellsOfASilentCluster(t *testing.T) {
 	}
 }
 
+// richText is an element of Slack's, which shows its text and that of those within it.
+type richText struct {
+	Text, URL string
+	Elements  []richText
+}
+
+func (r richText) String() string {
+	text := r.Text
+	for _, element := range r.Elements {
+		text += element.String()
+	}
+	return text
+}
+
+func TestEachFindingHasItsLinkAndItsRemedy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, webhookSink+", "+slackSink)
+	r.open("a")
+	r.open("b")
+	r.commit("prod", time.Time{}, &finding.Result{Status: finding.Complete, Findings: r.findings[1:], Proof: func(finding.Open) finding.CloseReason { return finding.Fixed }})
+	var hook, chat []string
+	for _, request := range r.run(r.notifier(r.db), 6) {
+		if request.header.Get("Webhook-Id") != "" {
+			hook = append(hook, string(request.body))
+		} else {
+			chat = append(chat, string(request.body))
+		}
+	}
+	for i, name := range []string{"a", "b", "a"} {
+		link := `"url":"https://assay.example.com/findings/` + findingOn(name).Fingerprint + `"`
+		links := map[bool]int{true: 2, false: 1}[i == 0] // A first digest also has it among the priorities.
+		if strings.Count(hook[i], link) != links || !strings.Contains(hook[i], `"remediation":"Drop it."`) {
+			t.Errorf("the webhook got %s", hook[i])
+		}
+		if strings.Count(chat[i], `{"type":"link","text":"Pod `+name+`",`+link) != links || strings.Contains(chat[i], `\nFix: Drop it.`) == (i == 2) {
+			t.Errorf("Slack got %s", chat[i])
+		}
+	}
+}
+
 func TestSlackMessageStaysSmallAndItsTextStaysText(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, slackSink)
@@ -230,6 +270,7 @@ func TestSlackMessageStaysSmallAndItsTextStaysText(t *testing.T) {
 		result := &finding.Result{Status: finding.Partial, Proof: func(finding.Open) finding.CloseReason { return finding.Fixed }}
 		for i := first; i < first+200; i++ {
 			result.Findings = append(result.Findings, findingOn(fmt.Sprint(i, hostile)))
+			result.Findings[i-first].Remediation = fmt.Sprint(i, hostile)
 			if gaps {
 				result.Gaps = append(result.Gaps, finding.Gap{Subject: fmt.Sprint(i, hostile), Reason: hostile})
 			}
@@ -241,8 +282,9 @@ func TestSlackMessageStaysSmallAndItsTextStaysText(t *testing.T) {
 	var message struct {
 		Text   string
 		Blocks []struct {
-			Type string
-			Text struct{ Type, Text string }
+			Type     string
+			Text     struct{ Type, Text string }
+			Elements []richText
 		}
 	}
 	body := r.run(r.notifier(r.db), 2)[1].body
@@ -255,6 +297,9 @@ func TestSlackMessageStaysSmallAndItsTextStaysText(t *testing.T) {
 	all := message.Text
 	for _, block := range message.Blocks {
 		all += block.Text.Text
+		if block.Type == "rich_text" {
+			all += richText{Elements: block.Elements}.String()
+		}
 		if limit := map[string]int{"header": 150, "section": 3000}[block.Type]; len(block.Text.Text) > limit {
 			t.Errorf("a %s has %d bytes", block.Type, len(block.Text.Text))
 		}

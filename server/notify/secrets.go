@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -8,7 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"github.com/kubeassay/assay/internal/settings"
 )
 
 // shortestSecret keeps a signing key from being guessed.
@@ -16,8 +23,18 @@ const shortestSecret = 16
 
 // source says where a secret is kept.
 type source struct {
-	Env  string `yaml:"env"`
-	File string `yaml:"file"`
+	Env, File string
+}
+
+// UnmarshalYAML explains the commonest mistake, a secret that is written in place.
+func (s *source) UnmarshalYAML(node *yaml.Node) error {
+	var where map[string]string
+	err := node.Decode(&where)
+	*s = source{where["env"], where["file"]}
+	if err != nil || len(where) != 1 || *s == (source{}) {
+		return fmt.Errorf("line %d: this is a secret: write {env: VARIABLE} or {file: PATH}", node.Line)
+	}
+	return nil
 }
 
 func (s source) relativeTo(dir string) source {
@@ -28,23 +45,65 @@ func (s source) relativeTo(dir string) source {
 }
 
 func (s source) read() (string, error) {
+	text, err := s.readAsWritten()
+	return strings.TrimSpace(text), err
+}
+
+func (s source) readAsWritten() (string, error) {
 	// The checks of the names keep a secret that was pasted in their place out of the errors.
 	text := os.Getenv(s.Env)
 	switch {
 	case (s.Env == "") == (s.File == ""), strings.Contains(s.File, "://"), !regexp.MustCompile(`^\w*$`).MatchString(s.Env):
 		return "", errors.New("say where it is kept, as {env: VARIABLE} or {file: PATH}")
 	case s.File != "":
-		content, err := readText(s.File)
+		read, err := readText(s.File)
 		if err != nil {
 			return "", err
 		}
-		text = string(content)
+		text = string(read)
 	}
-	text = strings.TrimSpace(text)
-	if text == "" {
+	if strings.TrimSpace(text) == "" {
 		return "", fmt.Errorf("%s is empty or not set", s.Env+s.File)
 	}
 	return text, nil
+}
+
+// readTable reads a URL for each team. An error gives the line and never the text, where a URL may stand in any place.
+func (s source) readTable() (map[string]string, error) {
+	text, err := s.readAsWritten()
+	if err != nil {
+		return nil, err
+	}
+	var table yaml.Node
+	if settings.Decode([]byte(text), &table) != nil || len(table.Content) == 0 || table.Content[0].Kind != yaml.MappingNode || len(table.Content[0].Content) == 0 {
+		return nil, fmt.Errorf("%s is not YAML with a line TEAM: URL for each team", s.Env+s.File)
+	}
+	urls := map[string]string{}
+	for row := range slices.Chunk(table.Content[0].Content, 2) {
+		team, address := row[0], cmp.Or(row[1].Alias, row[1])
+		_, err := parseURL(address.Value)
+		if team.Kind != yaml.ScalarNode || len(content.IsLabelValue(team.Value)) > 0 {
+			err = errors.New("a team's name is a label's value, and comes before its URL")
+		} else if urls[team.Value] != "" {
+			err = errors.New("an earlier line has this team")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", s.Env+s.File, team.Line, err)
+		}
+		urls[team.Value] = address.Value
+	}
+	return urls, nil
+}
+
+func (r *receiver) address() (string, error) {
+	if r.team == nil {
+		return r.url.read()
+	}
+	urls, err := r.url.readTable()
+	if err == nil && urls[*r.team] == "" {
+		err = errors.New("the table no longer has this team; restart assay if that is meant")
+	}
+	return urls[*r.team], err
 }
 
 // credentials are a receiver's secrets.
@@ -55,7 +114,7 @@ type credentials struct {
 
 // credentials reads the secrets anew, so that a file that is rotated needs no restart.
 func (r *receiver) credentials() (c credentials, err error) {
-	text, err := r.url.read()
+	text, err := r.address()
 	if err == nil {
 		c.url, err = parseURL(text)
 	}

@@ -2,7 +2,6 @@ package notify
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -18,7 +17,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -47,12 +45,10 @@ func (c *Config) send(ctx context.Context, r *receiver, digest store.Digest) err
 	if err != nil {
 		return err
 	}
-	var payload any = struct {
-		store.Digest
-		URL string `json:"url,omitempty"`
-	}{digest, c.link(r, digest)}
+	message := c.messageOf(r, digest)
+	var payload any = message
 	if r.slack {
-		payload = slackMessageOf(digest, c.link(r, digest))
+		payload = slackMessageOf(message)
 	}
 	body, err := json.Marshal(payload)
 	if err != nil {
@@ -114,21 +110,4 @@ func withoutURL(err error, secret *url.URL) error {
 		err = wrapped.Err
 	}
 	return errors.New(strings.ReplaceAll(err.Error(), secret.Hostname(), "<receiver>"))
-}
-
-// link is the page that shows what a digest is about.
-func (c *Config) link(r *receiver, digest store.Digest) string {
-	if c.pagesURL == nil {
-		return ""
-	}
-	page := c.pagesURL.JoinPath("findings")
-	query := url.Values{"cluster": {digest.Cluster}, "sort": {string(store.Newest)}}
-	for _, team := range r.Teams {
-		query.Add("team", cmp.Or(team, report.None))
-	}
-	page.RawQuery = query.Encode()
-	if len(digest.Findings) == 0 {
-		page = c.pagesURL
-	}
-	return page.String()
 }

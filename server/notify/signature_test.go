@@ -37,7 +37,7 @@ func TestStandardWebhooksLibraryTakesTheManualsKeys(t *testing.T) {
 		t.Cleanup(receiver.Close)
 		shell.Write("secrets/tickets-url", receiver.URL)
 		shell.Write("secrets/tickets-key", ours)
-		config, err := notify.Load(filepath.Join(shell.Dir, "notify.yaml"))
+		config, err := notify.Load(filepath.Join(shell.Dir, "notify.yaml"), "")
 		if err == nil {
 			err = config.Test(t.Context(), "checkout-tickets")
 		}

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -11,15 +12,15 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// Slack takes 50 blocks, 150 characters in a header and 3,000 in a section, and refuses a message
-// whose blocks add up to about 13,000. These limits, in bytes, keep inside all of that.
+// Slack takes 50 blocks and 150 characters in a header, and refuses a message whose blocks add up
+// to about 13,000. These limits, in bytes, keep inside all of that.
 const (
-	longestHeader  = 150
-	longestLine    = 280
-	longestSection = 2900
-	longestLink    = 1000
-	allLists       = 8000
-	linesPerList   = 10
+	longestHeader = 150
+	longestObject = 150
+	longestLine   = 280
+	longestLink   = 1000
+	allLists      = 9000
+	linesPerList  = 10
 )
 
 type slackMessage struct {
@@ -31,76 +32,88 @@ type slackMessage struct {
 }
 
 type slackBlock struct {
-	Type     string      `json:"type"`
-	Text     *slackText  `json:"text,omitempty"`
-	Elements []slackText `json:"elements,omitempty"`
+	Type     string         `json:"type"`
+	Text     *slackElement  `json:"text,omitempty"`
+	Elements []slackElement `json:"elements,omitempty"`
 }
 
-type slackText struct {
-	Type  string `json:"type"`
-	Text  string `json:"text"`
-	Emoji *bool  `json:"emoji,omitempty"`
+type slackElement struct {
+	Type     string         `json:"type"`
+	Text     string         `json:"text,omitempty"`
+	URL      string         `json:"url,omitempty"`
+	Emoji    *bool          `json:"emoji,omitempty"`
+	Style    string         `json:"style,omitempty"`
+	Elements []slackElement `json:"elements,omitempty"`
 }
 
-// plainText is for all that comes from a cluster, and markedUp only for assay's own words.
-func plainText(text string) *slackText { return &slackText{"plain_text", text, new(false)} }
-func markedUp(text string) *slackText  { return &slackText{Type: "mrkdwn", Text: text} }
+// markedUp is only for assay's own words. What comes from a cluster is plain or rich text, which Slack does not parse.
+func markedUp(text string) *slackElement { return &slackElement{Type: "mrkdwn", Text: text} }
 
 // list is one kind of news.
 type list struct {
 	title string
 	// note follows the title.
 	note  string
-	lines []string
+	lines []line
 	count int
 }
 
-func slackMessageOf(d store.Digest, link string) slackMessage {
-	lists := listsOf(d)
+// line is one item of a list. Its object, if it has one, comes first and leads to url.
+type line struct{ object, url, text, remedy string }
+
+func slackMessageOf(m message) slackMessage {
+	lists := listsOf(m)
+	subject := m.Cluster
+	if m.Team != nil {
+		subject = cmp.Or(*m.Team, "no team") + " in " + subject
+	}
 	var titles []string
-	blocks := []slackBlock{{Type: "header", Text: plainText(inert("assay: "+d.Cluster, longestHeader))}}
-	for _, l := range lists {
+	blocks := []slackBlock{{Type: "header", Text: &slackElement{Type: "plain_text", Text: inert("assay: "+subject, longestHeader), Emoji: new(false)}}}
+	room := allLists
+	for i, l := range lists {
 		titles = append(titles, l.title)
 		blocks = append(blocks, slackBlock{Type: "section", Text: markedUp("*" + l.title + "*" + l.note)})
 		if len(l.lines) > 0 {
-			blocks = append(blocks, slackBlock{Type: "section", Text: plainText(l.fitted(min(longestSection, allLists/len(lists))))})
+			elements, size := l.fitted(room / (len(lists) - i))
+			room -= size
+			blocks = append(blocks, slackBlock{Type: "rich_text", Elements: elements})
 		}
 	}
-	footer := report.Moment(d.At)
-	if d.Status == finding.Partial {
+	footer := report.Moment(m.At)
+	if m.Status == finding.Partial {
 		footer += " · This scan had gaps, which may hide findings."
 	}
-	if link != "" && len(link) <= longestLink {
-		footer += " · <" + strings.ReplaceAll(link, "&", "&amp;") + "|Open in assay>"
+	if m.URL != "" && len(m.URL) <= longestLink {
+		footer += " · <" + strings.ReplaceAll(m.URL, "&", "&amp;") + "|Open in assay>"
 	}
 	return slackMessage{
-		Text:   inert(d.Cluster, longestHeader) + ": " + strings.Join(titles, ", "),
-		Blocks: append(blocks, slackBlock{Type: "context", Elements: []slackText{*markedUp(footer)}}),
+		Text:   inert(subject, longestHeader) + ": " + strings.Join(titles, ", "),
+		Blocks: append(blocks, slackBlock{Type: "context", Elements: []slackElement{*markedUp(footer)}}),
 	}
 }
 
-func listsOf(d store.Digest) (lists []list) {
+func listsOf(d message) (lists []list) {
 	if d.Test {
 		lists = append(lists, list{title: "Test message", note: ": assay can post here."})
 	}
 	if s := d.Silence; s != nil {
 		l := list{title: "No scan since " + report.Moment(s.LastScanAt), note: ". Its findings are out of date: check that its scanner is running."}
 		if s.Error != "" {
-			l.lines = []string{"The last try failed: " + s.Error}
+			l.lines = []line{{text: "The last try failed: " + s.Error}}
 		}
 		lists = append(lists, l)
 	}
 	if d.NewGapCount > 0 {
 		l := list{title: report.Count(d.NewGapCount, "new gap") + " in coverage", count: d.NewGapCount}
 		for _, gap := range d.NewGaps {
-			l.lines = append(l.lines, gap.Subject+": "+gap.Reason)
+			l.lines = append(l.lines, line{text: gap.Subject + ": " + gap.Reason})
 		}
 		lists = append(lists, l)
 	}
 	if len(d.Priorities) > 0 {
 		l := list{title: "Fix first"}
 		for _, p := range d.Priorities[:min(len(d.Priorities), report.FixFirst)] {
-			l.lines = append(l.lines, p.Resource.String()+": "+p.Why)
+			l.lines = append(l.lines, line{object: p.Resource.String(), url: p.URL, text: ": " + p.Why})
 		}
 		lists = append(lists, l)
 	}
@@ -110,14 +123,14 @@ func listsOf(d store.Digest) (lists []list) {
 	if d.ExpiringCount > 0 {
 		l := list{title: report.Count(d.ExpiringCount, "exception") + " about to expire", count: d.ExpiringCount}
 		for _, e := range d.Expiring {
-			l.lines = append(l.lines, e.Name+" ("+report.Terms(&e)+"): "+e.Reason)
+			l.lines = append(l.lines, line{text: e.Name + " (" + report.Terms(&e) + "): " + e.Reason})
 		}
 		lists = append(lists, l)
 	}
 	return lists
 }
 
-func findingList(news store.News) list {
+func findingList(news linkedNews) list {
 	count := report.Number(news.Count)
 	title := cmp.Or(map[store.Event]string{
 		store.EventOpen:          "First scan: " + report.Count(news.Count, "open finding"),
@@ -130,15 +143,16 @@ func findingList(news store.News) list {
 	}[news.Event], count+" "+string(news.Event))
 	l := list{title: title, note: " (" + report.CountsBySeverity(news.BySeverity) + ")", count: news.Count}
 	for _, f := range news.Worst {
-		line := fmt.Sprintf("%s · %s · %s/%s", strings.ToUpper(string(f.Severity)), f.Resource, f.Policy, f.RuleName())
-		switch news.Event {
-		case store.EventFixed, store.EventPolicyRemoved, store.EventOutOfScope:
-		case store.EventGrew:
-			line += whereToFix(f) + ": now also " + strings.Join(f.Items, ", ")
-		default:
-			line += whereToFix(f) + ": " + report.Problem(f)
+		item := line{object: f.Resource.String(), url: f.URL, text: fmt.Sprintf(" · %s · %s/%s", strings.ToUpper(string(f.Severity)), f.Policy, f.RuleName())}
+		if !news.Event.Closes() {
+			problem := report.Problem(f.Finding)
+			if news.Event == store.EventGrew {
+				problem = "now also " + strings.Join(f.Items, ", ")
+			}
+			item.text += whereToFix(f.Finding) + ": " + problem
+			item.remedy = f.Remediation
 		}
-		l.lines = append(l.lines, line)
+		l.lines = append(l.lines, item)
 	}
 	return l
 }
@@ -151,23 +165,46 @@ func whereToFix(f *finding.Finding) string {
 	return ""
 }
 
-// fitted gives as many lines as fit, and says how many do not.
-func (l list) fitted(limit int) string {
-	const roomForCount = 30
-	var text strings.Builder
-	shown := 0
-	for _, line := range l.lines[:min(len(l.lines), linesPerList)] {
-		line = "• " + inert(line, longestLine) + "\n"
-		if text.Len()+len(line)+roomForCount > limit {
+// fitted gives as many lines as fit, says how many do not, and measures what they take.
+func (l list) fitted(room int) (elements []slackElement, size int) {
+	bullets := slackElement{Type: "rich_text_list", Style: "bullet"}
+	var earlierRemedy string
+	for _, item := range l.lines[:min(len(l.lines), linesPerList)] {
+		section := item.section(earlierRemedy)
+		encoded, _ := json.Marshal(section) // Text always can be.
+		if size+len(encoded) > room {
 			break
 		}
-		text.WriteString(line)
-		shown++
+		size += len(encoded)
+		earlierRemedy = item.remedy
+		bullets.Elements = append(bullets.Elements, section)
 	}
-	if shown < l.count {
-		text.WriteString("… and " + report.Number(l.count-shown) + " more")
+	if bullets.Elements != nil {
+		elements = append(elements, bullets)
 	}
-	return strings.TrimSuffix(text.String(), "\n")
+	if more := max(l.count, len(l.lines)) - len(bullets.Elements); more > 0 {
+		rest := slackElement{Type: "text", Text: "… and " + report.Number(more) + " more"}
+		elements = append(elements, slackElement{Type: "rich_text_section", Elements: []slackElement{rest}})
+	}
+	return elements, size
+}
+
+// section does not repeat the remedy of the line above.
+func (l line) section(earlierRemedy string) slackElement {
+	section := slackElement{Type: "rich_text_section"}
+	words := inert(l.text, longestLine)
+	if l.url == "" {
+		words = inert(l.object, longestObject) + words
+	} else {
+		section.Elements = append(section.Elements, slackElement{Type: "link", Text: inert(l.object, longestObject), URL: l.url})
+	}
+	if l.remedy != "" && l.remedy == earlierRemedy {
+		words += "\nFix: as above."
+	} else if l.remedy != "" {
+		words += "\nFix: " + inert(l.remedy, longestLine)
+	}
+	section.Elements = append(section.Elements, slackElement{Type: "text", Text: words})
+	return section
 }
 
 // inert makes one short line that is no mention and no link, even where a Slack-compatible
