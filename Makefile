@@ -61,7 +61,7 @@ dist: ## Build release archives, the image for amd64 and arm64, the chart and ch
 	scripts/dist $(VERSION)
 
 clean: ## Remove what was built and fetched
-	if [ -L .tools/postgresql ]; then rm -rf "$$(dirname "$$(readlink .tools/postgresql)")"; fi
+	@outside=$$(readlink .tools/postgresql); case $$outside in /var/tmp/assay-tools.*/postgresql) rm -rf "$${outside%/*}" ;; esac
 	rm -rf bin dist .cache .tools
 
 help: ## List the targets

@@ -217,6 +217,8 @@ func (r *release) awaitProbes(t *testing.T) {
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
 		r.await(t, probe.HTTPGet.Path, func() bool { return r.status(string(probe.HTTPGet.Scheme), probe.HTTPGet.Path, "") == 200 })
 	}
+	// A pod with pages is ready before it has reached its database.
+	r.await(t, "the database", func() bool { return r.status(string(container.ReadinessProbe.HTTPGet.Scheme), "/readyz", "") == 200 })
 }
 
 func (r *release) wantDocumentedMetrics(t *testing.T) {
