@@ -79,6 +79,7 @@ func trickyPolicies() []string {
 			"containers[c] { c := input.review.object.spec.containers[_] }\nhas(o, field) { o[field] }\n"+
 			`mixed["pid"] = v { v := input.review.object.spec.hostPID }`+"\nmixed[k] = v { v := input.review.object.metadata.labels[k] }", "match: {kinds: [{kinds: [Pod]}]}"))
 	}
+	policies = append(policies, trickyClusterPolicies()...)
 	limit := Validating("limit", pods+", paramKind: {apiVersion: v1, kind: ConfigMap}", "size(object.spec.containers) <= int(params.data.limit)")
 	return append(policies,
 		Join(limit, Binding("own", "limit", "paramRef: {name: limit, parameterNotFoundAction: Deny}, matchResources: {objectSelector: {matchLabels: {a: x}}}"),
@@ -92,6 +93,41 @@ func trickyPolicies() []string {
 		Join(Object("policies.kyverno.io/v1", "ValidatingPolicy", "kyverno", "spec: {"+pods+", "+Validations("object.spec.containers.all(c, c.image in exceptions.allowedImages)")+"}"),
 			Object("policies.kyverno.io/v1", "PolicyException", "n0/some", `spec: {policyRefs: [{kind: ValidatingPolicy, name: kyverno}], images: ['app:1'],
 				expiresAt: "2027-01-04T00:00:00Z", matchConditions: [{name: c, expression: "object.metadata.name == 'p1'"}]}`)),
+	)
+}
+
+func trickyClusterPolicies() []string {
+	const limit = "context: [{name: x, configMap: {name: limit, namespace: '{{ request.namespace }}'}}], "
+	var rules []string
+	for i, rest := range []string{
+		`validate: {pattern: {spec: {"=(hostPID)": false, containers: [{"(name)": a, "X(securityContext)": "null"}]}}}`,
+		`validate: {message: "{{ request.name }}", anyPattern: [{metadata: {labels: {"?": z}}}, {spec: {"^(containers)": [{image: "app:1"}]}}]}`,
+		`validate: {pattern: {metadata: {labels: {"{{ request.object.spec.containers[0].name }}": x}}}}`,
+		`validate: {foreach: [{list: request.object.spec.containers, pattern: {resources: {limits: "*"}}}]}`,
+		`validate: {foreach: [{list: "request.object.spec.containers[].name", pattern: {spec: {hostPID: true}}}]}`,
+		Deny("request.object.metadata.labels.{{ request.object.spec.containers[-1].name }} || ''", "Equals", "x"),
+		Deny("request.object.spec.containers[?securityContext] | length(@)", "GreaterThan", "0"),
+		Deny("images.containers.*.tag", "AnyNotIn", "['1']"),
+		Deny("time_to_cron(time_now())", "Equals", "'* * 2 * *'"),
+		limit + Deny("length(request.object.spec.containers)", "GreaterThan", "'{{ to_number(x.data.limit) }}'"),
+		"context: [{name: x, apiCall: {urlPath: '/api/v1/namespaces/{{ request.namespace }}/services', jmesPath: 'items[].spec.selector'}}], " +
+			Deny("length(x[?a])", "Equals", "0"),
+		"exclude: {resources: {namespaceSelector: {matchLabels: {env: 'p*'}}}}, validate: {podSecurity: {level: restricted, exclude: [{controlName: Capabilities, images: ['app:1']}]}}",
+		`validate: {cel: {expressions: [{expression: "object.spec.containers[0].image == 'app:1'", messageExpression: string(object.metadata.name)}]}}`,
+	} {
+		rules = append(rules, KyvernoRule(fmt.Sprint("r", i), "Pod", rest))
+	}
+	var policies []string
+	for i, rule := range rules {
+		policies = append(policies, ClusterPolicy(fmt.Sprint("cluster-", i), "", rule))
+	}
+	return append(policies,
+		ClusterPolicy("n0/first", "applyRules: One", rules[0], rules[9], rules[7]),
+		Join(ClusterPolicy("excepted", "", rules[7]), Object("kyverno.io/v2", "PolicyException", "n0/old", `spec: {exceptions: [{policyName: excepted, ruleNames: ['*']}],
+			match: {any: [{resources: {names: [p1]}}, {resources: {annotations: {note: x}}}]}, conditions: {all: [{key: "{{ request.object.spec.hostPID || false }}", operator: NotEquals, value: true}]}}`)),
+		Join(Rego("implied", `violation[{"msg": input.review.name}] { input.review.object.spec.containers[_].securityContext; input.review.namespace == "n0" }`, "match: {kinds: [{kinds: [Pod]}], source: Generated}"),
+			Object("expansion.gatekeeper.sh/v1beta1", "ExpansionTemplate", "sets",
+				"spec: {applyTo: [{groups: [apps], versions: [v1], kinds: [ReplicaSet]}], templateSource: spec.template, generatedGVK: {version: v1, kind: Pod}}")),
 	)
 }
 
@@ -201,7 +237,8 @@ func countFirst(t *testing.T, source *memory, options loader.Options) *counted {
 
 func TestReplicasAreJudgedOnceAndRescansJudgeOnlyChanges(t *testing.T) {
 	for language, text := range map[string]string{
-		"CEL": Validating("p", Rules("", "pods"), "object.spec.volumes.all(v, !has(v.hostPath)) ||> string(object.metadata.name)"),
+		"CEL":           Validating("p", Rules("", "pods"), "object.spec.volumes.all(v, !has(v.hostPath)) ||> string(object.metadata.name)"),
+		"ClusterPolicy": ClusterPolicy("p", "", KyvernoRule("r", "Pod", `validate: {message: "{{ request.name }}", pattern: {spec: {volumes: [{"X(hostPath)": "null"}]}}}`)),
 		"Rego": Rego("p", `violation[{"msg": msg}] { volumes[v]; v.hostPath; msg := sprintf("%v", [input.review.object.metadata.name]) }
 			volumes[v] { v := input.review.object.spec.volumes[_] }`, "match: {kinds: [{kinds: [Pod]}]}"),
 	} {

@@ -49,9 +49,11 @@ type Target struct {
 	VerdictFields *fields.Set
 	// MessageFields is what only the messages of violations depend on.
 	MessageFields *fields.Set
-	// MayRead stands in for a nil VerdictFields where a stored object lacks some values, and
-	// LookupFields is what is read of looked-up objects besides their labels. Nil is everything.
+	// MayRead stands in for VerdictFields where a stored object lacks some values, and LookupFields
+	// is what is read of looked-up objects besides their labels. Without them, everything may be read.
 	MayRead, LookupFields *fields.Set
+	// MayReadKey, if set, adds to MayRead the keys of VerdictFields that the policy picks by a wildcard.
+	MayReadKey func(key string) bool
 	// Implies is set where some of the reads are of another object, which the policy makes from a part
 	// of this one. That part need not have all the fields of a whole object.
 	Implies bool

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,10 +13,15 @@ import (
 
 // WithheldFrom says why the verdict on a stored object cannot be known, or is nil where it can.
 func (t *Target) WithheldFrom(object *snapshot.Object) error {
-	if t.VerdictFields != nil {
-		return object.WithheldFrom(t.VerdictFields)
+	for _, place := range object.Withheld {
+		if t.MayReadKey == nil || len(place.Path) == 0 || !t.VerdictFields.ReadsFrom(place) || !t.MayReadKey(place.Path[len(place.Path)-1]) {
+			continue
+		}
+		picked := &fields.Set{}
+		picked.Field(place.Path...).Whole()
+		return object.WithheldFrom(picked)
 	}
-	return object.WithheldFrom(t.MayRead)
+	return object.WithheldFrom(cmp.Or(t.MayRead, t.VerdictFields))
 }
 
 // WithheldAmong is Object.WithheldFrom for all the objects that some answers hold.

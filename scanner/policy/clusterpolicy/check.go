@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,8 @@ type check struct {
 // loop is an entry of foreach.
 type loop struct {
 	list *query
+	// ofContainers is set where the elements are a pod's containers, which messages then name.
+	ofContainers bool
 	// depth counts the loops around it.
 	depth int
 	// elementScope is nil where a map, and nothing else, becomes what patterns are held against.
@@ -82,6 +85,9 @@ func (c *compiler) check(path string, spec checkSpec, depth int) *check {
 	return compiled
 }
 
+// containersPattern is for spec.containers, spec.[initContainers, containers][] and their like.
+var containersPattern = regexp.MustCompile(`^request\.object\.spec\..*[cC]ontainers[\[\]* ]*$`)
+
 func (c *compiler) loop(path string, spec forEachSpec, depth int) *loop {
 	if spec.List == "" {
 		c.failf(path, "it needs a list")
@@ -93,6 +99,7 @@ func (c *compiler) loop(path string, spec forEachSpec, depth int) *loop {
 		c.failf(path+".list", "it is a JMESPath by itself, and takes no {{ }}")
 	}
 	l := &loop{list: c.query(path+".list", spec.List), depth: depth, elementScope: spec.ElementScope}
+	l.ofContainers = containersPattern.MatchString(spec.List)
 	c.use(path+".list", l.list)
 	l.elementNames = [2]string{"element", "element" + strconv.Itoa(depth)}
 	l.indexNames = [2]string{"elementIndex", "elementIndex" + strconv.Itoa(depth)}
@@ -234,5 +241,8 @@ func (e *evaluation) runElement(l *loop, element any, index int, subject map[str
 	}
 	result := e.run(l.check, subject, s)
 	result.field = "" // It is a place in the element, and not in the object.
+	if name, isNamed := entries["name"].(string); isNamed && l.ofContainers && result.isViolation() {
+		result.message = "container " + policy.Detach(name, policy.MaxErrorBytes) + ": " + result.message
+	}
 	return result
 }

@@ -89,7 +89,8 @@ func (c *compiler) decideAtRest(given *condition) *bool {
 	a := newAnalysis(nil)
 	a.template(given.key, nil).Whole()
 	a.template(given.value, nil).Whole()
-	if a.requestReads().String() != "operation" || a.readsMore {
+	request := a.requestReads()
+	if !request.Reaches("operation") || request.ReadsFrom(fields.Place{Except: []string{"operation"}}) || a.readsMore {
 		return nil
 	}
 	e := &evaluation{Evaluator: &jmes.Evaluator{}, rule: &rule{}, functions: c.functions()}

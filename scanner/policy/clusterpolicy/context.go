@@ -189,7 +189,11 @@ func (e *evaluation) loadConfigMap(given *configMap, s *scope) (any, error) {
 		return nil, err
 	}
 	if name == "" || len(found) == 0 {
-		return nil, fmt.Errorf("there is no ConfigMap %s/%s", given.namespace.source, given.name.source)
+		err := fmt.Errorf("there is no ConfigMap %s/%s", given.namespace.source, given.name.source)
+		if !e.in.Catalog().HoldsReferenced {
+			err = fmt.Errorf("%w; add it with -f", err)
+		}
+		return nil, err
 	}
 	content, err := e.contentOf(found[0])
 	return map[string]any{"metadata": content["metadata"], "data": content["data"]}, err

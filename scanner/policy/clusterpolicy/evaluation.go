@@ -73,10 +73,12 @@ func (e *evaluation) define(visible map[string]any, name string, s *scope) error
 		visible[name] = requestOf(e.in)
 	case "images":
 		images := policy.Form(e.in, imagesOf)
+		if images.err != nil { // An error that a default or a loop passed over would hide the other containers.
+			e.Stop(images.err)
+		}
 		if len(images.byList) > 0 {
 			visible[name] = images.byList
 		}
-		return images.err
 	case "serviceAccountName", "serviceAccountNamespace":
 		if request := e.in.Object.Request(); request != nil {
 			visible["serviceAccountNamespace"], visible["serviceAccountName"] = serviceAccountOf(request.UserInfo.Username)

@@ -49,7 +49,7 @@ func (c *compiler) filter(path string, spec filterSpec, ofException bool) *filte
 	}
 	f.addNames(r)
 	if len(r.Annotations) > 0 {
-		f.add(metadata("annotations"), func(in *policy.Input) bool {
+		f.add(annotationReads(r.Annotations), func(in *policy.Input) bool {
 			return hasEntries(in, fields.Texts(in.Content(), "metadata", "annotations"), r.Annotations)
 		})
 	}
@@ -68,6 +68,17 @@ func (f *filter) add(reads *fields.Set, holds func(*policy.Input) bool) {
 func metadata(field string) *fields.Set {
 	reads := &fields.Set{}
 	reads.Field("metadata", field).Whole()
+	return reads
+}
+
+func annotationReads(wanted map[string]string) *fields.Set {
+	reads := &fields.Set{}
+	for key := range wanted {
+		if hasWildcard(key) {
+			return metadata("annotations")
+		}
+		reads.Field("metadata", "annotations", key)
+	}
 	return reads
 }
 

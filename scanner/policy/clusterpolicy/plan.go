@@ -103,12 +103,20 @@ func (p *clusterPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 func (p *clusterPolicy) planType(plan *policy.Plan, running []*rule, t *snapshot.Type, catalog *snapshot.Catalog) {
 	var versions []string
 	target := policy.Target{Type: t, VerdictFields: &fields.Set{}, MessageFields: &fields.Set{}, LookupFields: &fields.Set{}}
+	var wildKeys []string
+	if catalog.Withholds {
+		target.MayRead = &fields.Set{}
+		target.MayReadKey = func(key string) bool { return anyWildcard(wildKeys, key) }
+	}
 	for _, r := range running {
 		own := r.matcher.readVersions(t, catalog)
 		if len(own) == 0 || !r.isFor(t) {
 			continue
 		}
 		versions = append(versions, own...)
+		if catalog.Withholds {
+			wildKeys = append(wildKeys, r.addNamedReads(target.MayRead, t)...)
+		}
 		for _, lookup := range r.addReads(&target, catalog, p.namespace) {
 			if !slices.Contains(plan.Lookups, lookup) {
 				plan.Lookups = append(plan.Lookups, lookup)
@@ -124,16 +132,18 @@ func (p *clusterPolicy) planType(plan *policy.Plan, running []*rule, t *snapshot
 
 // addReads adds what the rule and its exceptions read to a target, and returns what they look up.
 func (r *rule) addReads(target *policy.Target, catalog *snapshot.Catalog, tenant string) []policy.Lookup {
-	verdict, worded := r.analyse(target.Type, false), r.analyse(target.Type, true)
+	verdict, worded := newAnalysis(target.Type), newAnalysis(target.Type)
+	worded.withMessages = true
+	verdict.walkWithExceptions(r)
+	worded.walkWithExceptions(r)
 	if len(worded.addresses) > len(verdict.addresses) { // A message's lookup can end in a gap, which changes the verdict.
 		verdict = worded
 	}
-	target.VerdictFields.Add(verdict.objectReads(), r.matcher.Reads())
+	target.VerdictFields.Add(verdict.objectReads(), r.criteriaReads())
 	target.MessageFields.Add(worded.objectReads())
 	target.LookupFields.Add(verdict.lookupReads())
 	lookups := r.matcher.Lookups(catalog)
 	for _, e := range r.exceptions {
-		target.VerdictFields.Add(e.criteria.Reads())
 		lookups = append(lookups, e.criteria.Lookups(catalog)...)
 	}
 	for _, a := range worded.addresses {
@@ -141,19 +151,35 @@ func (r *rule) addReads(target *policy.Target, catalog *snapshot.Catalog, tenant
 	}
 	switch {
 	case r.podSecurity != nil:
-		markPodSecurity(target)
+		markPodSecurity(target.VerdictFields, target.Type).Whole()
 	case r.cel != nil:
 		lookups = append(lookups, r.cel.addReads(target, catalog, tenant)...)
 	}
 	return lookups
 }
 
-func (r *rule) analyse(t *snapshot.Type, withMessages bool) *analysis {
-	a := newAnalysis(t)
-	a.withMessages = withMessages
-	visible := a.walk(r)
+// criteriaReads is what the rule and its exceptions match by.
+func (r *rule) criteriaReads() *fields.Set {
+	reads := r.matcher.Reads()
 	for _, e := range r.exceptions {
-		a.conditions(e.conditions, visible, false)
+		reads.Add(e.criteria.Reads())
 	}
-	return a
+	return reads
+}
+
+// addNamedReads adds what decides the rule's verdict, but returns the wildcards for keys apart. Most
+// stored objects lack some annotation, which must not be a gap for a rule that reads only others.
+func (r *rule) addNamedReads(reads *fields.Set, t *snapshot.Type) (wildKeys []string) {
+	a := newAnalysis(t)
+	a.keepsWildKeys = true
+	a.walkWithExceptions(r)
+	reads.Add(a.objectReads(), r.criteriaReads())
+	switch {
+	case r.podSecurity != nil:
+		markPodSecurity(reads, t)
+		return append(a.wildKeys, profileAnnotations()...)
+	case r.cel != nil:
+		reads.Add(r.cel.Target(t, "", nil).VerdictFields)
+	}
+	return a.wildKeys
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/sizes"
+	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 // newestMinor is the last version of the Pod Security Standards that Kyverno 1.19 has.
@@ -106,18 +107,28 @@ func (c *compiler) checkExclusions(path string, exclusions []exclusion) {
 	}
 }
 
-// markPodSecurity adds what the checks read. It leaves out the volumes' names, in which replicas differ.
-func markPodSecurity(target *policy.Target) {
-	path, _ := target.Type.PodPath()
-	pod := target.VerdictFields.Field(path...)
-	pod.Field("metadata", "annotations").Whole()
+// profileAnnotations are the only annotations that the checks read.
+func profileAnnotations() []string {
+	return []string{corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix + "*", corev1.SeccompContainerAnnotationKeyPrefix + "*", corev1.SeccompPodAnnotationKey}
+}
+
+// markPodSecurity adds what the checks read, and returns the place of the annotations. It leaves out
+// the volumes' names, in which replicas differ.
+func markPodSecurity(object *fields.Set, t *snapshot.Type) (annotations *fields.Set) {
+	path, _ := t.PodPath()
+	pod := object.Field(path...)
 	spec := pod.Field("spec")
 	for _, field := range []string{"hostNetwork", "hostPID", "hostIPC", "hostUsers", "os", "securityContext"} {
 		spec.Field(field).Whole()
 	}
 	for _, list := range containerLists() {
-		for _, field := range []string{"name", "image", "securityContext", "ports", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe"} {
-			spec.Field(list).Each().Field(field).Whole()
+		container := spec.Field(list).Each()
+		for _, field := range []string{"name", "image", "securityContext", "ports"} {
+			container.Field(field).Whole()
+		}
+		for _, handler := range [][]string{{"livenessProbe"}, {"readinessProbe"}, {"startupProbe"}, {"lifecycle", "postStart"}, {"lifecycle", "preStop"}} {
+			container.Field(handler...).Field("httpGet", "host")
+			container.Field(handler...).Field("tcpSocket", "host")
 		}
 	}
 	volume := spec.Field("volumes").Each()
@@ -125,6 +136,7 @@ func markPodSecurity(target *policy.Target) {
 	for field := range reflect.TypeFor[corev1.VolumeSource]().Fields() {
 		volume.Field(jsonName(field))
 	}
+	return pod.Field("metadata", "annotations")
 }
 
 func jsonName(field reflect.StructField) string {

@@ -16,8 +16,11 @@ type analysis struct {
 	lookedUp, lists *fields.Set
 	// withMessages is set where the messages are walked too.
 	withMessages bool
-	addresses    []address
-	obstacle     obstacle
+	// keepsWildKeys puts a pattern's keys with wildcards in wildKeys. Otherwise their whole map counts as read.
+	keepsWildKeys bool
+	wildKeys      []string
+	addresses     []address
+	obstacle      obstacle
 	// readsMore is set where anything is read or called besides the request.
 	readsMore bool
 	// computesQueries is set where the text of a query on the variables is not known beforehand.
@@ -66,6 +69,13 @@ func (a *analysis) walk(r *rule) *binding {
 		a.check(r, r.check, fields.ShapeOf(a.useObject()), b)
 	}
 	return b
+}
+
+func (a *analysis) walkWithExceptions(r *rule) {
+	visible := a.walk(r)
+	for _, e := range r.exceptions {
+		a.conditions(e.conditions, visible, false)
+	}
 }
 
 // mayReadAnything is final once all has been walked.
@@ -139,6 +149,9 @@ func (a *analysis) loop(r *rule, l *loop, subject *fields.Shape, b *binding) {
 	if !l.list.compiled.GivesList() {
 		element = element.Or(list)
 	}
+	if l.ofContainers && a.withMessages {
+		element.Field("name")
+	}
 	for i := range l.elementNames {
 		b = &binding{name: l.elementNames[i], shape: element, outer: &binding{name: l.indexNames[i], outer: b}}
 	}
@@ -192,7 +205,7 @@ func (a *analysis) message(t *text, b *binding) {
 func (a *analysis) pattern(t *template, at *fields.Shape, b *binding) {
 	switch {
 	case t.isConstant():
-		markPattern(t.constant, at)
+		a.constantPattern(t.constant, at)
 	case t.text != nil:
 		a.text(t.text, b).Or(at).Whole()
 	case !t.isMap:
@@ -205,31 +218,34 @@ func (a *analysis) pattern(t *template, at *fields.Shape, b *binding) {
 			if len(key.variables) > 0 {
 				at.Whole()
 			}
-			a.pattern(t.elements[i], fieldOf(at, key.literals[0]), b)
+			a.pattern(t.elements[i], a.fieldOf(at, key.literals[0]), b)
 		}
 	}
 }
 
-func markPattern(value any, at *fields.Shape) {
+func (a *analysis) constantPattern(value any, at *fields.Shape) {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, element := range value {
-			if field := fieldOf(at, key); parseAnchor(key).anchor != negation {
-				markPattern(element, field)
+			if field := a.fieldOf(at, key); parseAnchor(key).anchor != negation {
+				a.constantPattern(element, field)
 			}
 		}
 	case []any:
 		for _, element := range value {
-			markPattern(element, at.Each())
+			a.constantPattern(element, at.Each())
 		}
 	default: // A scalar is held against each element of a list.
 		at.Each()
 	}
 }
 
-func fieldOf(at *fields.Shape, written string) *fields.Shape {
+func (a *analysis) fieldOf(at *fields.Shape, written string) *fields.Shape {
 	key := parseAnchor(written).key
-	if hasWildcard(key) {
+	switch {
+	case hasWildcard(key) && a.keepsWildKeys:
+		a.wildKeys = append(a.wildKeys, key)
+	case hasWildcard(key):
 		at.Whole()
 		return nil
 	}

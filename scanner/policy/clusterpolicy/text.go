@@ -188,10 +188,7 @@ func (e *evaluation) expand(t *text, s *scope, round int) (string, error) {
 		}
 		part := e.asText(value)
 		if !q.shallow && strings.Contains(part, "{{") && variablePattern.MatchString(part) {
-			part, err = e.expandValue(q, part, s, round+1)
-			if err != nil {
-				return "", err
-			}
+			part = e.expandValue(q, part, s, round+1)
 		}
 		e.Hold(len(part) + len(t.literals[i+1]))
 		parts = append(parts, part, t.literals[i+1])
@@ -200,17 +197,19 @@ func (e *evaluation) expand(t *text, s *scope, round int) (string, error) {
 }
 
 // expandValue puts in the variables that a value holds, as Kyverno does. It can only where the rule
-// has said that it may read anything.
-func (e *evaluation) expandValue(from *query, value string, s *scope, round int) (string, error) {
+// has said that it may read anything. Otherwise it ends the rule: a loop passes over an element whose
+// preconditions fail, so whoever writes the value could hide the element.
+func (e *evaluation) expandValue(from *query, value string, s *scope, round int) string {
 	if e.rule.computesQueries && round < mostRounds {
 		e.Hold(sizes.Times(len(value), queryGrowth))
 		if inner, err := parseText(value, e.functions, ""); err == nil {
 			if expanded, err := e.expand(inner, s, round); err == nil {
-				return expanded, nil
+				return expanded
 			}
 		}
 	}
-	return "", fmt.Errorf("the value of %s holds a variable that cannot be put in; write {{- }} to take it as text", celeval.Quote(from.source))
+	e.Stop(fmt.Errorf("the value of %s holds a variable that cannot be put in; write {{- }} to take it as text", celeval.Quote(from.source)))
+	return ""
 }
 
 func (e *evaluation) asText(value any) string {

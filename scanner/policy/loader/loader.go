@@ -7,7 +7,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -169,12 +171,19 @@ func (l *Loader) readFiles() error {
 	if err != nil {
 		return err
 	}
+	files = slices.DeleteFunc(files, isTestFixture)
 	if !slices.EqualFunc(files, l.files, func(a, b document.File) bool {
 		return a.Name == b.Name && a.Err == nil && b.Err == nil && slices.Equal(a.Text, b.Text)
 	}) {
 		l.files, l.given = files, document.Parse(files...)
 	}
 	return nil
+}
+
+// isTestFixture is for the folders in which Kyverno's tools keep a policy's tests, with fragments of the policy.
+func isTestFixture(file document.File) bool {
+	folders := strings.Split(filepath.ToSlash(file.Name), "/")
+	return file.Found && (slices.Contains(folders, ".kyverno-test") || slices.Contains(folders, ".chainsaw-test"))
 }
 
 func (l *Loader) languageOf(kind schema.GroupKind) (int, policy.Kind, bool) {
