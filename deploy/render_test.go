@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeassay/assay/internal/testing/manual"
+	"github.com/kubeassay/assay/report/evidence"
 )
 
 //go:generate go test -run TestPlainManifestIsCurrent -update
@@ -86,6 +87,23 @@ func TestPacksAndSkippedPoliciesReachTheCommand(t *testing.T) {
 		if !strings.Contains(text, flag) {
 			t.Errorf("the command lacks %s", flag)
 		}
+	}
+}
+
+func TestAFrameworkAndATableOfAddressesReachTheServer(t *testing.T) {
+	text := render(t, "assay", `{frameworks: {policies: {title: House, sections: [{controls: [{id: "1.10", checks: [node-port]}]}]}},
+		notifications: {sinks: [{name: teams, type: slack, teamURLs: {file: /etc/notifications/urls}}]}}`)
+	if !strings.Contains(text, "--framework-file=/etc/assay/policies.yml") || !strings.Contains(text, "teamURLs:") {
+		t.Error("the command lacks the framework's file, or the sink its table")
+	}
+	file := filepath.Join(t.TempDir(), "policies.yml")
+	for _, object := range decode(t, text) {
+		if content, found, _ := unstructured.NestedString(object.Object, "data", "policies.yml"); found {
+			_ = os.WriteFile(file, []byte(content), 0o600) // Load would fail.
+		}
+	}
+	if _, err := evidence.Load(file); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kubeassay/assay/report/evidence"
 	"github.com/kubeassay/assay/server"
 	"github.com/kubeassay/assay/server/metrics"
 	"github.com/kubeassay/assay/server/notify"
@@ -26,6 +27,7 @@ type serveFlags struct {
 	web                          webFlags
 	notifications                notifyFlags
 	schedule, listen, retention  string
+	frameworkFiles               []string
 	scanTimeout                  time.Duration
 	noScan, noPages, wait, prune bool
 }
@@ -58,6 +60,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "`address` for pages, API, health and metrics")
 	flags.StringVar(&f.retention, "retention", "400d", "`duration` for which closed findings and scans are kept")
 	flags.DurationVar(&f.scanTimeout, "scan-timeout", 30*time.Minute, "longest `time` for one scan")
+	flags.StringSliceVar(&f.frameworkFiles, "framework-file", nil, "offer reports on the framework in this YAML `file` too (repeatable)")
 	flags.BoolVar(&f.prune, "prune", false, "at start, "+pruneUsage)
 	flags.BoolVar(&f.noScan, "no-scan", false, "only serve what other scanners record")
 	flags.BoolVar(&f.noPages, "no-pages", false, "serve only health and metrics")
@@ -70,6 +73,10 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	sinks, err := f.notifications.load(f.web.access.PublicURL)
 	if err != nil {
 		return err
+	}
+	frameworks, err := evidence.Load(f.frameworkFiles...)
+	if err != nil {
+		return fmt.Errorf("--framework-file: %w", err)
 	}
 	var loop *server.Loop
 	if !f.noScan {
@@ -105,7 +112,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	}
 	endpoints := server.NewEndpoints(measures)
 	if gate != nil {
-		endpoints.Handle("/", web.NewHandler(endpoints.Database, gate, log))
+		endpoints.Handle("/", web.NewHandler(endpoints.Database, gate, frameworks, log))
 	}
 	running, ctx := errgroup.WithContext(cmd.Context())
 	running.Go(func() error { return listener.Serve(ctx, endpoints) })

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -25,12 +26,11 @@ func (v *visit) export(waiting context.Context) error {
 	if err != nil {
 		return wrong("format", "%v", err)
 	}
-	select {
-	case v.exports <- struct{}{}:
-		defer func() { <-v.exports }()
-	case <-waiting.Done():
-		return &refusal{status: http.StatusServiceUnavailable, title: "Too many exports", Message: "Other exports are running. Try again when they end."}
+	release, err := v.awaitTurn(waiting)
+	if err != nil {
+		return err
 	}
+	defer release()
 	sort := v.query.sort()
 	if !slices.Contains([]string{"csv", "json", "html"}, format.Name) {
 		sort = store.Worst // The other formats gather findings by rule or by object.
@@ -49,11 +49,17 @@ func (v *visit) export(waiting context.Context) error {
 	if err == nil {
 		err = start.Flush()
 	}
-	if err != nil && file.started {
-		v.log.Warn("an export was cut short", "error", err)
-		panic(http.ErrAbortHandler) // Breaking the connection is the only way left to say so.
+	return file.end(err, v.log)
+}
+
+// awaitTurn takes one of the few places for exports.
+func (v *visit) awaitTurn(waiting context.Context) (release func(), err error) {
+	select {
+	case v.exports <- struct{}{}:
+		return func() { <-v.exports }, nil
+	case <-waiting.Done():
+		return nil, &refusal{status: http.StatusServiceUnavailable, title: "Too many exports", Message: "Other exports are running. Try again when they end."}
 	}
-	return err
 }
 
 // steadily reads the findings of an export, and gives up on a database that keeps it waiting for one.
@@ -93,14 +99,28 @@ func (v *visit) describeFilter() string {
 type download struct {
 	w               http.ResponseWriter
 	mediaType, name string
-	started         bool
+	// inline has the browser show the file, and not save it.
+	inline, started bool
+}
+
+// end returns an error that can still be a page.
+func (d *download) end(err error, log *slog.Logger) error {
+	if err != nil && d.started {
+		log.Warn("an export was cut short", "error", err)
+		panic(http.ErrAbortHandler) // Breaking the connection is the only way left to say so.
+	}
+	return err
 }
 
 func (d *download) Write(p []byte) (int, error) {
 	if !d.started {
 		d.started = true
 		d.w.Header().Set("Content-Type", d.mediaType)
-		d.w.Header().Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
+		disposition := "attachment"
+		if d.inline {
+			disposition = "inline"
+		}
+		d.w.Header().Set("Content-Disposition", fmt.Sprintf("%s; filename=%q", disposition, d.name))
 	}
 	// A client gets more time for as long as it keeps reading.
 	_ = http.NewResponseController(d.w).SetWriteDeadline(time.Now().Add(answerTimeout))

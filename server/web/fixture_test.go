@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/internal/testing/testdb"
+	"github.com/kubeassay/assay/report/evidence"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/server/signin"
 	"github.com/kubeassay/assay/store"
@@ -48,7 +49,7 @@ func serve(t testing.TB, databaseURL string) *fixture {
 		Groups: []string{"security=*", "shop-devs=checkout", "cn=search,ou=groups=search"},
 		Emails: []string{"Lead@example.com=*", "@checkout.example.com=checkout"},
 	}}))
-	f.site = newSite(func() *store.Store { return f.db }, gate, slog.New(slog.DiscardHandler))
+	f.site = newSite(func() *store.Store { return f.db }, gate, must(evidence.Load()), slog.New(slog.DiscardHandler))
 	server.Config.Handler = f.site.handler()
 	server.Start()
 	t.Cleanup(server.Close)
@@ -198,18 +199,18 @@ func address(r route, fingerprint string) string {
 	if r.path == "/api/v1/who-can" {
 		return r.path + "?verb=get&resource=secrets&"
 	}
-	return strings.NewReplacer("{$}", "", "{fingerprint}", fingerprint).Replace(r.path) + "?"
+	return strings.NewReplacer("{$}", "", "{fingerprint}", fingerprint, "{framework}", "cis").Replace(r.path) + "?"
 }
 
-// needsAllTeams is true for the access review, which speaks of whole clusters.
+// needsAllTeams is true for the access review and for reports, which speak of whole clusters.
 func needsAllTeams(r route) bool {
-	return strings.HasSuffix(r.path, "/access") || strings.HasSuffix(r.path, "/who-can")
+	return strings.HasSuffix(r.path, "/access") || strings.HasSuffix(r.path, "/who-can") || strings.Contains(r.path, "/reports")
 }
 
 // beside starts another server with the same flags.
 func (f *fixture) beside(t *testing.T, database func() *store.Store) *fixture {
 	t.Helper()
-	server := httptest.NewServer(NewHandler(database, f.site.gate, f.site.log))
+	server := httptest.NewServer(NewHandler(database, f.site.gate, f.site.frameworks, f.site.log))
 	t.Cleanup(server.Close)
 	return &fixture{url: server.URL}
 }

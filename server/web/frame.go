@@ -61,8 +61,8 @@ type tab struct {
 func (f *frame) Tabs() []tab {
 	section, _, _ := strings.Cut(strings.TrimPrefix(f.Query.path, "/"), "/")
 	tabs := []tab{{Label: "Overview", Link: f.Query.To("/"), Current: section == ""}}
-	for _, label := range []string{"Findings", "Paths", "Images", "Access", "Policies", "Exceptions", "Scans", "Clusters"} {
-		if label == "Access" && !f.Viewer.Everything {
+	for _, label := range []string{"Findings", "Paths", "Images", "Access", "Policies", "Exceptions", "Reports", "Scans", "Clusters"} {
+		if (label == "Access" || label == "Reports") && !f.Viewer.Everything {
 			continue
 		}
 		tabs = append(tabs, tab{label, f.Query.To("/" + strings.ToLower(label)), section == strings.ToLower(label)})

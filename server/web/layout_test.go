@@ -33,7 +33,9 @@ func serveLongNames(t *testing.T) (f *fixture, addresses []string) {
 	for _, cluster := range []string{long("cluster", 63), "west"} {
 		s := chartScan(cluster)
 		s.Policies = append(s.Policies,
-			finding.Policy{Name: policy, Kind: "ValidatingAdmissionPolicy", State: finding.Evaluated, Source: long("folder", 120), Rules: []finding.Rule{{Name: rule, Severity: finding.High, State: finding.Evaluated}}},
+			finding.Policy{Name: policy, Kind: "ValidatingAdmissionPolicy", State: finding.Evaluated, Source: long("folder", 120), Rules: []finding.Rule{
+				{Name: rule, Severity: finding.High, State: finding.Evaluated, Controls: []string{"cis:5.2.2", "pod-security:" + rule}},
+			}},
 			finding.Policy{Name: policy + "2", Kind: "ValidatingAdmissionPolicy", State: finding.Invalid, Reason: long("reason", 200)})
 		worst := s.add(object, policy+"/"+rule, finding.Critical, team)
 		worst.Message = long("message", 300)

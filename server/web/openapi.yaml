@@ -176,6 +176,35 @@ paths:
             text/csv:
               schema: {type: string}
         default: {$ref: "#/components/responses/Error"}
+  /reports/{framework}:
+    get:
+      operationId: getReport
+      summary: Download the evidence for a compliance framework
+      parameters:
+        - name: framework
+          in: path
+          required: true
+          description: cis, nsa, pci, pod-security, soc2, or one that the server's files or the policies name.
+          schema: {type: string}
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+        - name: since
+          in: query
+          description: Also cover the period from this moment. A date means its start.
+          schema: {type: string}
+        - name: format
+          in: query
+          description: As for "assay report -o".
+          schema: {type: string, enum: [table, html, csv, json], default: json}
+      responses:
+        "200":
+          description: A file. It is refused to someone who is limited to teams.
+          content:
+            "*/*":
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/Error"}
   /who-can:
     get:
       operationId: whoCan

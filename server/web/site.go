@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeassay/assay/report/evidence"
 	"github.com/kubeassay/assay/server/signin"
 	"github.com/kubeassay/assay/store"
 )
@@ -26,11 +27,12 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 
 type site struct {
 	// database returns nil until the server has first reached it.
-	database func() *store.Store
-	gate     *signin.Gate
-	log      *slog.Logger
-	pages    *pages
-	exports  chan struct{}
+	database   func() *store.Store
+	gate       *signin.Gate
+	log        *slog.Logger
+	pages      *pages
+	exports    chan struct{}
+	frameworks evidence.Library
 	// queryTimeout is how long a page waits for the database, and an export for its next finding.
 	queryTimeout time.Duration
 }
@@ -56,6 +58,7 @@ const (
 	sliceParameters   = "cluster namespace policy severity team at "
 	findingParameters = sliceParameters + "rule object search state exception matched since exposure reaches "
 	draftParameters   = findingParameters + "reason owner expires"
+	reportParameters  = "cluster namespace team at since"
 )
 
 func routes() []route {
@@ -71,6 +74,8 @@ func routes() []route {
 		{"/exceptions", "cluster at", (*visit).exceptions},
 		{"/exceptions/draft", draftParameters, (*visit).draft},
 		{"/exceptions/draft/export", draftParameters, (*visit).exportDraft},
+		{"/reports", reportParameters, (*visit).reports},
+		{"/reports/{framework}/export", reportParameters + " format", (*visit).exportReport},
 		{"/scans", "cluster at status cursor", (*visit).scans},
 		{"/clusters", "cluster at", (*visit).clusters},
 		{"/api/v1/findings", findingParameters + "sort limit cursor", (*visit).apiFindings},
@@ -86,6 +91,7 @@ func routes() []route {
 		{"/api/v1/policies", "cluster policy at", (*visit).apiPolicies},
 		{"/api/v1/exceptions", sliceParameters, (*visit).apiExceptions},
 		{"/api/v1/exceptions/draft", draftParameters, (*visit).apiDraft},
+		{"/api/v1/reports/{framework}", reportParameters + " format", (*visit).exportReport},
 		{"/api/v1/clusters", "cluster at", (*visit).apiClusters},
 		{"/api/v1/openapi.yaml", "", (*visit).apiDescription},
 	}
@@ -93,12 +99,15 @@ func routes() []route {
 
 // NewHandler serves every page and the API. Without a credential it serves only the sign-in page
 // and the files that this needs. While database returns nil, pages say that it is down.
-func NewHandler(database func() *store.Store, gate *signin.Gate, log *slog.Logger) http.Handler {
-	return newSite(database, gate, log).handler()
+func NewHandler(database func() *store.Store, gate *signin.Gate, frameworks evidence.Library, log *slog.Logger) http.Handler {
+	return newSite(database, gate, frameworks, log).handler()
 }
 
-func newSite(database func() *store.Store, gate *signin.Gate, log *slog.Logger) *site {
-	return &site{database: database, gate: gate, log: log, pages: parsePages(), exports: make(chan struct{}, concurrentExports), queryTimeout: 30 * time.Second}
+func newSite(database func() *store.Store, gate *signin.Gate, frameworks evidence.Library, log *slog.Logger) *site {
+	return &site{
+		database: database, gate: gate, log: log, pages: parsePages(), frameworks: frameworks,
+		exports: make(chan struct{}, concurrentExports), queryTimeout: 30 * time.Second,
+	}
 }
 
 func (s *site) handler() http.Handler {

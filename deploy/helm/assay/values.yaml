@@ -97,6 +97,12 @@ web:
     groupsClaim: groups
     scopes: []
 
+# Compliance frameworks of your own for the Reports page, each as its file would have it. Quote ids such as "1.10".
+frameworks: {}
+#  house:
+#    title: House rules
+#    sections: [{title: Workloads, controls: [{id: W1, title: Pin images, checks: [unpinned-image]}]}]
+
 notifications:
   # A Secret of yours with the webhooks' URLs and signing keys. Each key is a file in /etc/notifications.
   existingSecret: ""
@@ -106,6 +112,9 @@ notifications:
   #    type: slack
   #    url: {file: /etc/notifications/slack-url}
   #    minSeverity: high
+  #  - name: teams
+  #    type: slack
+  #    teamURLs: {file: /etc/notifications/team-urls.yaml}
 
 rbac:
   create: true

@@ -68,6 +68,9 @@
 {{- end }}
 {{- if include "assay.hasPages" . }}
 {{- include "assay.accessArgs" . }}
+{{- range $name, $_ := $v.frameworks }}
+- --framework-file=/etc/assay/{{ $name }}.yml
+{{- end }}
 {{- end }}
 {{- if $v.notifications.sinks }}
 - --notifications=/etc/assay/notifications.yaml

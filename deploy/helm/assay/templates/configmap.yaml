@@ -14,6 +14,11 @@ policies.yaml: |
 pod-security.yaml: |
   {{- toYaml . | nindent 2 }}
 {{- end }}
+{{- /* These end in .yml, so that none can take the name of another file here. */}}
+{{- range $name, $framework := .Values.frameworks }}
+{{ $name }}.yml: |
+  {{- toYaml $framework | nindent 2 }}
+{{- end }}
 {{- with .Values.notifications.sinks }}
 notifications.yaml: |
   {{- dict "pagesURL" (include "assay.publicURL" $) "sinks" . | toYaml | nindent 2 }}
