@@ -49,16 +49,16 @@ func TestPlainManifestIsCurrent(t *testing.T) {
 
 func TestBadValuesAreRefused(t *testing.T) {
 	for values, want := range map[string]string{
-		"{shedule: '@hourly'}":                                                    "shedule",
-		"{schedule: hourly}":                                                      "schedule",
-		"{mode: daemon}":                                                          "mode",
-		"{resources: {limits: {memory: 1GB}}}":                                    "memory",
-		"{mode: scanner}":                                                         "database.existingSecret",
-		"{ingress: {enabled: true}}":                                              "ingress.host",
-		"{mode: cronjob, ingress: {enabled: true, host: a}}":                      "serves no pages",
-		"{mode: cronjob, web: {tlsSecret: x}}":                                    "no daemon",
-		"{web: {oidc: {issuer: 'https://example.com'}}}":                          "web.oidc.clientID",
-		"{policies: {podSecurity: '', builtin: [], cluster: false}}":              "nothing to audit",
+		"{shedule: '@hourly'}":                               "shedule",
+		"{schedule: hourly}":                                 "schedule",
+		"{mode: daemon}":                                     "mode",
+		"{resources: {limits: {memory: 1GB}}}":               "memory",
+		"{mode: scanner}":                                    "database.existingSecret",
+		"{ingress: {enabled: true}}":                         "ingress.host",
+		"{mode: cronjob, ingress: {enabled: true, host: a}}": "serves no pages",
+		"{mode: cronjob, web: {tlsSecret: x}}":               "no daemon",
+		"{web: {oidc: {issuer: 'https://example.com'}}}":     "web.oidc.clientID",
+		"{policies: {podSecurity: '', builtin: [], cluster: false, reports: []}}": "nothing to audit",
 		"{rbac: {extraResources: [{apiGroups: [''], resources: ['*']}]}}":         "Secrets",
 		"{rbac: {extraResources: [{apiGroups: [''], resources: [nodes/proxy]}]}}": "resources",
 	} {

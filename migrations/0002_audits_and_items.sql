@@ -143,7 +143,7 @@ END $$;
 CREATE INDEX ON assay.open_span (severity, policy, rule, namespace)
   INCLUDE (cluster_id, team, excepted, opened_at, since, first_opened_at, exception_expires, policy_kind);
 CREATE INDEX ON assay.past_state (until, since, cluster_id)
-  INCLUDE (opened_at, severity, excepted, close_reason, policy, namespace, team, first_opened_at, exception_expires);
+  INCLUDE (opened_at, severity, excepted, close_reason, policy, namespace, team, first_opened_at, exception_expires, policy_kind);
 CREATE INDEX ON assay.open_span (urgency);
 CREATE INDEX ON assay.open_span (first_opened_at) WHERE first_opened_at IS NOT NULL;
 CREATE INDEX ON assay.open_span (exception_expires) WHERE exception_expires IS NOT NULL;
@@ -194,7 +194,8 @@ DECLARE
       s.instance, coalesce(s.first_opened_at, s.opened_at) AS first_opened_at,
       coalesce(NOT %8$s AND coalesce(s.first_opened_at, s.opened_at) + d.within < %9$s, false) AS overdue,
       ARRAY(SELECT jsonb_array_elements_text(s.detail -> 'items') WHERE jsonb_typeof(s.detail -> 'items') = 'array') AS items,
-      s.new_items, s.exposure, s.reaches, %10$s AS urgency
+      s.new_items, s.exposure, s.reaches, %10$s AS urgency,
+      CASE s.policy_kind WHEN 'VulnerabilityReport' THEN 'vulnerabilities' ELSE 'configuration' END AS category
     FROM assay.%2$I s
     LEFT JOIN assay.cluster c ON c.id = s.cluster_id
     LEFT JOIN assay.deadline d ON d.severity = s.severity %11$s $view$;
@@ -230,7 +231,7 @@ BEGIN
         coalesce((SELECT jsonb_object_agg(cluster_id, cluster ORDER BY until DESC) FROM assay_v1.former_names WHERE until > $1) ->> s.cluster_id::text, s.cluster),
         s.policy, s.rule, s.severity, s.result, s.api_group, s.kind, s.namespace, s.name, s.team, s.message, %1$s, s.opened_at,
         s.closed_at, s.close_reason, s.policy_kind, s.reopened, %4$s, %2$s, s.detail, s.cluster_id, s.severity_order, s.since, s.until,
-        s.instance, s.first_opened_at, coalesce(NOT %1$s AND %4$s < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency
+        s.instance, s.first_opened_at, coalesce(NOT %1$s AND %4$s < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency, s.category
       FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
         AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.clusters WHERE kept_from > $1))
     $body$ $function$,
@@ -312,8 +313,10 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
   FROM latest l JOIN assay.policy p USING (cluster_id, id)
 $$;
 
--- A function cannot gain columns. The old one stays, out of sight, only where a user's view needs it.
+-- A function cannot gain columns or parameters. The old one stays, out of sight, only where a user's view needs it.
 ALTER FUNCTION assay_v1.exceptions_at SET SCHEMA assay;
+ALTER FUNCTION assay_v1.trend_slice SET SCHEMA assay;
+ALTER FUNCTION assay_v1.time_to_fix SET SCHEMA assay;
 
 CREATE FUNCTION assay_v1.exceptions_at(at timestamptz)
 RETURNS TABLE (cluster text, name text, reason text, owner text, expires_at timestamptz, source text, matched int,
@@ -327,10 +330,16 @@ $$;
 CREATE OR REPLACE VIEW assay_v1.exceptions AS SELECT * FROM assay_v1.exceptions_at('infinity');
 
 DO $$
+DECLARE
+  name text;
 BEGIN
-  DROP FUNCTION assay.exceptions_at;
-EXCEPTION WHEN dependent_objects_still_exist THEN
-  NULL;
+  FOREACH name IN ARRAY '{exceptions_at,trend_slice,time_to_fix,slice}'::text[] LOOP
+    BEGIN
+      EXECUTE format('DROP FUNCTION assay.%I', name);
+    EXCEPTION WHEN dependent_objects_still_exist THEN
+      NULL;
+    END;
+  END LOOP;
 END $$;
 
 -- Trends and times to fix end an exception when it expires, and tell apart policies of one name.
@@ -354,17 +363,21 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
   WHERE ($4 IS NULL OR c.name = ANY ($4)) AND t.previous >= c.kept_from
 $$;
 
-CREATE OR REPLACE FUNCTION assay.slice("by" text, clusters text[], namespaces text[], policies text[], severities text[], teams text[],
-  OUT grouping_key text, OUT label text, OUT filter text)
+CREATE FUNCTION assay.slice("by" text, clusters text[], namespaces text[], policies text[], severities text[], teams text[],
+  category text DEFAULT NULL, OUT grouping_key text, OUT label text, OUT filter text)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
   qualified CONSTANT text := $q$(policy_kind || '/' || policy)$q$;
+  is_vulnerability CONSTANT text := $v$(policy = 'vulnerabilities' AND policy_kind = 'VulnerabilityReport')$v$;
   shared text[];
 BEGIN
-  IF "by" NOT IN ('severity', 'cluster', 'namespace', 'policy', 'team') THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'group by severity, cluster, namespace, policy, team, or NULL';
+  IF "by" NOT IN ('severity', 'cluster', 'namespace', 'policy', 'team', 'category') THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'group by severity, cluster, namespace, policy, team, category, or NULL';
+  ELSIF category NOT IN ('configuration', 'vulnerabilities') THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'the category is configuration, vulnerabilities, or NULL';
   END IF;
-  grouping_key := CASE WHEN "by" IS NULL THEN '0' WHEN "by" = 'cluster' THEN 'cluster_id' ELSE "by" END;
+  grouping_key := CASE WHEN "by" IS NULL THEN '0' WHEN "by" = 'cluster' THEN 'cluster_id'
+    WHEN "by" = 'category' THEN format($c$CASE WHEN %s THEN 'vulnerabilities' ELSE 'configuration' END$c$, is_vulnerability) ELSE "by" END;
   IF "by" = 'policy' THEN
     shared := ARRAY(SELECT name FROM assay.policy GROUP BY name HAVING min(kind) <> max(kind));
   END IF;
@@ -383,19 +396,20 @@ BEGIN
     'namespace = ANY (' || quote_literal(namespaces) || ')',
     CASE WHEN array_to_string(policies, ',') ~ '(^|,)[A-Z][^,]*/' THEN format('(policy = ANY (%L) OR %s = ANY (%1$L))', policies, qualified)
       ELSE 'policy = ANY (' || quote_literal(policies) || ')' END,
+    CASE category WHEN 'vulnerabilities' THEN is_vulnerability WHEN 'configuration' THEN 'NOT ' || is_vulnerability END,
     'team = ANY (' || quote_literal(teams) || ')');
 END $$;
 
-CREATE OR REPLACE FUNCTION assay_v1.trend_slice("from" timestamptz, "to" timestamptz, step interval,
+CREATE FUNCTION assay_v1.trend_slice("from" timestamptz, "to" timestamptz, step interval,
   policies text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, teams text[] DEFAULT NULL,
-  "by" text DEFAULT NULL, clusters text[] DEFAULT NULL, severities text[] DEFAULT NULL)
+  "by" text DEFAULT NULL, clusters text[] DEFAULT NULL, severities text[] DEFAULT NULL, category text DEFAULT NULL)
 RETURNS TABLE ("time" timestamptz, key text, open bigint, opened bigint, closed bigint, excepted bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' SET timezone = 'UTC' AS $$
 DECLARE
   points CONSTANT timestamptz[] := assay.points("from", "to", step);
   -- A change at the very moment of a point belongs to that point.
   edges CONSTANT timestamptz[] := ARRAY(SELECT p + interval '1 microsecond' FROM unnest(points) p);
-  slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
+  slice record := assay.slice("by", clusters, namespaces, policies, severities, teams, category);
   cohorts int;
   first_kept timestamptz;
   -- Rounding millions of times down to their period is far cheaper than looking each one up.
@@ -406,11 +420,11 @@ BEGIN
   IF cohorts > 1 THEN
     RETURN QUERY
       SELECT t.time, t.key, sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
-      FROM assay.cohorts(points, clusters) c, assay_v1.trend_slice("from", "to", step, policies, namespaces, teams, "by", c.names, severities) t
+      FROM assay.cohorts(points, clusters) c, assay_v1.trend_slice("from", "to", step, policies, namespaces, teams, "by", c.names, severities, category) t
       WHERE t.time >= c.first_scan GROUP BY 1, 2;
     RETURN;
   END IF;
-  IF coalesce(namespaces, policies, teams) IS NULL AND coalesce("by", 'cluster') IN ('cluster', 'severity') THEN
+  IF coalesce(namespaces, policies, teams) IS NULL AND category IS NULL AND coalesce("by", 'cluster') IN ('cluster', 'severity') THEN
     RETURN QUERY
       SELECT t.time, CASE "by" WHEN 'cluster' THEN t.cluster WHEN 'severity' THEN t.severity ELSE 'all' END,
         sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
@@ -453,14 +467,14 @@ BEGIN
   USING points, edges, points[1], "to", first_kept, step, edges[1] - step;
 END $$;
 
-CREATE OR REPLACE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',
+CREATE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',
   clusters text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, policies text[] DEFAULT NULL,
-  severities text[] DEFAULT NULL, teams text[] DEFAULT NULL)
+  severities text[] DEFAULT NULL, teams text[] DEFAULT NULL, category text DEFAULT NULL)
 RETURNS TABLE (key text, fixed bigint, median interval, p90 interval,
   open bigint, open_median interval, open_p90 interval, overdue bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
 DECLARE
-  slice record := assay.slice("by", clusters, namespaces, policies, severities, teams);
+  slice record := assay.slice("by", clusters, namespaces, policies, severities, teams, category);
   due CONSTANT timestamptz[] := ARRAY(SELECT "to" - within FROM assay_v1.deadlines_at("to") ORDER BY severity_order);
 BEGIN
   RETURN QUERY EXECUTE format($query$

@@ -42,7 +42,7 @@ func (r *Report) covered() string {
 	if len(r.scan.Namespaces) > 0 {
 		sentence += " (only in " + strings.Join(r.scan.Namespaces, ", ") + ")"
 	}
-	return sentence + " against " + Count(evaluated, "policy") + "."
+	return strings.Join(append([]string{sentence + " against " + Count(evaluated, "policy") + "."}, r.coverage.Limits...), " ")
 }
 
 // Verdict says whether an answer is whole, and counts what it leaves out.
@@ -67,6 +67,9 @@ func LeftOut(c coverage.Coverage) string {
 	}
 	if len(c.Excluded) > 0 {
 		parts = append(parts, Count(len(c.Excluded), "resource")+" excluded")
+	}
+	if r := c.Reported; r != nil && r.Current < r.Workloads {
+		parts = append(parts, Count(r.Workloads-r.Current, "workload")+" not checked for vulnerabilities")
 	}
 	return strings.Join(parts, " and ")
 }
@@ -99,6 +102,13 @@ func (r *Report) remarks() []remark {
 	}
 	if n := r.scan.Skipped; n > 0 {
 		add("Skipped", "files or documents that are no Kubernetes objects: "+Number(n))
+	}
+	if covered := r.scan.Intake.Vulnerabilities; covered != nil && !covered.DueAt.IsZero() {
+		var lacking []string
+		for _, image := range covered.Lacking {
+			lacking = append(lacking, Unreported(image))
+		}
+		add("No current vulnerability report", lacking...)
 	}
 	add("Exceptions to review", r.exceptionsToReview()...)
 	add("Warnings", r.scan.Warnings...)

@@ -21,6 +21,8 @@ type digest struct {
 	// Open and BySeverity leave out the findings that are excepted or known from a baseline.
 	Open, Errors, Excepted, Known int
 	BySeverity                    map[finding.Severity]int
+	// vulnerabilities counts those among Open.
+	vulnerabilities int
 
 	ranker   priority.Ranker
 	compared bool
@@ -70,6 +72,9 @@ func (d *digest) add(e Entry) {
 	default:
 		d.Open++
 		d.BySeverity[e.Severity]++
+		if e.PolicyKind == finding.VulnerabilityKind {
+			d.vulnerabilities++
+		}
 		if e.Result == finding.Error {
 			d.Errors++
 		}
@@ -139,6 +144,9 @@ func (d *digest) Summary() string {
 	summary := Count(d.Open, noun) + ": " + CountsBySeverity(d.BySeverity) + "."
 	if d.Open == 0 {
 		summary = "No " + noun + "s in what was checked."
+	}
+	if d.vulnerabilities > 0 && d.vulnerabilities < d.Open {
+		summary += fmt.Sprintf(" Configuration: %s; vulnerabilities: %s.", Number(d.Open-d.vulnerabilities), Number(d.vulnerabilities))
 	}
 	if d.Errors > 0 {
 		summary += fmt.Sprintf(" In %s of them the rule could not be evaluated.", Number(d.Errors))

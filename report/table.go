@@ -29,8 +29,8 @@ type table struct {
 	console
 	report *Report
 	all    bool
-	// remedied holds the rules whose remedy has been shown.
-	remedied map[groupKey]bool
+	// remedied holds the remedy that was last shown for each rule.
+	remedied map[groupKey]string
 	// shortened is set once something was left out for brevity.
 	shortened bool
 }
@@ -46,7 +46,7 @@ func writeTable(out *bufio.Writer, r *Report, options Options) error {
 	}
 	t := &table{
 		console: console{out, options.Color, min(max(cmp.Or(options.Width, 80), 40), 120)},
-		report:  r, all: options.All, remedied: map[groupKey]bool{},
+		report:  r, all: options.All, remedied: map[groupKey]string{},
 	}
 	objects := d.ranker.Top(math.MaxInt)
 	if options.All || d.Open <= tableInFull {
@@ -156,14 +156,20 @@ func (t *table) finding(e Entry, of priority.Priority) {
 	if age := Age(t.report.at.Sub(e.FirstOpenedAt)); age != Age(t.report.at.Sub(of.OpenedAt)) {
 		spans = append(spans, span{dim, "(open " + age + ")"})
 	}
+	if images := e.Images(); len(images) > 0 {
+		spans = append(spans, span{dim, "(in " + Some(images, len(images)) + ")"})
+	}
+	if wayIn := WayIn(e.Path); wayIn != "" {
+		spans = append(spans, span{alarm, wayIn})
+	}
 	t.paragraph(3, 5, spans...)
 	advice := e.Remediation
 	if e.Path != nil && e.Path.Cut != nil {
 		advice = e.Path.Cut.Resource.String() + ": " + e.Path.Cut.Change
-	} else if t.remedied[ruleKey(e.Finding)] {
+	} else if t.remedied[ruleKey(e.Finding)] == advice {
 		return
 	}
-	t.remedied[ruleKey(e.Finding)] = true
+	t.remedied[ruleKey(e.Finding)] = advice
 	if advice != "" {
 		t.paragraph(5, 10, span{remedy, "Fix: " + advice})
 	}

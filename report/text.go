@@ -79,3 +79,13 @@ func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") 
 
 // Day writes the date of a time in UTC.
 func Day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+// Some names the first few of a list, which may itself be only the start of so many.
+func Some(names []string, count int) string {
+	const most = 3
+	shown := names[:min(len(names), most)]
+	if count > len(shown) {
+		return strings.Join(shown, ", ") + " and " + Number(count-len(shown)) + " more"
+	}
+	return strings.Join(shown, ", ")
+}

@@ -17,6 +17,7 @@ import (
 // assignExceptions gives each policy the exceptions that name it. A name that policies of two kinds
 // have means neither: an exception that was written for one must not hide the other's findings.
 func (p *plan) assignExceptions() {
+	p.relayedExceptions = map[string][]policy.Exception{}
 	for _, exception := range p.set.Exceptions {
 		p.exceptionReads.Add(exception.Reads())
 		if clusters := exception.Clusters(); len(clusters) > 0 && !slices.Contains(clusters, p.clusterName) {
@@ -27,12 +28,14 @@ func (p *plan) assignExceptions() {
 			var named []*planned
 			var qualified []string
 			for _, entry := range p.policies {
-				if finding.NamesPolicy(name, entry.Kind, entry.Name) && entry.State != finding.NotAuditable && entry.State != finding.Unsupported {
+				if finding.NamesPolicy(name, entry.Kind, entry.Name) && entry.Relay == nil && entry.State != finding.NotAuditable && entry.State != finding.Unsupported {
 					named = append(named, entry)
 					qualified = append(qualified, finding.QualifiedName(entry.Kind, entry.Name))
 				}
 			}
 			switch {
+			case len(named) == 0:
+				p.relayedExceptions[name] = append(p.relayedExceptions[name], exception)
 			case len(named) > 1:
 				p.warnings = append(p.warnings, fmt.Sprintf("the exception %s covers nothing of %q, since several policies have that name: write %s",
 					exception.Describe().Name, name, strings.Join(qualified, " or ")))

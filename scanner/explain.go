@@ -92,6 +92,10 @@ func (s *scan) explain(object *snapshot.Object) Explanation {
 		g = &group{}
 	}
 	for _, entry := range s.plan.policies {
+		if entry.Relay != nil {
+			explanation.Policies = append(explanation.Policies, s.relayedAccounts(entry, g, top.resource())...)
+			continue
+		}
 		account := Account{Name: entry.Name, Kind: entry.Kind, Verdict: string(entry.State), Reason: entry.Reason}
 		if entry.State == finding.Evaluated {
 			j := s.judgementOn(object, entry, g)

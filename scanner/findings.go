@@ -43,9 +43,14 @@ func (e *evidence) chosen() (*slot, *judgement, *policy.Violation) {
 // report merges a group's violations into findings.
 func (s *scan) report(g *group) {
 	ordered, risk := g.gather()
-	if len(ordered) == 0 {
-		return
+	if len(ordered) > 0 {
+		s.addJudged(g, ordered, risk)
 	}
+	s.addRelayed(g, risk)
+}
+
+// addJudged gives a group the findings of assay's own policies.
+func (s *scan) addJudged(g *group, ordered []*evidence, risk finding.Risk) {
 	exceptions := &exceptionMatcher{scan: s, group: g}
 	inputs := map[*row]*policy.Input{}
 	team := s.team(g)

@@ -62,6 +62,9 @@ func newIndex(snap *snapshot.Snapshot) *index {
 	for _, need := range slices.SortedFunc(maps.Keys(snap.Tables), func(a, b snapshot.Need) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.Namespace, a.Namespace))
 	}) {
+		if need.Summarizer != nil {
+			continue
+		}
 		kind := snap.Catalog.Resource(need.GroupResource()).GroupKind()
 		x.tables[kind] = append(x.tables[kind], scopedTable{snap.Tables[need], need})
 	}

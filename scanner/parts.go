@@ -43,8 +43,14 @@ func join(results []*finding.Result) *finding.Result {
 		joined.SeenNamespaces = finding.Union(joined.SeenNamespaces, r.SeenNamespaces)
 		joined.SeenTeams = finding.Union(joined.SeenTeams, r.SeenTeams)
 		joined.TeamsLeftOut = finding.Union(joined.TeamsLeftOut, r.TeamsLeftOut)
-		for i := range joined.Policies {
-			addCounts(&joined.Policies[i], r.Policies[i])
+		joined.Intake = joinIntakes(joined.Intake, r.Intake)
+		for _, part := range r.Policies {
+			i, found := slices.BinarySearchFunc(joined.Policies, part, comparePolicies)
+			if found {
+				addCounts(&joined.Policies[i], part)
+			} else {
+				joined.Policies = slices.Insert(joined.Policies, i, part)
+			}
 		}
 		for i := range joined.Exceptions {
 			addUses(&joined.Exceptions[i], r.Exceptions)
@@ -82,7 +88,21 @@ func joinGaps(gaps []finding.Gap, namespaces []string) []finding.Gap {
 	return slices.CompactFunc(gaps, func(a, b finding.Gap) bool { return a.Subject == b.Subject })
 }
 
-// addCounts relies on all parts having the same policies and rules, as they have one catalog.
+func joinIntakes(sum, part finding.Intake) finding.Intake {
+	sum.Malformed = finding.Union(sum.Malformed, part.Malformed)
+	if sum.Sources == nil {
+		sum.Sources = part.Sources
+	}
+	if sum.Vulnerabilities != nil && part.Vulnerabilities != nil {
+		covered, more := sum.Vulnerabilities, part.Vulnerabilities
+		covered.Workloads += more.Workloads
+		covered.Current += more.Current
+		covered.Images = append(covered.Images, more.Images...)
+		covered.Lacking = append(covered.Lacking, more.Lacking...)
+	}
+	return sum
+}
+
 func addCounts(sum *finding.Policy, part finding.Policy) {
 	sum.Matched += part.Matched
 	sum.Failed += part.Failed
@@ -92,7 +112,12 @@ func addCounts(sum *finding.Policy, part finding.Policy) {
 		sum.State = part.State
 		sum.Reason = part.Reason
 	}
-	for i, rule := range part.Rules {
+	for _, rule := range part.Rules {
+		i := slices.IndexFunc(sum.Rules, func(known finding.Rule) bool { return known.Name == rule.Name })
+		if i < 0 { // Other scanners' rules are known only from the reports in a part.
+			sum.Rules = append(sum.Rules, rule)
+			continue
+		}
 		sum.Rules[i].Judged += rule.Judged
 		if rule.State == finding.Evaluated {
 			sum.Rules[i].State = rule.State
@@ -109,7 +134,7 @@ func addUses(sum *finding.ExceptionUse, part []finding.ExceptionUse) {
 
 // provedByAll keeps a finding open if any part would, and else takes the word of the part that knows most of it.
 func provedByAll(results []*finding.Result, open finding.Open) finding.CloseReason {
-	order := []finding.CloseReason{finding.Unproved, finding.AwaitingPod, finding.Fixed, finding.OutOfScope, finding.Deleted, finding.PolicyRemoved}
+	order := []finding.CloseReason{finding.Unproved, finding.AwaitingPod, finding.AwaitingReport, finding.Fixed, finding.OutOfScope, finding.Deleted, finding.PolicyRemoved}
 	first := len(order) - 1
 	for _, r := range results {
 		first = min(first, slices.Index(order, r.Proof(open)))

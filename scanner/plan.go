@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -27,6 +28,8 @@ type plan struct {
 	clusterName string
 	// exceptionReads is what the exceptions read of a reported object.
 	exceptionReads *fields.Set
+	// relayedExceptions files exceptions under each name that no policy of assay's own has.
+	relayedExceptions map[string][]policy.Exception
 	// rollsUp is set where findings can belong to owners.
 	rollsUp  bool
 	warnings []string
@@ -65,7 +68,7 @@ type slot struct {
 func newPlan(set *policy.Set, catalog *snapshot.Catalog, clusterName string, options *Options) *plan {
 	p := &plan{set: set, catalog: catalog, clusterName: clusterName, byName: map[[2]string]*planned{}, exceptionReads: &fields.Set{}}
 	p.policies = parallel.Map(set.Policies, func(member policy.Member) *planned { return newPlanned(member, catalog, options) })
-	slices.SortStableFunc(p.policies, func(a, b *planned) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
+	slices.SortStableFunc(p.policies, func(a, b *planned) int { return comparePolicies(a.Policy, b.Policy) })
 	p.listWarnings(options)
 	p.assignExceptions()
 	batches := map[schema.GroupVersionResource]*batch{}
@@ -204,19 +207,15 @@ func (p *plan) listNeeds(options *Options) {
 	}
 	for _, entry := range p.policies {
 		for _, lookup := range entry.Lookups {
-			lookup.Version = p.catalog.VersionToRead(lookup.Type, lookup.Version)
-			if lookup.Local && (lookup.Type.Namespaced || lookup.Type.IsNamespace()) {
-				needs = append(needs, entry.inScope(lookup.Type, lookup.Version, options)...)
-			} else {
-				needs = append(needs, lookup.Type.Need(lookup.Version, lookup.Namespace))
-			}
+			needs = append(needs, p.needsOf(entry, lookup, options)...)
 		}
 	}
 	// Owners and teams are read where they can be, and are no gap where they cannot.
-	p.rollsUp = !options.NoRollup && slices.ContainsFunc(p.batches, func(b *batch) bool { return b.typ.IsWorkload() })
+	takesReports := slices.ContainsFunc(p.relays(), func(entry *planned) bool { return !entry.Relay.Idle })
+	p.rollsUp = !options.NoRollup && (takesReports || slices.ContainsFunc(p.batches, func(b *batch) bool { return b.typ.IsWorkload() }))
 	ownerScope, hasOwned := p.ownerScope(options)
 	for _, t := range p.catalog.Types {
-		if t.IsNamespace() && len(p.batches) > 0 {
+		if t.IsNamespace() && (takesReports || len(p.batches) > 0) {
 			needs = append(needs, inScope(t, t.Versions[0], options)...)
 		}
 		if slices.ContainsFunc(options.StoreResources, t.AnswersTo) {
@@ -230,12 +229,25 @@ func (p *plan) listNeeds(options *Options) {
 	slices.SortStableFunc(needs, func(a, b snapshot.Need) int { return cmp.Compare(readOrder(a), readOrder(b)) })
 	for _, need := range needs {
 		// An account for the scanned namespaces may be unable to read the others, so those are read by themselves too.
-		everywhere := snapshot.Need{GroupVersionResource: need.GroupVersionResource}
+		everywhere := snapshot.Need{GroupVersionResource: need.GroupVersionResource, Summarizer: need.Summarizer}
 		covered := need != everywhere && !slices.Contains(options.Namespaces, need.Namespace) && slices.Contains(needs, everywhere)
 		if !covered && !slices.Contains(p.needs, need) {
 			p.needs = append(p.needs, need)
 		}
 	}
+}
+
+// needsOf gives the needs that cover one of a policy's lookups.
+func (p *plan) needsOf(entry *planned, lookup policy.Lookup, options *Options) []snapshot.Need {
+	lookup.Version = p.catalog.VersionToRead(lookup.Type, lookup.Version)
+	if !lookup.Local || !lookup.Type.Namespaced && !lookup.Type.IsNamespace() {
+		return []snapshot.Need{lookup.Need(lookup.Namespace)}
+	}
+	needs := entry.inScope(lookup.Type, lookup.Version, options)
+	for i := range needs {
+		needs[i].Summarizer = lookup.Summarizer
+	}
+	return needs
 }
 
 // gaps are the policy set's, and one for each invalid policy that is not a tenant's own affair.
@@ -265,7 +277,8 @@ func (p *plan) listWarnings(options *Options) {
 		}
 	}
 	for _, name := range options.SkipPolicies {
-		if !slices.ContainsFunc(p.policies, func(entry *planned) bool { return entry.answersTo(name) }) {
+		// Only reports tell which policies of the form SOURCE:POLICY there are.
+		if !strings.Contains(name, ":") && !slices.ContainsFunc(p.policies, func(entry *planned) bool { return entry.answersTo(name) }) {
 			p.warnings = append(p.warnings, fmt.Sprintf("--skip-policy: there is no policy %q; 'assay policy list' shows them", name))
 		}
 	}

@@ -26,12 +26,18 @@ type proof struct {
 	owners *owners
 	groups map[objectKey]*group
 	idle   map[objectKey]bool
+	// relayed has what each relay concluded.
+	relayed map[*planned]*policy.Relayed
 	// claimed has the namespaces in which workloads roll up into each owner, which is keyed without one.
 	claimed func() map[objectKey][]string
 }
 
 func (s *scan) proof() *proof {
 	p := &proof{options: s.options, plan: s.plan, now: s.world.Now, unread: len(s.snap.Gaps) > 0, owners: s.owners, groups: s.groups, idle: s.idle}
+	p.relayed = map[*planned]*policy.Relayed{}
+	for _, entry := range s.plan.relays() {
+		p.relayed[entry] = s.relayedBy(entry)
+	}
 	p.claimed = sync.OnceValue(func() map[objectKey][]string {
 		claimed := map[objectKey][]string{}
 		topOf := p.owners.walk()
@@ -58,10 +64,12 @@ func (p *proof) of(open finding.Open) finding.CloseReason {
 }
 
 func (p *proof) reason(open finding.Open) finding.CloseReason {
-	entry := p.plan.byName[[2]string{open.PolicyKind, open.Policy}]
+	entry := p.plan.entryOf(open.PolicyKind, open.Policy)
 	switch {
 	case entry == nil:
 		return finding.PolicyRemoved
+	case entry.Relay != nil:
+		return p.ofRelayed(entry, open)
 	case entry.State == finding.Invalid || entry.State == finding.NotEvaluated:
 		return finding.Unproved
 	}
@@ -235,12 +243,12 @@ func (p *proof) predecessors(f *finding.Finding) (keys []finding.Key) {
 		return nil
 	}
 	others := map[objectKey]bool{}
-	for _, r := range g.members {
-		others[keyOf(r.object)] = true
-		if r.object.Controller != nil {
-			referenced := p.owners.referenced(r.object)
+	for _, member := range g.objects() {
+		others[keyOf(member)] = true
+		if member.Controller != nil {
+			referenced := p.owners.referenced(member)
 			others[referenced] = true
-			referenced.namespace = r.object.Namespace
+			referenced.namespace = member.Namespace
 			others[referenced] = true
 		}
 	}

@@ -19,10 +19,11 @@ func (s *scan) result() *finding.Result {
 		Cluster: s.cluster.Name, ClusterUID: s.cluster.UID, Objects: s.countObjects(), StartedAt: s.world.Now.UTC(),
 		Audit: s.audit(), Namespaces: s.options.Namespaces, Skipped: s.snap.Skipped,
 		Policies: counts.policies, PoliciesUnread: set.Unread, IgnoredExceptions: set.Ignored,
-		Excluded: slices.AppendSeq([]string{}, maps.Keys(counts.excluded)),
 		Warnings: append([]string{}, slices.Concat(set.Warnings, s.snap.Warnings, s.plan.warnings, s.plan.clusterWarnings(), counts.warnings())...),
-		Findings: []*finding.Finding{}, Proof: proof.of, Predecessors: proof.predecessors, Attribute: s.attribute,
+		Findings: []*finding.Finding{}, Proof: proof.of, Uncleared: proof.uncleared, Predecessors: proof.predecessors, Attribute: s.attribute,
 	}
+	s.addIntake(r, counts)
+	r.Excluded = slices.AppendSeq([]string{}, maps.Keys(counts.excluded))
 	slices.Sort(r.Excluded)
 	for _, g := range s.groups {
 		r.Findings = append(r.Findings, g.findings...)
@@ -106,7 +107,7 @@ func (s *scan) noteNames(r *finding.Result) {
 func (s *scan) countObjects() int {
 	byVersion := map[schema.GroupVersionResource]int{}
 	for need, table := range s.snap.Tables {
-		if table.Err == nil && !need.MetadataOnly && (need.Namespace == "" || s.snap.Tables[snapshot.Need{GroupVersionResource: need.GroupVersionResource}] == nil) {
+		if table.Err == nil && !need.MetadataOnly && need.Summarizer == nil && (need.Namespace == "" || s.snap.Tables[snapshot.Need{GroupVersionResource: need.GroupVersionResource}] == nil) {
 			byVersion[need.GroupVersionResource] += len(table.Objects)
 		}
 	}

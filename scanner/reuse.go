@@ -113,7 +113,7 @@ func (r *reuse) takeFindings(s *scan, g *group) bool {
 		!slices.Equal(old.members, g.members) || !slices.Equal(old.heads, g.heads) || old.exceptionGap != nil || !s.world.Confirms(old.answers) {
 		return false
 	}
-	if len(old.findings) > 0 && old.findings[0].Team != s.team(g) {
+	if !slices.EqualFunc(old.relayed, g.relayed, relayed.equal) || len(old.findings) > 0 && old.findings[0].Team != s.team(g) {
 		return false
 	}
 	g.outcome = old.outcome

@@ -16,6 +16,8 @@ type group struct {
 	members   []*row
 	// heads has the head of each member's references, where the owner is a series. One that was not read is nil.
 	heads []*snapshot.Object
+	// relayed is what other scanners hold against it.
+	relayed []relayed
 	outcome
 }
 
@@ -56,6 +58,7 @@ func (s *scan) rollUp(earlier *reuse) {
 			before = r.object
 		}
 	}
+	groups = append(groups, s.joinRelayed()...)
 	parallel.For(len(groups), func(i int) {
 		if !earlier.takeFindings(s, groups[i]) && s.world.Context.Err() == nil {
 			s.report(groups[i])

@@ -51,6 +51,8 @@ type Cluster struct {
 	// LastScanAt is when the last recorded scan began. A pod that is gone and is older than that has
 	// been judged, perhaps by another replica.
 	LastScanAt time.Time
+	// Intake is that of the last recorded scan.
+	Intake finding.Intake
 }
 
 // Scanner audits one source, again and again. It keeps the last scan's verdicts, and judges anew
@@ -136,6 +138,9 @@ func (s *Scanner) prepare(ctx context.Context, cluster Cluster) (*scan, error) {
 	run := &scan{options: &s.options, cluster: cluster, snap: snap}
 	run.plan = s.earlier.planFor(set, snap.Catalog, cmp.Or(cluster.Name, s.options.ClusterName), &s.options)
 	run.world = &policy.World{Context: ctx, Source: s.source, Snapshot: snap, Now: now, Scan: s.scans}
+	run.world.Find = run.find
+	run.world.Team = run.teamOf
+	run.world.Record = run.record()
 	return run, nil
 }
 
@@ -146,6 +151,10 @@ func (s *Scanner) read(ctx context.Context, run *scan) {
 	run.owners = &owners{index: newIndex(run.snap), disabled: s.options.NoRollup, earlier: s.tops}
 	if run.plan.rollsUp {
 		s.source.Read(ctx, run.snap, run.owners.customOwnerNeeds(&s.options, run.cluster.OpenKinds))
+		run.owners.index = newIndex(run.snap)
+	}
+	if needs := run.reportedKindNeeds(); len(needs) > 0 {
+		s.source.Read(ctx, run.snap, needs)
 		run.owners.index = newIndex(run.snap)
 	}
 	run.world.TopOwner = func(object *snapshot.Object) finding.Resource { return run.owners.top(object).resource() }
@@ -185,7 +194,9 @@ func (s *Scanner) Survey(ctx context.Context) (*Survey, error) {
 	}
 	survey := &Survey{Policies: []finding.Policy{}, Gaps: run.plan.gaps(), Warnings: slices.Concat(run.plan.set.Warnings, run.plan.warnings), Needs: run.plan.needs, Catalog: run.snap.Catalog}
 	for _, p := range run.plan.policies {
-		survey.Policies = append(survey.Policies, p.Policy)
+		if p.Relay == nil || !p.Relay.Idle {
+			survey.Policies = append(survey.Policies, p.Policy)
+		}
 	}
 	return survey, nil
 }

@@ -28,7 +28,7 @@ func (s *scan) team(g *group) string {
 func (s *scan) labelledTeam(g *group) string {
 	labelled := g.head
 	if labelled == nil {
-		labelled = g.members[0].object
+		labelled = cmp.Or(g.objects()...)
 	}
 	return cmp.Or(s.teamLabel(labelled), s.teamLabel(g.namespace))
 }

@@ -8,7 +8,7 @@ import (
 
 // unjudged reports whether a gap kept a policy from an owner, or from something that rolls up into it.
 func (p *proof) unjudged(described finding.Policy, resource finding.Resource) bool {
-	entry := p.plan.byName[[2]string{described.Kind, described.Name}]
+	entry := p.plan.entryOf(described.Kind, described.Name)
 	key := keyOfResource(resource)
 	if p.unread || entry.State == finding.Invalid || entry.State == finding.NotEvaluated || p.hidden(entry, key) {
 		return true

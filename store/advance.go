@@ -17,7 +17,7 @@ type changes struct {
 	restated []restatement
 	// annotated are those of which only something changed that no answer shows, so no state starts.
 	annotated []described
-	// waitingUnder counts, by exception, the findings that wait for a pod. No scan counts them.
+	// waitingUnder counts, by exception, the findings that wait for a pod or a report. No scan counts them.
 	waitingUnder map[string]int
 }
 
@@ -45,6 +45,8 @@ type advancement struct {
 	unread map[string]bool
 	// risksInDoubt is set where the scan could not see all that exposure and paths rest on.
 	risksInDoubt bool
+	// criticals is what unprovedCriticals gives.
+	criticals map[finding.Key][]string
 }
 
 func (l *ledger) advance(result *finding.Result, unreadExceptions map[string]bool, at time.Time) (*changes, *ledger, error) {
@@ -61,6 +63,7 @@ func (l *ledger) advance(result *finding.Result, unreadExceptions map[string]boo
 		}
 	}
 	unchanged, earlier := l.match(result.Findings, at)
+	a.criticals = a.unprovedCriticals(earlier)
 	if len(earlier) < l.size() {
 		a.next.firstExpiry = l.firstExpiry
 	}
@@ -104,7 +107,7 @@ func (a *advancement) report(f *finding.Finding, before span) error {
 	if before.Finding == nil {
 		start = &spanStart{storedAs: f.Fingerprint, openedAt: a.at}
 	} else {
-		stored = a.withHistory(stored, before.Finding)
+		stored = a.withCriticals(a.withUncleared(a.withHistory(stored, before.Finding), before))
 	}
 	delete(a.next.storedAs, f.Fingerprint)
 	if start.storedAs != f.Fingerprint {
@@ -185,10 +188,7 @@ func (a *advancement) keep(s span, asReported bool) {
 func (a *advancement) miss(before span) finding.CloseReason {
 	reason := finding.Unproved
 	if a.result.Proof != nil {
-		reason = a.result.Proof(finding.Open{
-			Key: before.Key(), Cause: before.Cause, Series: before.Series, Claimants: before.Claimants,
-			NeedsSecrets: before.NeedsSecrets, NewestPod: before.NewestPod, OpenedAt: before.openedAt, IdleSince: before.IdleSince,
-		})
+		reason = a.result.Proof(before.open())
 	}
 	if reason.Closes() {
 		a.closed = append(a.closed, closing{before, reason})
@@ -209,8 +209,8 @@ func (a *advancement) miss(before span) finding.CloseReason {
 // stillOpen returns a copy of a finding that stays open without a report, as it is now.
 func (a *advancement) stillOpen(before *finding.Finding, reason finding.CloseReason) *finding.Finding {
 	f := new(*before)
-	waits := reason == finding.AwaitingPod
-	if waits && f.IdleSince.IsZero() {
+	waits := reason == finding.AwaitingPod || reason == finding.AwaitingReport
+	if reason == finding.AwaitingPod && f.IdleSince.IsZero() {
 		f.IdleSince = a.at
 		f.Pods = 0
 	}

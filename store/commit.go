@@ -41,8 +41,9 @@ type Receipt struct {
 	Open, Opened, Closed int
 	// Cluster is the cluster's name from this scan on.
 	Cluster string
-	// Fresh counts the findings that opened without an exception, by severity.
-	Fresh map[finding.Severity]int
+	// Fresh counts the findings about configuration that opened without an exception, and
+	// FreshVulnerabilities the others.
+	Fresh, FreshVulnerabilities map[finding.Severity]int
 	// Stock counts all that is open afterwards, also what the result lacks. It is nil where that is not known.
 	Stock func() Stock
 	// Policies has the result's, and those on record whose source it could not read.
@@ -169,8 +170,13 @@ func (c *commit) writeFindings(ctx context.Context, tx pgx.Tx, cluster clusterRo
 	next.key = c.Key
 	c.next = next
 	c.receipt = Receipt{Open: next.size(), Opened: len(changes.opened), Closed: len(changes.closed), Fresh: map[finding.Severity]int{}}
+	c.receipt.FreshVulnerabilities = map[finding.Severity]int{}
 	for _, opened := range changes.opened {
-		if opened.Exception == nil {
+		switch {
+		case opened.Exception != nil:
+		case opened.PolicyKind == finding.VulnerabilityKind:
+			c.receipt.FreshVulnerabilities[opened.Severity]++
+		default:
 			c.receipt.Fresh[opened.Severity]++
 		}
 	}
@@ -210,15 +216,20 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Po
 		wait := max(0, time.Until(c.options.NextScan))
 		staleAt = finishedAt.Add(wait + min(max(2*wait, 5*time.Minute), time.Hour) + 2*finishedAt.Sub(c.At))
 	}
+	intake, err := c.writeIntake(ctx, tx)
+	if err != nil {
+		return err
+	}
 	r, result := &c.receipt, c.result
-	err := tx.QueryRow(ctx, `
+	err = tx.QueryRow(ctx, `
 		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, leading_scan, status, objects, open, opened, closed,
-			namespaces, excluded, policies_unread, policies_not_run, teams_left_out)
+			namespaces, excluded, policies_unread, policies_not_run, intake, workloads, reported, images_digest, teams_left_out)
 		VALUES (@cluster, @key, @at, @finished_at, coalesce((
 				SELECT last.stale_at FROM assay.cluster c, LATERAL (
 					SELECT stale_at FROM assay.scan WHERE cluster_id = c.id AND leading_scan ORDER BY started_at DESC LIMIT 1) last
 				WHERE c.id = @cluster AND c.served_until > @at AND last.stale_at > @at AND NOT @scheduled), @stale_at),
 			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run,
+			@intake, @workloads, @reported, @images_digest,
 			-- A scan of some namespaces may not know the others, so a team that it did not meet counts as left out too.
 			@teams_left_out::text[] || ARRAY(SELECT name::text FROM assay.seen
 				WHERE cardinality(@namespaces::text[]) > 0 AND cluster_id = @cluster AND kind = 'team' AND name <> ALL (@teams::text[])))
@@ -228,7 +239,8 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Po
 			"status": result.Status, "objects": result.Objects, "open": r.Open, "opened": r.Opened, "closed": r.Closed,
 			"namespaces": storableNames(result.Namespaces), "excluded": storableNames(result.Excluded), "policies_unread": result.PoliciesUnread,
 			"policies_not_run": coverage.Assess([]coverage.Scan{{Policies: policies}}, coverage.Question{}).PoliciesNotRun,
-			"teams_left_out":   storableNames(result.TeamsLeftOut), "teams": storableNames(result.SeenTeams),
+			"intake":           intake.encoded, "workloads": intake.workloads, "reported": intake.reported, "images_digest": intake.imagesDigest,
+			"teams_left_out": storableNames(result.TeamsLeftOut), "teams": storableNames(result.SeenTeams),
 		}).Scan(&r.ScanID)
 	if err != nil || len(result.Gaps) == 0 {
 		return err

@@ -64,6 +64,10 @@ func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverag
 	if err != nil {
 		return nil, err
 	}
+	intakes, err := q.intakes(ctx, clusters)
+	if err != nil {
+		return nil, err
+	}
 	policies, err := q.policies(ctx, "true", &statement{})
 	byCluster := map[int32][]Policy{}
 	for _, p := range policies {
@@ -73,7 +77,7 @@ func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverag
 		return coverage.Scan{
 			Cluster: c.Name, Health: c.Health, ScannedAt: c.ScannedAt, Stale: c.Stale, FailedAt: c.FailedAt, Error: c.Error,
 			Gaps: gaps[scanID{c.id, c.ScanID}], Namespaces: c.namespaces, Excluded: c.excluded, PoliciesUnread: c.policiesUnread,
-			TeamsLeftOut: c.teamsLeftOut,
+			TeamsLeftOut: c.teamsLeftOut, Intake: intakes[c.id],
 			Policies: mapped(byCluster[c.id], func(p Policy) finding.Policy {
 				// In the history of the first version, a policy can have been applied to less than its cluster's last scan.
 				p.Partial = p.Partial || len(p.Namespaces) > 0 && !slices.Equal(p.Namespaces, c.namespaces)
@@ -84,7 +88,7 @@ func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverag
 }
 
 func (q *question) coverageQuestion(ctx context.Context) (asked coverage.Question, err error) {
-	asked = coverage.Question{Namespaces: q.Namespaces, Teams: q.Teams, Policies: q.Policies, Rules: q.Rules, WithholdDetails: q.limited}
+	asked = coverage.Question{Namespaces: q.Namespaces, Teams: q.Teams, Policies: q.Policies, Rules: q.Rules, Category: q.Category, WithholdDetails: q.limited}
 	asked.AboutRisk = len(q.Exposures)+len(q.Reaches) > 0
 	asked.UnknownNamespaces, err = q.unseen(ctx, "namespace", q.Namespaces)
 	if err != nil {

@@ -37,6 +37,8 @@ type tracked struct {
 	Claimants    []finding.Resource `json:"claimants,omitempty"`
 	NeedsSecrets bool               `json:"needsSecrets,omitempty"`
 	Origin       finding.Origin     `json:"origin,omitzero"`
+	Advisory     *finding.Advisory  `json:"advisory,omitempty"`
+	Sightings    []finding.Sighting `json:"sightings,omitempty"`
 	finding.Risk
 	NewestPod int64 `json:"newestPod,omitempty"`
 	// AwaitsPod marks a finding of the first version, which has no cause on record and had pods.
@@ -53,6 +55,8 @@ func (t tracked) fill(f *finding.Finding) {
 	f.Claimants = t.Claimants
 	f.NewestPod = t.NewestPod
 	f.NeedsSecrets = t.NeedsSecrets
+	f.Advisory = t.Advisory
+	f.Sightings = t.Sightings
 	f.Risk = t.Risk
 	f.Origin = t.Origin
 	f.IdleSince = t.IdleSince.UTC()
@@ -84,6 +88,7 @@ func describe(f *finding.Finding, start *spanStart) (described, error) {
 		Remediation: storableText(f.Remediation), Controls: f.Controls, Location: f.Location, Path: f.Path, MatchedBy: f.MatchedBy,
 		tracked: tracked{
 			Items: f.Items, PodItems: f.PodItems, Cause: f.Cause, Series: f.Series, NeedsSecrets: f.NeedsSecrets, Risk: f.Risk, Origin: f.Origin,
+			Advisory: f.Advisory, Sightings: f.Sightings,
 		},
 	}
 	if start.storedAs != f.Fingerprint {

@@ -52,6 +52,11 @@ const (
 	EventOpen Event = "open"
 )
 
+func events() []Event {
+	return []Event{EventOpen, EventOpened, EventReopened, EventGrew, EventEscalated, EventUnexcepted, EventOverdue,
+		EventFixed, EventPolicyRemoved, EventOutOfScope}
+}
+
 // Closes reports whether the findings of this event need no more work.
 func (e Event) Closes() bool {
 	return e == EventFixed || e == EventPolicyRemoved || e == EventOutOfScope
@@ -68,6 +73,8 @@ type Digest struct {
 	// Priorities is what to fix first, in a sink's first digest of a cluster.
 	Priorities []priority.Priority `json:"priorities,omitempty"`
 	Findings   []News              `json:"findings,omitempty"`
+	// Vulnerabilities are not among Findings, which they would drown.
+	Vulnerabilities []VulnerabilityNews `json:"vulnerabilities,omitempty"`
 	// Expiring lists exceptions that are about to expire, and NewGaps what is no longer checked.
 	// The counts include those that a long list leaves out.
 	Expiring      []finding.Exception `json:"expiringExceptions,omitempty"`
@@ -148,6 +155,10 @@ func (c *commit) writeDigestsSince(ctx context.Context, tx pgx.Tx, since time.Ti
 	if err != nil {
 		return err
 	}
+	images, err := c.imageNews(ctx, tx, since)
+	if err != nil {
+		return err
+	}
 	gaps, err := c.newGaps(ctx, tx, since)
 	if err != nil {
 		return err
@@ -159,7 +170,7 @@ func (c *commit) writeDigestsSince(ctx context.Context, tx pgx.Tx, since time.Ti
 		}
 		digest := Digest{
 			Key: uuid.NewSHA1(c.Key, []byte(sink.Name)).String(), Cluster: c.Cluster, At: c.At, Status: c.result.Status,
-			Findings: newsFor(sink, items),
+			Findings: newsFor(sink, items), Vulnerabilities: vulnerabilityNewsFor(sink, images),
 		}
 		if since.IsZero() {
 			digest.Priorities = c.priorities(sink)
@@ -168,7 +179,7 @@ func (c *commit) writeDigestsSince(ctx context.Context, tx pgx.Tx, since time.Ti
 		if sink.Coverage {
 			digest.NewGaps, digest.NewGapCount = firstItems(gaps)
 		}
-		if len(digest.Findings)+digest.ExpiringCount+digest.NewGapCount > 0 {
+		if len(digest.Findings)+len(digest.Vulnerabilities)+digest.ExpiringCount+digest.NewGapCount > 0 {
 			if err := enqueue(ctx, tx, &c.clusterID, sink.Name, "", digest); err != nil {
 				return err
 			}
@@ -189,8 +200,7 @@ func (c *commit) priorities(sink Sink) []priority.Priority {
 
 func newsFor(sink Sink, items []newsItem) []News {
 	var all []News
-	for _, event := range []Event{EventOpen, EventOpened, EventReopened, EventGrew, EventEscalated, EventUnexcepted, EventOverdue,
-		EventFixed, EventPolicyRemoved, EventOutOfScope} {
+	for _, event := range events() {
 		news := News{Event: event, BySeverity: map[finding.Severity]int{}}
 		for _, item := range items {
 			if item.event == event && sink.wants(item.Team, item.Severity) {

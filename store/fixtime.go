@@ -37,7 +37,7 @@ func (r Reader) TimeToFix(ctx context.Context, f Filter, since time.Time, by Dim
 		var t FixTime
 		return forEach(ctx, q.tx, `
 			SELECT key, fixed, coalesce(median, '0'), coalesce(p90, '0'), open, overdue, coalesce(open_median, '0'), coalesce(open_p90, '0')
-			FROM assay_v1.time_to_fix($1, $2, $3, $4, $5, $6, $7, $8)`, append([]any{since, q.moment}, slice...),
+			FROM assay_v1.time_to_fix($1, $2, $3, $4, $5, $6, $7, $8, $9)`, append([]any{since, q.moment}, slice...),
 			[]any{&t.Key, &t.Fixed, &t.Median, &t.P90, &t.Open, &t.Overdue, &t.OpenMedian, &t.OpenP90},
 			func() {
 				t.Key = q.keyThen(by, t.Key)

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kubeassay/assay/scanner/coverage"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
@@ -19,6 +20,15 @@ type Image struct {
 	LastSeen  time.Time `json:"lastSeen"`
 	// InUse is set until a scan that read all workloads finds it no more.
 	InUse bool `json:"inUse"`
+	// Vulnerabilities is what the last report said by LastSeen, and nil where there was none.
+	Vulnerabilities *ImageVulnerabilities `json:"vulnerabilities,omitempty"`
+}
+
+// ImageVulnerabilities counts an image's advisories.
+type ImageVulnerabilities struct {
+	finding.AdvisoryCounts
+	// Current is false where the report had expired or gone.
+	Current bool `json:"current"`
 }
 
 // Images is an answer about images.
@@ -91,17 +101,24 @@ func (q *question) images(ctx context.Context, page ImagePage, found *Images) er
 		limit = s.arg(page.Limit)
 	}
 	rows, _ := q.tx.Query(ctx, `
-		SELECT cluster_id, image, digest, api_version, kind, namespace, name, container, team, first_seen, last_seen, in_use, count(*) OVER ()
+		SELECT cluster_id, image, digest, api_version, kind, namespace, name, container, team, first_seen, last_seen, in_use, count(*) OVER (),
+			critical, high, medium, low, unknown, report_is_current IS TRUE
 		FROM `+from+` WHERE `+strings.Join(conditions, " AND ")+`
 		ORDER BY image, cluster COLLATE "C", namespace, kind, name, container, first_seen, digest LIMIT `+limit+` OFFSET `+s.arg(max(page.Offset, 0)), s.args...)
 	var i Image
 	var clusterID int32
+	var n countColumns
+	var isCurrent bool
 	r := &i.Resource
 	found.Images = []Image{}
 	_, err := pgx.ForEachRow(rows, []any{
 		&clusterID, &i.Image.Image, &i.Digest, &r.APIVersion, &r.Kind, &r.Namespace, &r.Name, &i.Container, &i.Team,
-		&i.FirstSeen, nullableTime{&i.LastSeen}, &i.InUse, &found.Total,
+		&i.FirstSeen, nullableTime{&i.LastSeen}, &i.InUse, &found.Total, &n.Critical, &n.High, &n.Medium, &n.Low, &n.Unknown, &isCurrent,
 	}, func() error {
+		i.Vulnerabilities = nil
+		if counts := n.counts(); counts != nil {
+			i.Vulnerabilities = &ImageVulnerabilities{*counts, isCurrent}
+		}
 		i.Cluster = q.nameOf(clusterID)
 		found.Images = append(found.Images, i)
 		return nil

@@ -44,6 +44,14 @@ type spanStart struct {
 	reopened      bool
 }
 
+// open is what a scan needs to prove what became of the finding.
+func (s span) open() finding.Open {
+	return finding.Open{
+		Key: s.Key(), Cause: s.Cause, Series: s.Series, Claimants: s.Claimants, Sightings: s.Sightings,
+		NeedsSecrets: s.NeedsSecrets, NewestPod: s.NewestPod, OpenedAt: s.openedAt, IdleSince: s.IdleSince,
+	}
+}
+
 func (l *ledger) size() int { return len(l.reported) + len(l.others) }
 
 func (l *ledger) each(visit func(span)) {

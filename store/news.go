@@ -11,7 +11,8 @@ import (
 )
 
 const newsColumns = `s.fingerprint, s.policy_kind, s.policy, s.rule, s.instance, s.result, s.severity, s.message, s.kind, s.namespace, s.name, s.team,
-	s.detail ->> 'apiVersion' AS api_version, coalesce(s.detail -> 'origin', '{}') AS origin, coalesce(s.detail ->> 'remediation', '') AS remediation`
+	s.detail ->> 'apiVersion' AS api_version, coalesce(s.detail -> 'origin', '{}') AS origin, coalesce(s.detail ->> 'remediation', '') AS remediation,
+	s.detail -> 'sightings' AS sightings`
 
 const allOpen = `
 	SELECT 'open' AS event, NULL::text[] AS items, ` + newsColumns + ` FROM assay.open_span s WHERE cluster_id = @cluster AND NOT excepted`
@@ -67,21 +68,27 @@ type newsRow struct {
 	Message, Team, Remediation                      string
 	Origin                                          finding.Origin
 	finding.Resource
+	Sightings []finding.Sighting
 	// Place counts from 1 among those with its event, team and severity, of which there are Alike.
 	Place, Alike int
 }
 
-// findingNews gives the worst of each group of news. With no earlier digest, that is all that is open.
-func (c *commit) findingNews(ctx context.Context, tx pgx.Tx, since time.Time) ([]newsItem, error) {
-	news := newsSince
+// newsAfter is the query for the news. With no earlier digest, that is all that is open.
+func newsAfter(since time.Time) string {
 	if since.IsZero() {
-		news = allOpen
+		return allOpen
 	}
+	return newsSince
+}
+
+// findingNews gives the worst of each group of news, apart from vulnerabilities.
+func (c *commit) findingNews(ctx context.Context, tx pgx.Tx, since time.Time) ([]newsItem, error) {
 	rows, _ := tx.Query(ctx, `
 		SELECT * FROM (
 			SELECT *, row_number() OVER (same ORDER BY policy, rule, namespace, kind, name) AS place, count(*) OVER same AS alike
-			FROM (`+news+`) news WINDOW same AS (PARTITION BY event, team, severity)) ranked
-		WHERE place <= @most`, pgx.NamedArgs{"cluster": c.clusterID, "since": since, "at": c.At, "most": digestItems})
+			FROM (`+newsAfter(since)+`) news WHERE policy_kind <> @vulnerability WINDOW same AS (PARTITION BY event, team, severity)) ranked
+		WHERE place <= @most`,
+		pgx.NamedArgs{"cluster": c.clusterID, "since": since, "at": c.At, "most": digestItems, "vulnerability": finding.VulnerabilityKind})
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByName[newsRow])
 	items := mapped(found, func(r newsRow) newsItem {
 		item := newsItem{event: r.Event, Finding: &finding.Finding{

@@ -42,7 +42,7 @@ func (r Reader) Turnover(ctx context.Context, f Filter, since time.Time) (p Poin
 		}
 		return q.tx.QueryRow(ctx, `
 			SELECT coalesce(sum(opened), 0), coalesce(sum(closed), 0) FROM assay_v1.trend_slice($1, $1, $2,
-				"by" => $3, clusters => $4, namespaces => $5, policies => $6, severities => $7, teams => $8)`,
+				"by" => $3, clusters => $4, namespaces => $5, policies => $6, severities => $7, teams => $8, category => $9)`,
 			append([]any{q.moment, period}, slice...)...).Scan(&p.Opened, &p.Closed)
 	})
 	return p, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/priority"
@@ -43,6 +44,8 @@ var ErrOtherTeam = errors.New("you may see only your own teams")
 type Filter struct {
 	Clusters, Namespaces, Policies, Teams []string
 	Severities                            []finding.Severity
+	// Category is empty for both.
+	Category finding.Category
 	// At asks about a past moment. Zero is now.
 	At time.Time
 
@@ -83,16 +86,17 @@ const (
 	ByNamespace Dimension = "namespace"
 	ByTeam      Dimension = "team"
 	ByCluster   Dimension = "cluster"
+	ByCategory  Dimension = "category"
 )
 
 // Dimensions lists the dimensions that have a name.
 func Dimensions() []Dimension {
-	return []Dimension{BySeverity, ByPolicy, ByNamespace, ByTeam, ByCluster}
+	return []Dimension{BySeverity, ByPolicy, ByNamespace, ByTeam, ByCluster, ByCategory}
 }
 
 func (d Dimension) check() error {
 	if d != Overall && !slices.Contains(Dimensions(), d) {
-		return badInput("by", "%q is not one of severity, policy, namespace, team and cluster", d)
+		return badInput("by", "%q is not one of severity, policy, namespace, team, cluster and category", d)
 	}
 	return nil
 }
@@ -152,6 +156,9 @@ func (r Reader) limit(f Filter) (*question, error) {
 			return nil, badInput("severity", "%q is not one of critical, high, medium, low and info", severity)
 		}
 	}
+	if f.Category != "" && !slices.Contains(finding.Categories(), f.Category) {
+		return nil, badInput("category", "%q is neither configuration nor vulnerabilities", f.Category)
+	}
 	for _, exposure := range f.Exposures {
 		if exposure.Rank() == 0 {
 			return nil, badInput("exposure", "%q is neither internet nor network", exposure)
@@ -207,7 +214,7 @@ func (q *question) clusterIDs() []int32 {
 // sliceArguments are the last parameters of the SQL functions that group and filter.
 func (q *question) sliceArguments(by Dimension) ([]any, error) {
 	if q.Rules != nil || len(q.Exposures)+len(q.Reaches) > 0 || q.PathsOnly || q.Search != "" || q.Excepted != nil || q.Exception+q.MatchedBy+q.Object != "" || q.Overdue || !q.OpenedSince.IsZero() {
-		return nil, badInput("filter", "this can be filtered only by cluster, namespace, policy, severity and team")
+		return nil, badInput("filter", "this can be filtered only by cluster, namespace, policy, severity, team and category")
 	}
 	var group *string
 	if by != Overall {
@@ -221,7 +228,7 @@ func (q *question) sliceArguments(by Dimension) ([]any, error) {
 	if q.Clusters != nil {
 		clusters = mapped(q.clusters, func(c Cluster) string { return c.presentName })
 	}
-	return []any{group, clusters, q.Namespaces, q.Policies, severities, q.Teams}, by.check()
+	return []any{group, clusters, q.Namespaces, q.Policies, severities, q.Teams, pgtype.Text{String: string(q.Category), Valid: q.Category != ""}}, by.check()
 }
 
 // statement collects the arguments of a query as its text is put together.
@@ -270,6 +277,12 @@ func (q *question) conditions(s *statement) string {
 	}
 	eitherOf("policy", "policy_kind || '/' || policy", "/", q.Policies)
 	eitherOf("rule", "rule || ':' || instance", ":", q.Rules)
+	switch q.Category { // The column of that name is computed, and no index serves it.
+	case finding.Vulnerabilities:
+		all = append(all, "policy = "+s.arg(finding.VulnerabilitiesPolicy), "policy_kind = "+s.arg(finding.VulnerabilityKind))
+	case finding.Configuration:
+		all = append(all, "policy_kind <> "+s.arg(finding.VulnerabilityKind))
+	}
 	if len(q.Exposures) > 0 {
 		all = append(all, "exposure = ANY ("+s.arg(q.Exposures)+")")
 	}

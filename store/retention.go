@@ -51,6 +51,7 @@ func (s *Store) Retain(ctx context.Context, cluster string, keep time.Duration) 
 		{"catalog", `until <= $2`},
 		{"object", `until <= $2`},
 		{"image", `until <= $2`},
+		{"image_report", `until <= $2`},
 		{"policy", `until <= $2`},
 		{"exception", `until <= $2`},
 		{"notice", `at <= $2::timestamptz - interval '15 days' AND key NOT LIKE 'silent %'`},
@@ -117,6 +118,9 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 			return err
 		}
 		if err := l.writeContents(ctx, tx, nil); err != nil {
+			return err
+		}
+		if err := l.writeImageReports(ctx, tx, nil); err != nil {
 			return err
 		}
 		exceptions, err := l.loadExceptions(ctx, tx)

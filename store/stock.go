@@ -39,8 +39,10 @@ func (l *ledger) stock() Stock {
 type LastScan struct {
 	StartedAt            time.Time
 	Gaps, PoliciesNotRun int
-	Excluded             []string
-	Stock                Stock `db:"-"`
+	// Workloads and Reported are zero where no vulnerability reports are taken in.
+	Workloads, Reported int
+	Excluded            []string
+	Stock               Stock `db:"-"`
 }
 
 // LastScan reads the last result of the cluster that this process last asked a lease for. Unlike a
@@ -58,6 +60,7 @@ func (s *Store) LastScan(ctx context.Context) (last LastScan, err error) {
 	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `
 			SELECT started_at, excluded, coalesce(policies_not_run, 0) AS policies_not_run,
+				coalesce(workloads, 0) AS workloads, coalesce(reported, 0) AS reported,
 				(SELECT count(*) FROM assay.gap WHERE cluster_id = s.cluster_id AND scan_id = s.id) AS gaps
 			FROM assay.scan s WHERE cluster_id = $1 AND leading_scan ORDER BY started_at DESC LIMIT 1`, clusterID)
 		last, err = pgx.CollectExactlyOneRow(rows, pgx.RowToStructByName[LastScan])

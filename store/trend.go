@@ -86,7 +86,7 @@ func (r Reader) Trend(ctx context.Context, f Filter, options TrendOptions) (*Tre
 		}
 		err = forEach(ctx, q.tx, `
 			SELECT time, key, open, excepted, opened, closed FROM assay_v1.trend_slice($1, $2, $3,
-				"by" => $4, clusters => $5, namespaces => $6, policies => $7, severities => $8, teams => $9)
+				"by" => $4, clusters => $5, namespaces => $6, policies => $7, severities => $8, teams => $9, category => $10)
 			WHERE (open, opened, closed) <> (0, 0, 0)`, append([]any{t.Times[0], q.moment, t.Step}, slice...),
 			[]any{&at, &key, &p.Open, &p.Excepted, &p.Opened, &p.Closed},
 			func() {

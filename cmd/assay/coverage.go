@@ -25,8 +25,12 @@ func newCoverageCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return query.ask(cmd, func(reader store.Reader, f store.Filter) error {
 				covered, counts, err := coverageWithCounts(cmd, reader, f)
+				if err != nil {
+					return err
+				}
+				unreported, err := reader.UnreportedImages(cmd.Context(), f)
 				if err == nil {
-					err = history.Coverage(covered, counts, cmp.Or(f.At, time.Now())).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
+					err = history.Coverage(covered, counts, unreported, cmp.Or(f.At, time.Now())).Covered(covered.Coverage).Write(cmd.OutOrStdout(), format)
 				}
 				if err != nil {
 					return err

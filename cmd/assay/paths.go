@@ -14,6 +14,7 @@ import (
 	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/access/inventory"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/intake"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
@@ -41,7 +42,8 @@ func newPathsCommand() *cobra.Command {
 			if from != "" && (kind == "" || name == "") {
 				return errors.New("--from: name the start as KIND/NAME, such as deployment/web or user/ada")
 			}
-			world, err := flags.read(cmd, inventory.Lookups)
+			critical := policy.FromAnalysis(intake.NewVulnerabilities(finding.Critical))
+			world, err := flags.read(cmd, inventory.Lookups, critical)
 			if err != nil {
 				return err
 			}
@@ -52,7 +54,9 @@ func newPathsCommand() *cobra.Command {
 			if from != "" && len(gaps) == 0 && !found.Knows(chosen) {
 				return fmt.Errorf("--from: found no %s named %q that runs pods or that a binding names; for an owned object, name its top owner", kind, name)
 			}
-			shown := paths.Paths(found.Report(chosen, goal), gaps, paths.Options{All: all || from != "", SecretsRead: facts.SecretsRead})
+			listed := found.Report(chosen, goal)
+			addWaysIn(listed.Paths, world.Conclusion(critical).Relayed)
+			shown := paths.Paths(listed, gaps, paths.Options{All: all || from != "", SecretsRead: facts.SecretsRead})
 			if err := shown.Write(cmd.OutOrStdout(), format); err != nil {
 				return err
 			}
@@ -71,13 +75,34 @@ func newPathsCommand() *cobra.Command {
 }
 
 // read reads what a question needs from the cluster or the files.
-func (t *targetFlags) read(cmd *cobra.Command, lookups func(*snapshot.Catalog) []policy.Lookup) (*policy.World, error) {
+func (t *targetFlags) read(cmd *cobra.Command, lookups func(*snapshot.Catalog) []policy.Lookup, beside ...policy.Policy) (*policy.World, error) {
 	opened, err := t.openSource(cmd, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer opened.close()
-	return scanner.Read(cmd.Context(), opened.source, t.scanner, lookups)
+	return scanner.Read(cmd.Context(), opened.source, t.scanner, lookups, beside...)
+}
+
+// addWaysIn gives each path from an exposed workload the fixable critical vulnerabilities of that
+// workload. Stored objects have no reports.
+func addWaysIn(listed []access.Path, reported *policy.Relayed) {
+	if reported == nil {
+		return
+	}
+	fixable := map[finding.Resource][]string{}
+	for _, held := range reported.Owners {
+		for _, f := range held.Findings() {
+			if f.IsFixableCritical() {
+				fixable[held.Owner] = append(fixable[held.Owner], f.Rule)
+			}
+		}
+	}
+	for i := range listed {
+		if p := &listed[i]; p.Start == access.Exposed {
+			p.Vulnerabilities = fixable[p.From]
+		}
+	}
 }
 
 // unknownNamespaces keeps a slip in -n from reading as "no paths".

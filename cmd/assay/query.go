@@ -23,7 +23,7 @@ const timeForms = "`time`: 2026-06-30, 2026-06-30T14:00:00Z, or 7d for seven day
 type queryFlags struct {
 	database                                          databaseFlags
 	clusters, namespaces, policies, severities, teams []string
-	at                                                string
+	at, category                                      string
 }
 
 // register adds the database and every filter.
@@ -34,6 +34,8 @@ func (q *queryFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&q.policies, "policy", nil, "only this `policy`, as NAME or KIND/NAME (repeatable)")
 	flags.StringArrayVar(&q.severities, "severity", nil, "only this `severity`; high+ is high and worse (repeatable)")
 	flags.StringArrayVar(&q.teams, "team", nil, "only this `team`; '' is findings without one (repeatable)")
+	flags.StringVar(&q.category, "category", "", "only this `category`: configuration or vulnerabilities")
+	completeWith(cmd, "category", finding.Categories())
 	completeWith(cmd, "severity", finding.Severities())
 }
 
@@ -49,6 +51,7 @@ func (q *queryFlags) registerAt(cmd *cobra.Command) {
 
 func (q *queryFlags) filter() (f store.Filter, err error) {
 	f = store.Filter{Clusters: splitCommas(q.clusters), Namespaces: splitCommas(q.namespaces), Policies: splitCommas(q.policies), Teams: splitCommas(q.teams)}
+	f.Category = finding.Category(q.category)
 	f.Severities, err = finding.ParseSeverities(splitCommas(q.severities))
 	if err != nil {
 		return f, fmt.Errorf("--severity: %w", err)
@@ -133,7 +136,7 @@ func registerAnswerFormat(cmd *cobra.Command, format *answer.Format) {
 }
 
 func registerDimension(cmd *cobra.Command, by *string) {
-	cmd.Flags().StringVar(by, "by", string(store.BySeverity), "`group` by severity, policy, namespace, team or cluster")
+	cmd.Flags().StringVar(by, "by", string(store.BySeverity), "`group` by severity, policy, namespace, team, cluster or category")
 	completeWith(cmd, "by", store.Dimensions())
 }
 

@@ -29,7 +29,7 @@ func newScanCommand() *cobra.Command {
 		Use:   "scan",
 		Short: "Audit a cluster or files once",
 		Long: `Audit a cluster or files once. With no policy source named, the policies are
---pod-security namespace --builtin all --cluster-policies.
+--pod-security namespace --builtin all --cluster-policies --reports trivy,policy-reports.
 
 Exit codes: 0 nothing at or above --fail-on; 1 such findings; 2 no result;
 3 something that should have been checked was not, which outranks 1.`,

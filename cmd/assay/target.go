@@ -15,6 +15,8 @@ import (
 
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/intake"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/render"
@@ -77,9 +79,13 @@ func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 	flags.StringSliceVar(&p.Builtin, "builtin", nil, "built-in `packs`: "+strings.Join(builtin.Names(), ", ")+", or all")
 	flags.StringSliceVar(&t.scanner.SkipPolicies, "skip-policy", nil, "leave out these `policies`, each as NAME or KIND/NAME")
 	flags.BoolVar(&p.Cluster, "cluster-policies", false, "the policies that are installed in the cluster")
+	flags.StringSliceVar(&p.Intake.Reports, "reports", nil, "take in other scanners' results from these `kinds` of report: "+strings.Join(intake.Names(), ", "))
+	flags.StringVar(&p.Intake.LeastSeverity, "vulnerability-severity", "", "lowest `severity` at which a vulnerability becomes a finding (default high)")
 	flags.StringSliceVar(&p.ExceptionNamespaces, "exception-namespace", nil, "`namespace` whose Kyverno PolicyExceptions count (repeatable)")
 	flags.StringSliceVar(&t.scanner.TeamLabels, "team-label", []string{"team"}, "take a finding's team from this `label` of its object, or failing that of the namespace (repeatable)")
 	completeWith(cmd, "pod-security", []string{"baseline", "restricted", "namespace"})
+	completeWith(cmd, "reports", intake.Names())
+	completeWith(cmd, "vulnerability-severity", finding.Severities())
 	completeWith(cmd, "builtin", append(builtin.Names(), builtin.All))
 }
 

@@ -54,15 +54,25 @@ func Clusters(clusters []store.Cluster, counts []store.Count, now time.Time) ans
 }
 
 // Coverage is Clusters, followed by all that is not being checked.
-func Coverage(covered store.Coverage, counts []store.Count, now time.Time) answer.Answer {
+func Coverage(covered store.Coverage, counts []store.Count, unreported []store.UnreportedImage, now time.Time) answer.Answer {
 	unchecked := map[string][]finding.Gap{}
 	for _, c := range covered.Clusters {
 		unchecked[c.Cluster] = c.Unchecked
 	}
 	clusters := slices.DeleteFunc(slices.Clone(covered.Recorded), store.Cluster.Retired)
 	list := Clusters(clusters, counts, now)
+	var malformed []string
+	for _, c := range covered.Clusters {
+		for _, entry := range c.Intake.Malformed {
+			malformed = append(malformed, c.Cluster+": "+entry)
+		}
+	}
 	return answer.Answer{
-		Value:   list.Value,
+		Value: struct {
+			Clusters   any                     `json:"clusters"`
+			Unreported []store.UnreportedImage `json:"unreportedImages,omitempty"`
+			Malformed  []string                `json:"malformedReports,omitempty"`
+		}{list.Value.(map[string]any)["clusters"], unreported, malformed},
 		Columns: []string{"cluster", "standing", "scanned_at", "last_complete_at", "subject", "reason"},
 		Rows: func(add func(...string)) {
 			for _, c := range clusters {
@@ -86,6 +96,26 @@ func Coverage(covered store.Coverage, counts []store.Count, now time.Time) answe
 					t.Linef("  %s: %s", gap.Subject, gap.Reason)
 				}
 			}
+			var lacking []string
+			for _, image := range unreported {
+				lacking = append(lacking, image.Cluster+": "+report.Unreported(image.ImageReport))
+			}
+			writeFirst(t, "No current vulnerability report:", lacking)
+			writeFirst(t, "Malformed reports:", malformed)
 		},
+	}
+}
+
+func writeFirst(t *answer.Text, title string, lines []string) {
+	const most = 50
+	for i, line := range lines[:min(len(lines), most)] {
+		if i == 0 {
+			t.Row()
+			t.Row(title)
+		}
+		t.Linef("  %s", line)
+	}
+	if len(lines) > most {
+		t.Linef("  ... and %s more, which -o json lists", report.Number(len(lines)-most))
 	}
 }

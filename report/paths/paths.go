@@ -114,6 +114,9 @@ func writePaths(t *answer.Text, paths []access.Path, all bool) {
 
 func writeSteps(t *answer.Text, p access.Path) {
 	heading(t, p.From.String()+" reaches "+access.GoalText(p.To))
+	if wayIn := report.WayIn(&p.Path); wayIn != "" {
+		t.Row("  Way in", wayIn)
+	}
 	for i, step := range p.Steps {
 		label := "  " + strconv.Itoa(i+1) + ". " + step.Step
 		for _, sentence := range strings.SplitAfter(step.Text, ". ") {

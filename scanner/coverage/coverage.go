@@ -47,6 +47,7 @@ type Scan struct {
 	Namespaces, Excluded []string
 	// TeamsLeftOut lists the teams that have a namespace outside Namespaces.
 	TeamsLeftOut []string
+	Intake       finding.Intake
 }
 
 // Coverage is what an answer rests on.
@@ -59,6 +60,8 @@ type Coverage struct {
 	// PoliciesNotRun counts the policies that are listed but judged nothing.
 	PoliciesNotRun int      `json:"policiesNotRun"`
 	Excluded       []string `json:"excluded"`
+	// Reported is set where the answer can hold vulnerabilities, and its reader may see every team.
+	Reported *Reported `json:"vulnerabilityReports,omitempty"`
 
 	Clusters []Cluster `json:"-"`
 }
@@ -112,6 +115,7 @@ func Assess(scans []Scan, question Question) Coverage {
 	if inUse == 0 {
 		c.Gaps = append(c.Gaps, Gap{Gap: finding.Gap{Subject: "scan", Reason: "none is on record for this time and these clusters"}})
 	}
+	c.addReports(question)
 	c.PoliciesNotRun = len(notRun)
 	c.Status = statusOf(c.Gaps)
 	return c
@@ -174,6 +178,7 @@ func withoutDetails(scan Scan) Scan {
 	scan.Policies = nil
 	scan.Namespaces = nil
 	scan.TeamsLeftOut = nil
+	scan.Intake = finding.Intake{Vulnerabilities: scan.Intake.Vulnerabilities}
 	if scan.Error != "" {
 		scan.Error = Withheld
 	}
@@ -182,7 +187,7 @@ func withoutDetails(scan Scan) Scan {
 
 // OfResult is the coverage of a scan that has just ended.
 func OfResult(r *finding.Result) Coverage {
-	return Assess([]Scan{{Gaps: r.Gaps, Policies: r.Policies, PoliciesUnread: r.PoliciesUnread, Namespaces: r.Namespaces, Excluded: r.Excluded}}, Question{})
+	return Assess([]Scan{{Gaps: r.Gaps, Policies: r.Policies, PoliciesUnread: r.PoliciesUnread, Namespaces: r.Namespaces, Excluded: r.Excluded, Intake: r.Intake}}, Question{})
 }
 
 // Conclude gives a result its status, and the gaps that follow from its policies.

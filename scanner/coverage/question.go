@@ -12,6 +12,7 @@ import (
 // Question is what an answer is about. The zero value is everything that was scanned.
 type Question struct {
 	Namespaces, Teams, Policies, Rules []string
+	Category                           finding.Category
 	// AboutRisk is set for a question on exposure or paths, which only one policy works out.
 	AboutRisk bool
 	// AboutObjects is set for a question on stored objects, which needs no policy to have run.
@@ -81,17 +82,24 @@ func (q Question) uncovered(scan Scan) (gaps []finding.Gap) {
 	}
 	for _, name := range q.Policies {
 		missing := finding.Gap{Subject: fmt.Sprintf("policy %q", name), Reason: "no policy of this name was evaluated here"}
-		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return finding.NamesPolicy(name, p.Kind, p.Name) })
+		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return finding.NamesPolicy(name, p.Kind, p.Name) && !hadNoReport(p) })
+	}
+	if q.Category != "" && len(q.Policies)+len(q.Rules) == 0 {
+		missing := finding.Gap{Subject: string(q.Category), Reason: "no policy or current report of this category was taken in here"}
+		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return finding.CategoryOf(p.Kind) == q.Category && !hadNoReport(p) })
 	}
 	for _, name := range q.Rules {
 		missing := finding.Gap{Subject: fmt.Sprintf("rule %q", name), Reason: "no rule of this name was evaluated here"}
-		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return q.asksAbout(*p) && ranRule(p, name) })
+		if advisoryID.MatchString(name) {
+			missing.Reason += ", and there is no current vulnerability report"
+		}
+		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return q.asksAbout(*p) && (ranRule(p, name) || coversAdvisory(p, name)) })
 	}
 	if q.AboutRisk && !slices.Contains(q.Policies, finding.PathsPolicy) {
 		missing := finding.Gap{Subject: "exposure and paths", Reason: "the policy " + finding.PathsPolicy + ", which works them out, was not evaluated here"}
 		check(missing, missing.Subject+" in ", func(p *finding.Policy) bool { return p.Name == finding.PathsPolicy })
 	}
-	if len(q.Policies)+len(q.Rules) == 0 {
+	if len(q.Policies)+len(q.Rules) == 0 && q.Category == "" {
 		missing := finding.Gap{Subject: "policies", Reason: "none was evaluated, so nothing was checked"}
 		check(missing, "", func(*finding.Policy) bool { return true })
 	}

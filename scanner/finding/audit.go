@@ -15,6 +15,11 @@ type Audit struct {
 	PodSecurityConfig bool     `json:"podSecurityConfig,omitempty"`
 	Packs             []string `json:"packs,omitempty"`
 	ClusterPolicies   bool     `json:"clusterPolicies,omitempty"`
+	// Reports are the kinds of other scanners' reports to take in, and ReportsInUse those among them
+	// that the cluster has. Only dropping one of the latter leaves anything out.
+	Reports               []string `json:"reports,omitempty"`
+	ReportsInUse          []string `json:"reportsInUse,omitempty"`
+	VulnerabilitySeverity Severity `json:"vulnerabilitySeverity,omitempty"`
 	// FilePolicies has the qualified names of the policies that come from files.
 	FilePolicies   []string `json:"filePolicies,omitempty"`
 	FileExceptions bool     `json:"fileExceptions,omitempty"`
@@ -45,6 +50,12 @@ func (a Audit) LeavesOut(earlier Audit) (missing []string) {
 	}
 	if earlier.ClusterPolicies && !a.ClusterPolicies {
 		missing = append(missing, "the cluster's policies")
+	}
+	for _, name := range Without(earlier.ReportsInUse, a.Reports) {
+		missing = append(missing, "other scanners' results: --reports "+name)
+	}
+	if least := earlier.VulnerabilitySeverity; least != "" && !least.AtLeast(a.VulnerabilitySeverity) {
+		missing = append(missing, "vulnerabilities below "+string(a.VulnerabilitySeverity))
 	}
 	remains := func(name string) bool { return slices.Contains(a.FilePolicies, name) }
 	if len(earlier.FilePolicies) > 0 && !slices.ContainsFunc(earlier.FilePolicies, remains) {

@@ -60,6 +60,9 @@ type Finding struct {
 	MatchedBy []string `json:"-"`
 	// Risk is that of Resource, and so the same in all its findings.
 	Risk
+	// Advisory is set for a vulnerability, and Sightings for all that another scanner reported.
+	Advisory  *Advisory  `json:"advisory,omitempty"`
+	Sightings []Sighting `json:"sightings,omitempty"`
 	// Path is set where the finding is a path.
 	Path *Path `json:"path,omitempty"`
 	// NeedsSecrets is Path.NeedsSecrets, for the store, which does not load paths to compare findings.

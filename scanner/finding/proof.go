@@ -22,10 +22,12 @@ const (
 	Unproved CloseReason = ""
 	// AwaitingPod says that only a pod could show the finding fixed, and there is none now.
 	AwaitingPod CloseReason = "awaiting_pod"
+	// AwaitingReport says that only another scanner's report could show it fixed, and there is none now.
+	AwaitingReport CloseReason = "awaiting_report"
 )
 
 // Closes reports whether the reason is proof enough to close a finding.
-func (r CloseReason) Closes() bool { return r != Unproved && r != AwaitingPod }
+func (r CloseReason) Closes() bool { return r != Unproved && r != AwaitingPod && r != AwaitingReport }
 
 // Open is what a scan needs to know of an earlier finding to say what became of it.
 type Open struct {
@@ -33,6 +35,7 @@ type Open struct {
 	Cause                Cause
 	Series, NeedsSecrets bool
 	Claimants            []Resource
+	Sightings            []Sighting
 	NewestPod            int64
 	OpenedAt, IdleSince  time.Time
 }

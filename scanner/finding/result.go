@@ -46,12 +46,16 @@ type Result struct {
 	IgnoredExceptions int `json:"ignoredExceptions,omitempty"`
 	// Skipped counts the files and documents that are no Kubernetes objects.
 	Skipped int `json:"skipped,omitempty"`
+	// Intake is how far other scanners' reports cover what was scanned.
+	Intake Intake `json:"reports,omitzero"`
 	// Findings are in the order of Compare, with no fingerprint twice. A finding that did not
 	// change since the same scanner's previous scan is usually the same pointer.
 	Findings []*Finding `json:"findings"`
 	Proof    Proof      `json:"-"`
 	// Unjudged reports whether a gap kept one of Policies from an owner, or from what rolls up into it.
 	Unjudged func(Policy, Resource) bool `json:"-"`
+	// Uncleared lists the sightings of an earlier finding that no report has cleared.
+	Uncleared func(Open) []Sighting `json:"-"`
 	// Predecessors lists the identities that a finding may have had under another owner.
 	Predecessors func(*Finding) []Key `json:"-"`
 	// Attribute gives the team and the exception for an earlier finding that waits for a pod, in whole or for some items.

@@ -60,6 +60,8 @@ type Path struct {
 	Steps []Step   `json:"steps"`
 	// Cut is a single change without which the path is gone, if one is known.
 	Cut *Cut `json:"cut,omitempty"`
+	// Vulnerabilities has the ids of the fixable critical ones in an exposed start, which may be the way in.
+	Vulnerabilities []string `json:"vulnerabilities,omitempty"`
 }
 
 // StepNames gives the path in short: "load-balancer, token, grant".
@@ -118,6 +120,9 @@ func (p *Path) Within(namespaces []string, own ...Resource) *Path {
 		return r
 	}
 	shown := &Path{From: show(p.From), To: p.To}
+	if shown.From == p.From {
+		shown.Vulnerabilities = p.Vulnerabilities
+	}
 	for _, step := range p.Steps {
 		shown.Steps = append(shown.Steps, step.renamed(show))
 	}

@@ -29,6 +29,8 @@ type Conclusion struct {
 	// Gaps are what the analysis needed and could not read. Its violations are then still
 	// reported, but no object passes.
 	Gaps []finding.Gap
+	// Relayed is set in the place of verdicts where the plan has a Relay.
+	Relayed *Relayed
 }
 
 // FromAnalysis makes an Analysis a Policy. A verdict depends on nothing but what the analysis

@@ -37,6 +37,8 @@ type Plan struct {
 	// Concerns reports whether the policy could match anything in an API group. It decides
 	// whether a group that cannot be discovered is a gap.
 	Concerns func(group string) bool
+	// Relay is set for a policy that passes on what other scanners found.
+	Relay *Relay
 }
 
 // Target is a type whose objects a policy judges.
@@ -67,6 +69,8 @@ type Lookup struct {
 	Namespace string
 	// Local is set where only the judged object's own namespace is read.
 	Local bool
+	// Summarizer is set where the objects are too large to keep, and only their summaries are needed.
+	Summarizer snapshot.Summarizer
 }
 
 // WholePolicy is the rule of an error that kept all of a policy's rules from being evaluated.

@@ -27,6 +27,11 @@ type World struct {
 	// TopOwner names the object that an object's findings are reported on. It is set once the
 	// objects have been read.
 	TopOwner func(*snapshot.Object) finding.Resource
+	// Find gives an object that was read, and whether nil proves that there is none. Team gives the
+	// team of a top owner. Like Record, they are for an Analysis: no verdict is reused on their answers.
+	Find   func(kind schema.GroupKind, namespace, name string) (object *snapshot.Object, known bool)
+	Team   func(finding.Resource) string
+	Record Record
 	// Scan rises with each World of one scanner.
 	Scan int64
 

@@ -1,7 +1,7 @@
 // Package priority says what to fix first. It ranks objects by plain facts, taken in a fixed order:
 //
 //  1. the severity of a path that starts at the object, so that any path comes before all else
-//  2. whether it has a critical or high finding
+//  2. whether it is exposed and has a fixable critical vulnerability, or else has a critical or high finding
 //  3. its exposure
 //  4. the worst goal that it reaches, and then the fewest steps to that
 //  5. its worst finding
@@ -38,10 +38,24 @@ func Urgency(f *finding.Finding) int32 {
 	if f.Severity.AtLeast(finding.High) {
 		serious = 1
 	}
+	if wayIn(f) != "" {
+		serious = 2
+	}
 	if f.Reaches != "" {
 		nearness = longestPath - min(f.Steps, longestPath)
 	}
 	return int32(path*LeastOfAPath + serious*100_000 + f.Exposure.Rank()*10_000 + f.Reaches.Rank()*1_000 + nearness*10 + f.Severity.Rank())
+}
+
+// wayIn names a fixable critical vulnerability of an exposed workload, if the finding is one or has one on its path.
+func wayIn(f *finding.Finding) string {
+	switch {
+	case f.Exposure != "" && f.IsFixableCritical():
+		return f.Rule
+	case f.Path != nil && len(f.Path.Vulnerabilities) > 0:
+		return f.Path.Vulnerabilities[0]
+	}
+	return ""
 }
 
 // Priority is one object in the list.
@@ -111,7 +125,7 @@ func (r *Ranker) Add(cluster string, f *finding.Finding, openedAt time.Time) {
 
 // shortName is the rule where its name says what is wrong, and else the policy.
 func shortName(f *finding.Finding) string {
-	if f.PolicyKind == "PodSecurity" || f.Path != nil {
+	if f.PolicyKind == "PodSecurity" || f.PolicyKind == finding.VulnerabilityKind || f.Path != nil {
 		return f.Rule
 	}
 	return f.Policy
@@ -150,6 +164,9 @@ func (o *object) why() string {
 	var facts []string
 	if risk := Describe(f.Risk); risk != "" {
 		facts = append(facts, risk)
+	}
+	if id := wayIn(f); id != "" {
+		facts = append(facts, id+" is critical and has a fix")
 	}
 	if len(o.findings) == 1 {
 		facts = append(facts, fmt.Sprintf("1 %s finding (%s)", f.Severity, shortName(f)))

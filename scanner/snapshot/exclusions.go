@@ -15,7 +15,10 @@ type Exclusions struct {
 }
 
 // DefaultExclusions are never read unless they are included by name.
-func DefaultExclusions() []string { return []string{"secrets", "events", "leases.coordination.k8s.io"} }
+// Trivy's ExposedSecretReports quote what they found.
+func DefaultExclusions() []string {
+	return []string{"secrets", "events", "leases.coordination.k8s.io", "exposedsecretreports.aquasecurity.github.io"}
+}
 
 // Excludes reports whether a resource is not to be read.
 func (e Exclusions) Excludes(catalog *Catalog, resource schema.GroupResource) bool {

@@ -55,6 +55,8 @@ type Object struct {
 	Managers []Manager
 	// Withheld has the places whose content the database was not given. Texts there are placeholders.
 	Withheld []fields.Place
+	// Summary is set for an object that was read with a Summarizer.
+	Summary any
 	// Origin is set for an object from a file.
 	Origin *Origin
 

@@ -40,6 +40,8 @@ type Need struct {
 	Namespace string
 	// MetadataOnly asks for no more than each object's metadata.
 	MetadataOnly bool
+	// Summarizer asks for each object's Summary in place of its content. A source may give whole objects.
+	Summarizer Summarizer
 }
 
 // Need asks for a version of the type in a namespace, which a cluster-scoped type ignores.
@@ -78,6 +80,11 @@ func (s *Snapshot) Table(need Need) *Table {
 	if table := s.Tables[need]; table != nil {
 		return table
 	}
-	need.Namespace = ""
-	return s.Tables[need]
+	everywhere := need
+	everywhere.Namespace = ""
+	if table := s.Tables[everywhere]; table != nil || need.Summarizer == nil {
+		return table
+	}
+	need.Summarizer = nil
+	return s.Table(need)
 }

@@ -22,6 +22,8 @@ type Metrics struct {
 	registry                   *prometheus.Registry
 	open                       *openFindings
 	scans, opened              *prometheus.CounterVec
+	openedVulnerabilities      *prometheus.CounterVec
+	workloads, reported        prometheus.Gauge
 	duration                   prometheus.Histogram
 	lastSuccess, gaps, objects prometheus.Gauge
 	notRun, excluded           prometheus.Gauge
@@ -39,7 +41,12 @@ func New() *Metrics {
 		registry: prometheus.NewRegistry(),
 		open:     &openFindings{desc: prometheus.NewDesc("assay_findings", "Open findings that are not excepted.", []string{"policy", "severity"}, nil)},
 		scans:    counter("assay_scans_total", "Scans by this process.", "status"),
-		opened:   counter("assay_findings_opened_total", "Findings that this process saw open without an exception.", "severity"),
+		opened:   counter("assay_findings_opened_total", "Findings that this process saw open without an exception, apart from vulnerabilities.", "severity"),
+
+		openedVulnerabilities: counter("assay_vulnerabilities_opened_total", "Vulnerabilities that this process saw open without an exception.", "severity"),
+		workloads:             gauge("assay_vulnerability_workloads", "Workloads that should have a vulnerability report."),
+		reported:              gauge("assay_vulnerability_workloads_reported", "Workloads whose images all have a current vulnerability report."),
+
 		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "assay_scan_duration_seconds", Help: "Time from the tick to the commit.", Buckets: prometheus.ExponentialBuckets(0.01, 2.5, 13),
 		}),
@@ -54,6 +61,7 @@ func New() *Metrics {
 	}
 	for _, severity := range finding.Severities() {
 		m.opened.WithLabelValues(string(severity))
+		m.openedVulnerabilities.WithLabelValues(string(severity))
 	}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
@@ -62,7 +70,8 @@ func New() *Metrics {
 // Scanning adds the series of a server that scans. One that only serves pages leaves them out, so
 // that alerts do not take it for a scanner that never succeeds.
 func (m *Metrics) Scanning() {
-	m.registry.MustRegister(m.open, m.scans, m.opened, m.duration, m.lastSuccess, m.gaps, m.notRun, m.excluded, m.objects)
+	m.registry.MustRegister(m.open, m.scans, m.opened, m.duration, m.lastSuccess, m.gaps, m.notRun, m.excluded, m.objects,
+		m.openedVulnerabilities, m.workloads, m.reported)
 }
 
 // Handler serves the metrics.
@@ -77,7 +86,14 @@ func (m *Metrics) Recorded(result *finding.Result, receipt store.Receipt, took t
 	if receipt.Stock != nil {
 		last.Stock = receipt.Stock()
 	}
+	if reported := covered.Reported; reported != nil {
+		last.Workloads = reported.Workloads
+		last.Reported = reported.Current
+	}
 	m.Follow(last)
+	for severity, count := range receipt.FreshVulnerabilities {
+		m.openedVulnerabilities.WithLabelValues(string(severity)).Add(float64(count))
+	}
 	for severity, count := range receipt.Fresh {
 		m.opened.WithLabelValues(string(severity)).Add(float64(count))
 	}
@@ -92,6 +108,8 @@ func (m *Metrics) Follow(last store.LastScan) {
 		m.open.stock.Store(&last.Stock)
 	}
 	m.lastSuccess.Set(float64(last.StartedAt.UnixMilli()) / 1000)
+	m.workloads.Set(float64(last.Workloads))
+	m.reported.Set(float64(last.Reported))
 	m.gaps.Set(float64(last.Gaps))
 	m.notRun.Set(float64(last.PoliciesNotRun))
 	m.excluded.Set(float64(len(last.Excluded)))
@@ -115,7 +133,7 @@ type series struct {
 }
 
 // seriesAt counts what has no exception at a moment. It puts all namespaced policies together: their
-// names hold a namespace's, and tenants can make any number of them.
+// names hold a namespace's, and tenants can make any number of them. So can they of those in policy reports.
 func seriesAt(stock store.Stock, now time.Time) map[series]int {
 	kinds := map[string][]string{}
 	for key := range stock {
@@ -124,7 +142,9 @@ func seriesAt(stock store.Stock, now time.Time) map[series]int {
 	counts := map[series]int{}
 	for key, count := range stock {
 		label := key.Policy
-		if strings.Contains(label, "/") {
+		if key.PolicyKind == finding.PolicyReportKind {
+			label = "(policy-reports)"
+		} else if strings.Contains(label, "/") {
 			label = "(namespaced)"
 		} else if len(kinds[label]) > 1 {
 			label = finding.QualifiedName(key.PolicyKind, label)

@@ -120,6 +120,9 @@ func listsOf(d message) (lists []list) {
 	for _, news := range d.Findings {
 		lists = append(lists, findingList(news))
 	}
+	for _, news := range d.Vulnerabilities {
+		lists = append(lists, vulnerabilityList(news))
+	}
 	if d.ExpiringCount > 0 {
 		l := list{title: report.Count(d.ExpiringCount, "exception") + " about to expire", count: d.ExpiringCount}
 		for _, e := range d.Expiring {
@@ -130,18 +133,30 @@ func listsOf(d message) (lists []list) {
 	return lists
 }
 
-func findingList(news linkedNews) list {
-	count := report.Number(news.Count)
-	title := cmp.Or(map[store.Event]string{
-		store.EventOpen:          "First scan: " + report.Count(news.Count, "open finding"),
+func titleOf(event store.Event, findings int) string {
+	count := report.Number(findings)
+	return cmp.Or(map[store.Event]string{
+		store.EventOpen:          "First scan: " + report.Count(findings, "open finding"),
 		store.EventGrew:          count + " with new items",
 		store.EventEscalated:     count + " raised in severity",
 		store.EventUnexcepted:    count + " no longer excepted",
 		store.EventOverdue:       count + " newly overdue",
 		store.EventPolicyRemoved: count + " closed without a fix: their policy or rule was removed",
 		store.EventOutOfScope:    count + " closed without a fix: the audit no longer covers them",
-	}[news.Event], count+" "+string(news.Event))
-	l := list{title: title, note: " (" + report.CountsBySeverity(news.BySeverity) + ")", count: news.Count}
+	}[event], count+" "+string(event))
+}
+
+func vulnerabilityList(news store.VulnerabilityNews) list {
+	l := list{title: "Vulnerabilities · " + titleOf(news.Event, news.Count), note: " (" + report.CountsBySeverity(news.BySeverity) + ")", count: news.GroupCount}
+	for _, g := range news.Groups {
+		l.lines = append(l.lines, line{text: fmt.Sprintf("%s · %s · %s · %s", strings.ToUpper(string(g.Severity)),
+			report.Some(g.Advisories, g.AdvisoryCount), report.Count(g.Workloads, "workload"), report.Some(g.Images, g.ImageCount))})
+	}
+	return l
+}
+
+func findingList(news linkedNews) list {
+	l := list{title: titleOf(news.Event, news.Count), note: " (" + report.CountsBySeverity(news.BySeverity) + ")", count: news.Count}
 	for _, f := range news.Worst {
 		item := line{object: f.Resource.String(), url: f.URL, text: fmt.Sprintf(" · %s · %s/%s", strings.ToUpper(string(f.Severity)), f.Policy, f.RuleName())}
 		if !news.Event.Closes() {

@@ -74,11 +74,15 @@ func (r *Recorder) Record(ctx context.Context, tick time.Time) (*finding.Result,
 }
 
 func (r *Recorder) scanAndCommit(ctx context.Context, lease *store.Lease) (*finding.Result, store.Receipt, error) {
+	intake, err := lease.Intake(ctx)
+	if err != nil {
+		return nil, store.Receipt{}, err
+	}
 	openKinds, err := lease.OpenKinds(ctx)
 	if err != nil {
 		return nil, store.Receipt{}, err
 	}
-	result, seen, err := r.Scanner.ScanAndShow(ctx, scanner.Cluster{UID: lease.ClusterUID, Name: lease.Cluster, OpenKinds: openKinds, LastScanAt: lease.LastAt})
+	result, seen, err := r.Scanner.ScanAndShow(ctx, scanner.Cluster{UID: lease.ClusterUID, Name: lease.Cluster, OpenKinds: openKinds, LastScanAt: lease.LastAt, Intake: intake})
 	if err != nil {
 		return nil, store.Receipt{}, err
 	}

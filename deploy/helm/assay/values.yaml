@@ -39,6 +39,10 @@ policies:
   skip: []
   # Whether to audit against the policies that are installed in the cluster.
   cluster: true
+  # Other scanners' results to take in, where the cluster has them.
+  reports: [trivy, policy-reports]
+  # The lowest severity at which a vulnerability becomes a finding.
+  vulnerabilitySeverity: high
   # Policies, bindings and parameters of any supported kind, as whole objects.
   extra: []
 

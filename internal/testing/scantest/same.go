@@ -10,7 +10,7 @@ import (
 // Same fails unless two results are equal apart from their times.
 func Same(t T, got, want *finding.Result) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(finding.Result{}, "StartedAt", "FinishedAt", "Proof", "Predecessors", "Attribute", "Unjudged")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(finding.Result{}, "StartedAt", "FinishedAt", "Proof", "Predecessors", "Attribute", "Unjudged", "Uncleared")); diff != "" {
 		t.Fatalf("the results differ (-want +got):\n%s", diff)
 	}
 }

@@ -20,7 +20,11 @@ import (
 	"github.com/kubeassay/assay/scanner/policy/native"
 )
 
-const builtinSource = "built-in"
+// The sources of policies that come from no document.
+const (
+	builtinSource = "built-in"
+	reportsSource = "reports"
+)
 
 // assembler builds one policy set.
 type assembler struct {
@@ -72,7 +76,7 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 	}
 	if l.byDefault && l.givesPolicies() {
 		a.set.Warnings = append(a.set.Warnings, "-p has gained policies, so at the next start they will replace the default set; "+
-			"to keep it, add --pod-security namespace --builtin all --cluster-policies")
+			"to keep it, add --pod-security namespace --builtin all --cluster-policies --reports trivy,policy-reports")
 	}
 	members := a.compile(units)
 	set := a.set

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/document"
+	"github.com/kubeassay/assay/scanner/intake"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/admission"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
@@ -42,6 +43,7 @@ type Options struct {
 	Builtin                        []string
 	Cluster                        bool
 	ExceptionNamespaces            []string
+	Intake                         intake.Options
 	// OnlyPaths never falls back on the default set.
 	OnlyPaths bool
 	// MayBeEmpty accepts paths that hold nothing yet, such as a mounted folder that a server watches.
@@ -92,7 +94,7 @@ func Check(options Options) (*Loader, []error, error) {
 	if err := l.readFiles(); err != nil {
 		return nil, nil, err
 	}
-	named := options.PodSecurity != "" || len(options.Builtin) > 0 || options.Cluster
+	named := options.PodSecurity != "" || len(options.Builtin) > 0 || options.Cluster || len(options.Intake.Reports) > 0
 	if len(options.Paths) > 0 && len(l.given.Problems) == 0 && !options.MayBeEmpty &&
 		(len(l.given.Documents) == 0 || !named && !slices.ContainsFunc(l.given.Documents, l.mayBePolicy)) {
 		return nil, nil, errors.New("found no policies or exceptions in the files given with -p; objects to scan go with -f")
@@ -102,6 +104,7 @@ func Check(options Options) (*Loader, []error, error) {
 		l.options.PodSecurity = "namespace"
 		l.options.Builtin = []string{builtin.All}
 		l.options.Cluster = true
+		l.options.Intake.Reports = intake.Names()
 	}
 	if err := l.addFixed(); err != nil {
 		return nil, nil, err
@@ -153,6 +156,13 @@ func (l *Loader) addFixed() (err error) {
 			return err
 		}
 		l.fixed = append(l.fixed, policy.Member{Policy: standards, Source: builtinSource})
+	}
+	relays, err := l.options.Intake.Policies()
+	if err != nil {
+		return err
+	}
+	for _, p := range relays {
+		l.fixed = append(l.fixed, policy.Member{Policy: p, Source: reportsSource})
 	}
 	packs, err := builtin.Select(l.options.Builtin)
 	for _, p := range packs.Policies {

@@ -25,6 +25,9 @@ func (l *Loader) Rules(needs []snapshot.Need, excluded func(schema.GroupResource
 	for _, kind := range l.ClusterKinds() {
 		add(schema.GroupResource{Group: kind.Group, Resource: kind.Resource})
 	}
+	for _, resource := range l.options.Intake.Resources() {
+		add(resource)
+	}
 	var rules []rbacv1.PolicyRule
 	if !slices.Contains(byGroup[""], "namespaces") { // The cluster's identity.
 		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: []string{"kube-system"}, Verbs: []string{"get"}})

@@ -18,6 +18,7 @@ import (
 // sources says where the policies come from, for the record of the audit.
 func (l *Loader) sources(members []policy.Member) finding.Audit {
 	audit := finding.Audit{PodSecurity: l.options.PodSecurity, PodSecurityConfig: l.options.PodSecurityConfig != "", ClusterPolicies: l.options.Cluster}
+	l.options.Intake.Describe(&audit)
 	for _, pack := range builtin.Names() {
 		if slices.Contains(l.options.Builtin, pack) || slices.Contains(l.options.Builtin, builtin.All) {
 			audit.Packs = append(audit.Packs, pack)

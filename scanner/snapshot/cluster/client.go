@@ -71,6 +71,9 @@ func acceptMetadata(watch bool) string {
 // list reads a consistent list, page by page, and returns its resource version. Each page is
 // encoded while the next is on its way.
 func (c *client) list(ctx context.Context, encode func(runtime.Object) (*snapshot.Object, error)) ([]*snapshot.Object, string, error) {
+	if c.need.Summarizer != nil {
+		return c.stream(ctx, encode)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var objects []*snapshot.Object

@@ -96,7 +96,11 @@ func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
 	if generic, ok := decoded.(*unstructured.Unstructured); ok {
 		generic.SetGroupVersionKind(i.client.typ.GroupKind().WithVersion(i.client.need.Version))
 	}
-	object, err := i.encoder.Encode(decoded)
+	encode := i.encoder.Encode
+	if i.client.need.Summarizer != nil {
+		encode = i.client.summarize
+	}
+	object, err := encode(decoded)
 	if err != nil {
 		return nil, err
 	}

@@ -47,3 +47,7 @@
     generatingpolicies, namespacedgeneratingpolicies, deletingpolicies, namespaceddeletingpolicies,
     imagevalidatingpolicies, namespacedimagevalidatingpolicies]
 - {apiGroups: [kyverno.io], resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]}
+# Other scanners' results. Trivy's other kinds are left out: its ExposedSecretReports quote what they found.
+- {apiGroups: [aquasecurity.github.io], resources: [vulnerabilityreports]}
+- {apiGroups: [wgpolicyk8s.io], resources: [clusterpolicyreports, policyreports]}
+- {apiGroups: [openreports.io], resources: [clusterreports, reports]}

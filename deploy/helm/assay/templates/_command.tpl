@@ -37,6 +37,13 @@
 {{- with $v.policies.skip }}
 - {{ printf "--skip-policy=%s" (join "," .) | quote }}
 {{- end }}
+{{- $reports := dig "reports" (list "trivy" "policy-reports") $v.policies }}
+{{- with $reports }}
+- --reports={{ join "," . }}
+{{- end }}
+{{- if and (has "trivy" $reports) $v.policies.vulnerabilitySeverity }}
+- --vulnerability-severity={{ $v.policies.vulnerabilitySeverity }}
+{{- end }}
 {{- if $v.policies.cluster }}
 - --cluster-policies
 {{- end }}

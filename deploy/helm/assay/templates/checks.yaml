@@ -3,7 +3,7 @@
 {{- if and (eq $v.mode "scanner") (include "assay.hasPostgres" .) }}
 {{- fail "mode=scanner records into a fleet's database: set database.existingSecret" }}
 {{- end }}
-{{- if and (include "assay.scans" .) (not (or $v.policies.podSecurity $v.policies.builtin $v.policies.cluster $v.policies.extra)) }}
+{{- if and (include "assay.scans" .) (not (or $v.policies.podSecurity $v.policies.builtin $v.policies.cluster $v.policies.extra $v.policies.reports)) }}
 {{- fail "every source under policies is turned off, so there is nothing to audit against" }}
 {{- end }}
 {{- if and $v.ingress.enabled (not (include "assay.hasPages" .)) }}
