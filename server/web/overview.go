@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
-	"github.com/kubeassay/assay/scanner/priority"
 	"github.com/kubeassay/assay/store"
 )
 
@@ -21,7 +20,7 @@ const (
 
 type overviewPage struct {
 	Values   store.Values
-	FixFirst []priority.Priority
+	FixFirst []store.FleetPriority
 	// Total sums up Teams.
 	Total           store.Count
 	Teams, Policies []store.Count
@@ -53,7 +52,7 @@ func (v *visit) overview(ctx context.Context) error {
 	}
 	return v.show(ctx, "overview", "Overview", &p,
 		func(ctx context.Context) error {
-			priorities, err := v.reader.Priorities(ctx, filter)
+			priorities, err := v.reader.FleetPriorities(ctx, filter)
 			p.FixFirst = priorities[:min(len(priorities), report.FixFirst)]
 			return err
 		},

@@ -18,6 +18,12 @@ func TestBrowserReadsTheOverview(t *testing.T) {
 	f := serveFleet(t)
 	b := newBrowser(t).signedIn(f)
 	b.want(".key", "123 opened (left)", "1 closed (right)")
+	// The chart is in two clusters, and each of its objects takes one row.
+	b.want("#fix-first td > a", "shop/app-00", "shop/app-04", "shop/app-08", "shop/app-12", "shop/app-16")
+	b.want("#fix-first tr:first-child small", "Deployment · east and 1 more cluster")
+	b.follow("#fix-first", "1 more cluster")
+	b.want("a.name", "shop/app-00", "shop/app-00")
+	b.do(chromedp.Navigate(f.url))
 	b.want("#by-team header a, #by-team tr:last-child a.name", "All 12", "(no team)")
 	b.follow("#by-team", "All 12")
 	if teams := b.texts("#by-team a.name"); len(teams) != 12 {

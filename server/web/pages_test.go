@@ -28,7 +28,7 @@ func TestPagesTellWhatTheHistoryHolds(t *testing.T) {
 		"/scans":                                 {"vault gap", "vault error"},
 		"/clusters":                              {">partial<", "10d ago"},
 
-		"/findings/" + cart().Fingerprint[:8]:                                       {"overdue by 3d", "It owns its node.", "3 with this finding", "kubectl patch -n shop deployment.v1.apps/cart", "It may need its devices."},
+		"/findings/" + cart().Fingerprint[:8]:                                       {"overdue by 3d", "It owns its node.", "3 with this finding", "kubectl patch --context=prod -n shop deployment.v1.apps/cart", "It may need its devices."},
 		"/findings/" + shopFinding("mended", "hostPorts", finding.High).Fingerprint: {"What was wrong", "fixed, after 9d"},
 		"/findings/" + shopFinding("legacy", "hostPorts", finding.Low).Fingerprint:  {"legacy-ports", "shop.yaml:3"},
 	} {
