@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -48,6 +49,44 @@ func BenchmarkGatekeeperFiles(b *testing.B) {
 			}
 		})
 	}
+}
+
+func BenchmarkClusterPolicyFiles(b *testing.B) {
+	objects := writeObjects(b, workloads.Options{Seed: 12, Pods: 1500})
+	ours := scan(b, "-f", objects, "-p", policyFile("kyverno-cpol"), "--no-rollup")
+	ours.report(b, "assay")
+	if !hasPeer(b, "kyverno") {
+		return
+	}
+	theirs := measure(b, "kyverno", "apply", policyFile("kyverno-cpol"), "--resource", objects)
+	theirs.report(b, "kyverno")
+	b.ReportMetric(theirs.seconds/ours.seconds, "times-as-fast")
+	want, got := kyvernoFailures(b, theirs), map[string]bool{}
+	for _, f := range ours.result(b).Findings {
+		got[f.Policy+" "+f.Rule+" "+f.Resource.String()] = true
+	}
+	b.ReportMetric(float64(len(got)), "violations")
+	if !maps.Equal(got, want) {
+		b.Errorf("assay finds %d pairs of rule and object, and kyverno %d, or they are not the same", len(got), len(want))
+	}
+}
+
+// kyvernoFailures reads a line for each policy and object that fail, and below it one for each rule.
+func kyvernoFailures(b *testing.B, run measured) map[string]bool {
+	heading := regexp.MustCompile(`^policy (\S+) -> resource ([^/]*)/(\w+)/(\S+) failed:`)
+	rule := regexp.MustCompile(`^\d+ - (?:autogen-(?:cronjob-)?)?(\S+)`)
+	found := map[string]bool{}
+	var policy string
+	var object finding.Resource
+	for line := range strings.Lines(string(must(os.ReadFile(run.stdout))(b))) {
+		if parts := heading.FindStringSubmatch(line); parts != nil {
+			policy = parts[1]
+			object = finding.Resource{Namespace: parts[2], Kind: parts[3], Name: parts[4]}
+		} else if parts := rule.FindStringSubmatch(line); parts != nil {
+			found[policy+" "+parts[1]+" "+object.String()] = true
+		}
+	}
+	return found
 }
 
 func gatorViolations(b *testing.B, run measured) map[string]bool {
