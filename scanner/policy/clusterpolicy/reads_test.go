@@ -98,7 +98,7 @@ func FuzzRule(f *testing.F) {
 			}
 			return
 		}
-		for _, found := range Scan(t, on("Widget", rule), widget(spec)).Findings {
+		for _, found := range Scan(t, on("Widget", rule), widget(spec), Namespace("a", "")).Findings {
 			if strings.Contains(found.Message, "the policy crashed") {
 				t.Fatal(found.Message)
 			}

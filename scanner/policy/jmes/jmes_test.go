@@ -3,6 +3,7 @@ package jmes_test
 import (
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,9 @@ func plain(source string, value any) (found any, answered bool) {
 	return found, err == nil
 }
 
+// unorderedPattern finds what may go through the entries of a map, which the library does in any order.
+var unorderedPattern = regexp.MustCompile(`keys|values|(^|[^\[])\*|(^|[^\w\]])\[\*|\*[^\]]`)
+
 // The guards must change neither a result nor the input.
 func FuzzQuery(f *testing.F) {
 	for _, seed := range []string{
@@ -60,9 +64,7 @@ func FuzzQuery(f *testing.F) {
 		if !reflect.DeepEqual(value, decoded(t)) {
 			t.Errorf("%s changes its input", source)
 		}
-		// The library takes the entries of a map in any order.
-		unordered := strings.Contains(strings.NewReplacer("[*]", "", "m.*", "").Replace(source), "*") || strings.Contains(source, "keys") || strings.Contains(source, "values")
-		if err != nil || unordered {
+		if err != nil || unorderedPattern.MatchString(strings.TrimPrefix(source, "m.*")) {
 			return
 		}
 		if want, answered := plain(source, decoded(t)); answered && !reflect.DeepEqual(got, want) {
