@@ -33,7 +33,9 @@ func compare(t *testing.T, path string, schema apiextensionsv1.JSONSchemaProps, 
 	if goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
-	types := map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "boolean", reflect.Slice: "array", reflect.Map: "object", reflect.Struct: "object"}
+	types := map[reflect.Kind]string{
+		reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Slice: "array", reflect.Map: "object", reflect.Struct: "object",
+	}
 	switch {
 	case schema.Type != types[goType.Kind()]:
 		t.Errorf("%s is %q in the schema and %s in Go", path, schema.Type, goType)

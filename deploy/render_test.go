@@ -82,8 +82,8 @@ func TestGoMemoryLimitFollowsTheLimit(t *testing.T) {
 }
 
 func TestPacksAndSkippedPoliciesReachTheCommand(t *testing.T) {
-	text := render(t, "assay", "{policies: {builtin: [rbac, paths], skip: [pod-exec, read-secrets]}}")
-	for _, flag := range []string{"--builtin=rbac,paths", "--skip-policy=pod-exec,read-secrets", "--prune"} {
+	text := render(t, "assay", "{policies: {builtin: [rbac, upgrade], targetVersion: '1.40', skip: [pod-exec, read-secrets]}}")
+	for _, flag := range []string{"--builtin=rbac,upgrade", "--target-version=1.40", "--skip-policy=pod-exec,read-secrets", "--prune"} {
 		if !strings.Contains(text, flag) {
 			t.Errorf("the command lacks %s", flag)
 		}

@@ -185,7 +185,7 @@ func (s *scan) finding(g *group, e *evidence) *finding.Finding {
 		Result: v.Result, Severity: e.severity, Message: v.Message, Resource: g.resource(), Series: g.series,
 		Items: e.items, PodItems: finding.Without(e.items, e.templateItems), Pods: e.pods,
 		Field: v.Field, Remediation: rule.Remediation, Controls: e.controls, Path: v.Path, NeedsSecrets: v.Path.NeedsSecrets(),
-		Claimants: e.claimants,
+		Claimants: e.claimants, Revision: slot.Revision,
 	}
 	object := e.row.object
 	if keyOf(object) != g.key {

@@ -125,7 +125,7 @@ func (s *slot) finish(j *judgement, object *snapshot.Object) {
 	if j.Gap != nil && !j.FoundDespiteGap {
 		j.Verdict = policy.Miss(j.Gap.Subject + " could not be read")
 	}
-	if object.Type.IsSecret() || j.SawSecret {
+	if (object.Type.IsSecret() || j.SawSecret) && !s.target.Discreet {
 		s.withholdSecrets(j, object)
 	}
 }

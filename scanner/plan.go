@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeassay/assay/internal/parallel"
@@ -202,9 +203,6 @@ func (p *plan) ownerScope(options *Options) (scope *Options, needed bool) {
 
 func (p *plan) listNeeds(options *Options) {
 	var needs []snapshot.Need
-	for _, b := range p.batches {
-		needs = append(needs, b.needs...)
-	}
 	for _, entry := range p.policies {
 		for _, lookup := range entry.Lookups {
 			needs = append(needs, p.needsOf(entry, lookup, options)...)
@@ -224,6 +222,10 @@ func (p *plan) listNeeds(options *Options) {
 		if p.rollsUp && hasOwned && t.IsWorkload() && len(snapshot.Dependents(t.GroupKind())) > 0 {
 			needs = append(needs, inScope(t, t.Versions[0], ownerScope)...)
 		}
+	}
+	for _, b := range p.batches {
+		b.askForLess(needs, options)
+		needs = append(needs, b.needs...)
 	}
 	// Pods go first, as they take longest.
 	slices.SortStableFunc(needs, func(a, b snapshot.Need) int { return cmp.Compare(readOrder(a), readOrder(b)) })
@@ -248,6 +250,43 @@ func (p *plan) needsOf(entry *planned, lookup policy.Lookup, options *Options) [
 		needs[i].Summarizer = lookup.Summarizer
 	}
 	return needs
+}
+
+// askForLess has only metadata read, where that does for the batch's policies and their exceptions,
+// and the objects are not needed whole anyway. A tenant's policy gets whole objects in its own namespace.
+func (b *batch) askForLess(others []snapshot.Need, options *Options) {
+	if b.typ.IsWorkload() || b.typ.IsNamespace() {
+		return
+	}
+	whole := &batch{}
+	for _, s := range b.slots {
+		if s.needsWhole() {
+			whole.addNeeds(s.inScope(b.typ, b.resource.Version, options))
+		}
+	}
+	isWhole := func(need snapshot.Need) bool {
+		return slices.Contains(others, need) || slices.Contains(whole.needs, need)
+	}
+	if isWhole(snapshot.Need{GroupVersionResource: b.resource}) {
+		return
+	}
+	needs := whole.needs
+	for _, need := range b.needs {
+		need.MetadataOnly = !isWhole(need)
+		if !slices.Contains(needs, need) {
+			needs = append(needs, need)
+		}
+	}
+	slices.SortFunc(needs, func(a, b snapshot.Need) int { return cmp.Compare(a.Namespace, b.Namespace) })
+	b.needs = needs
+}
+
+func (s slot) needsWhole() bool {
+	return !s.target.MetadataOnly || slices.ContainsFunc(s.exceptions, func(exception policy.Exception) bool {
+		reads := exception.Reads()
+		return reads.ReadsFrom(fields.Place{Except: []string{"apiVersion", "kind", "metadata"}}) ||
+			reads.Reaches("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	})
 }
 
 // gaps are the policy set's, and one for each invalid policy that is not a tenant's own affair.

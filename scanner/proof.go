@@ -100,6 +100,8 @@ func (p *proof) reason(open finding.Open) finding.CloseReason {
 		return finding.Unproved
 	case len(open.Claimants) > 0 && reason == finding.Fixed && p.hasMoved(open, object):
 		return finding.OutOfScope // The members that pass are not those that failed.
+	case reason == finding.Fixed && open.Revision != entry.Revision:
+		return finding.OutOfScope // It may be the policy that changed, and not the object.
 	}
 	return reason
 }

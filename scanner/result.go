@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
-	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 func (s *scan) result() *finding.Result {
@@ -106,11 +105,18 @@ func (s *scan) noteNames(r *finding.Result) {
 // countObjects counts each object once, in however many versions it was read.
 func (s *scan) countObjects() int {
 	byVersion := map[schema.GroupVersionResource]int{}
+	everywhere := map[schema.GroupVersionResource]int{}
 	for need, table := range s.snap.Tables {
-		if table.Err == nil && !need.MetadataOnly && need.Summarizer == nil && (need.Namespace == "" || s.snap.Tables[snapshot.Need{GroupVersionResource: need.GroupVersionResource}] == nil) {
+		switch {
+		case table.Err != nil || need.Summarizer != nil:
+		case need.MetadataOnly && !slices.Contains(s.plan.needs, need): // Those are only owners.
+		case need.Namespace == "":
+			everywhere[need.GroupVersionResource] = len(table.Objects)
+		default:
 			byVersion[need.GroupVersionResource] += len(table.Objects)
 		}
 	}
+	maps.Copy(byVersion, everywhere)
 	byResource, total := map[schema.GroupResource]int{}, 0
 	for resource, count := range byVersion {
 		if counted := byResource[resource.GroupResource()]; count > counted {

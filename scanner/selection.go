@@ -27,6 +27,9 @@ func objectsOf(snap *snapshot.Snapshot, t *snapshot.Type, need snapshot.Need) []
 func (s *scan) toJudge(b *batch) []*snapshot.Object {
 	var objects []*snapshot.Object
 	for _, need := range b.needs {
+		if need.Namespace != "" && b.needs[0].Namespace == "" { // Its whole objects take the place of their metadata.
+			objects = slices.DeleteFunc(objects, func(object *snapshot.Object) bool { return object.Namespace == need.Namespace })
+		}
 		objects = append(objects, objectsOf(s.snap, b.typ, need)...)
 		if table := s.snap.Table(need); table != nil && b.typ.IsPod() && len(table.Departed) > 0 {
 			departed := snapshot.Table{Objects: table.Departed}
@@ -37,6 +40,9 @@ func (s *scan) toJudge(b *batch) []*snapshot.Object {
 			}
 			slices.SortStableFunc(objects, snapshot.Compare)
 		}
+	}
+	if len(b.needs) > 1 && b.needs[0].Namespace == "" {
+		slices.SortStableFunc(objects, snapshot.Compare)
 	}
 	newest := s.newestFinished(objects)
 	return slices.DeleteFunc(objects, func(object *snapshot.Object) bool {

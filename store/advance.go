@@ -123,7 +123,7 @@ func (a *advancement) report(f *finding.Finding, before span) error {
 		a.opened = append(a.opened, now)
 	case before.digest != now.digest || !sameState(before.Finding, stored):
 		a.restated = append(a.restated, restatement{before.Finding, now, finding.NewItems(before.Items, stored.Items)})
-	case before.NewestPod != stored.NewestPod || !slices.Equal(before.Claimants, stored.Claimants):
+	case before.NewestPod != stored.NewestPod || before.Revision != stored.Revision || !slices.Equal(before.Claimants, stored.Claimants):
 		a.annotated = append(a.annotated, now)
 	}
 	return nil

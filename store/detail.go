@@ -41,6 +41,7 @@ type tracked struct {
 	Sightings    []finding.Sighting `json:"sightings,omitempty"`
 	finding.Risk
 	NewestPod int64 `json:"newestPod,omitempty"`
+	Revision  int   `json:"revision,omitempty"`
 	// AwaitsPod marks a finding of the first version, which has no cause on record and had pods.
 	AwaitsPod bool `json:"awaitsPod,omitempty"`
 	// ScanFingerprint is the one that scans give the finding now, where its rule was renamed.
@@ -54,6 +55,7 @@ func (t tracked) fill(f *finding.Finding) {
 	f.Series = t.Series
 	f.Claimants = t.Claimants
 	f.NewestPod = t.NewestPod
+	f.Revision = t.Revision
 	f.NeedsSecrets = t.NeedsSecrets
 	f.Advisory = t.Advisory
 	f.Sightings = t.Sightings
@@ -99,7 +101,9 @@ func describe(f *finding.Finding, start *spanStart) (described, error) {
 		return described{}, fmt.Errorf("the finding of %s on %s: %w", f.Policy, f.Resource, err)
 	}
 	digest := int64(xxh3.HashStringSeed(f.Message, xxh3.Hash(encoded)))
-	if f.NewestPod != 0 || f.Claimants != nil { // These are kept out of the digest, or each new pod would start a state.
+	// These are kept out of the digest, or each new pod or revision would start a state.
+	if f.NewestPod != 0 || f.Claimants != nil || f.Revision != 0 {
+		d.Revision = f.Revision
 		d.Claimants = f.Claimants
 		d.NewestPod = f.NewestPod
 		encoded, err = storableJSON(&d)

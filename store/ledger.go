@@ -47,7 +47,7 @@ type spanStart struct {
 // open is what a scan needs to prove what became of the finding.
 func (s span) open() finding.Open {
 	return finding.Open{
-		Key: s.Key(), Cause: s.Cause, Series: s.Series, Claimants: s.Claimants, Sightings: s.Sightings,
+		Key: s.Key(), Cause: s.Cause, Series: s.Series, Claimants: s.Claimants, Revision: s.Revision, Sightings: s.Sightings,
 		NeedsSecrets: s.NeedsSecrets, NewestPod: s.NewestPod, OpenedAt: s.openedAt, IdleSince: s.IdleSince,
 	}
 }

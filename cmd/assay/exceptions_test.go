@@ -49,6 +49,6 @@ func TestAnExceptionThatIsPinnedWronglyIsRefused(t *testing.T) {
 	const rest = "policies: [a], reason: b, permanent: true, "
 	Refused(t, Native("AuditException", "e", rest+"clusters: []"), "spec.clusters")
 	Refused(t, Native("AuditException", "e", rest+"clusters: ['*']"), "spec.clusters")
-	Refused(t, Native("AuditException", "e", rest+"match: {expression: 'false'}"), "takes no expression")
+	Refused(t, Native("AuditException", "e", rest+"match: {expression: 'false'}"), "expression")
 	Refused(t, Native("AuditException", "e", rest+"rules: [r], itemsByRule: {s: [app]}"), `"s" is not among spec.rules`)
 }

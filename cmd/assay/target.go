@@ -77,6 +77,8 @@ func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 	flags.StringVar(&p.PodSecurity, "pod-security", "", "Pod Security `level`[:VERSION]: baseline, restricted, or namespace for each namespace's own")
 	flags.StringVar(&p.PodSecurityConfig, "pod-security-config", "", "`file` with the API server's PodSecurityConfiguration")
 	flags.StringSliceVar(&p.Builtin, "builtin", nil, "built-in `packs`: "+strings.Join(builtin.Names(), ", ")+", or all")
+	flags.StringVar(&p.TargetVersion, "target-version", "",
+		"Kubernetes `release` that the upgrade pack checks for, such as 1.36 (default: the one after the cluster's; for files, the newest known)")
 	flags.StringSliceVar(&t.scanner.SkipPolicies, "skip-policy", nil, "leave out these `policies`, each as NAME or KIND/NAME")
 	flags.BoolVar(&p.Cluster, "cluster-policies", false, "the policies that are installed in the cluster")
 	flags.StringSliceVar(&p.Intake.Reports, "reports", nil, "take in other scanners' results from these `kinds` of report: "+strings.Join(intake.Names(), ", "))

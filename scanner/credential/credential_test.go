@@ -82,9 +82,11 @@ func TestRedactedTextsHoldTheSameNamesAndNoValue(t *testing.T) {
 		" hunter2 ", "=hunter2;", "x://u:", "@", "mysql -p", "Bearer ", "$", "#", `\`, "-----BEGIN PRIVATE KEY-----\n", strings.Repeat("a1", 20),
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		names := credential.InText(strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "text"), ""))
-		redacted := credential.Redact(names)
-		if again := credential.InText(redacted); !slices.Equal(again, names) || strings.Contains(redacted, "hunter2") {
+		key := rapid.SampledFrom([]string{"app.yaml", "password", "TOKEN", "client-secret"}).Draw(t, "key")
+		value := strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "text"), "")
+		names := credential.InEntry(key, value)
+		redacted := credential.RedactEntry(key, value)
+		if again := credential.InEntry(key, redacted); !slices.Equal(again, names) || strings.Contains(redacted, "hunter2") {
 			t.Fatalf("%q became %q, in which are %q", names, redacted, again)
 		}
 	})

@@ -37,22 +37,24 @@ func InText(text string) []string {
 	return slices.Compact(found)
 }
 
+// withheld looks like a credential under any name.
+const withheld = "Withheld-0000000000000000000000"
+
 // Redact gives a short text in which InText finds the same names, and which holds none of the values.
 func Redact(names []string) string {
-	const value = "Withheld-0000000000000000000000"
 	var redacted strings.Builder
 	for _, name := range names {
 		switch name {
 		case inURL:
-			redacted.WriteString("scheme://user:" + value + "@host\n")
+			redacted.WriteString("scheme://user:" + withheld + "@host\n")
 		case inCommand:
-			redacted.WriteString("sshpass -p " + value + "\n")
+			redacted.WriteString("sshpass -p " + withheld + "\n")
 		case privateKey:
 			redacted.WriteString("-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", shortestKey) + "\n")
 		case token:
-			redacted.WriteString("Bearer " + value + "\n")
+			redacted.WriteString("Bearer " + withheld + "\n")
 		default:
-			redacted.WriteString(`"` + name + `": "` + value + "\"\n")
+			redacted.WriteString(`"` + name + `": "` + withheld + "\"\n")
 		}
 	}
 	return redacted.String()

@@ -20,6 +20,8 @@ type Audit struct {
 	Reports               []string `json:"reports,omitempty"`
 	ReportsInUse          []string `json:"reportsInUse,omitempty"`
 	VulnerabilitySeverity Severity `json:"vulnerabilitySeverity,omitempty"`
+	// TargetVersion is the release that the upgrade pack checks for, if it was named.
+	TargetVersion string `json:"targetVersion,omitempty"`
 	// FilePolicies has the qualified names of the policies that come from files.
 	FilePolicies   []string `json:"filePolicies,omitempty"`
 	FileExceptions bool     `json:"fileExceptions,omitempty"`
@@ -82,6 +84,9 @@ func (a Audit) Differences(other Audit) []string {
 	differences := slices.Concat(a.LeavesOut(other), other.LeavesOut(a))
 	if a.FileExceptions != other.FileExceptions {
 		differences = append(differences, "exceptions from files")
+	}
+	if a.TargetVersion != other.TargetVersion {
+		differences = append(differences, "the target version")
 	}
 	return differences
 }

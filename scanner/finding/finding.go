@@ -43,6 +43,8 @@ type Finding struct {
 	Claimants []Resource `json:"-"`
 	// NewestPod is when the last of the offending pods was made, in Unix seconds, where only pods offend.
 	NewestPod int64 `json:"-"`
+	// Revision is that of the policy when it last reported the finding.
+	Revision int `json:"-"`
 	// IdleSince is set while a stored finding waits for a pod that could show it fixed.
 	IdleSince time.Time `json:"idleSince,omitzero"`
 	// Pods counts the pods that break the rule and were rolled up into Resource.

@@ -37,6 +37,7 @@ type Open struct {
 	Claimants            []Resource
 	Sightings            []Sighting
 	NewestPod            int64
+	Revision             int
 	OpenedAt, IdleSince  time.Time
 }
 

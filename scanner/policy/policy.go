@@ -27,8 +27,8 @@ type Plan struct {
 	Namespace string
 	Targets   []Target
 	Lookups   []Lookup
-	// Revision rises with a change to the policy that lets more objects pass. A pass proves nothing
-	// about a finding that another revision last reported.
+	// Revision changes when the policy comes to let more objects pass. A finding that another revision
+	// last reported then closes as out of scope, and not as fixed.
 	Revision int
 	// Dormant names rules that the policy has but that its settings switch off.
 	Dormant []string
@@ -59,6 +59,10 @@ type Target struct {
 	// Implies is set where some of the reads are of another object, which the policy makes from a part
 	// of this one. That part need not have all the fields of a whole object.
 	Implies bool
+	// MetadataOnly is set where the verdict is the same on what Need.MetadataOnly leaves of an object.
+	MetadataOnly bool
+	// Discreet is set where no violation repeats a value of a Secret, so that none has to be withheld.
+	Discreet bool
 }
 
 // Lookup is a type that a policy reads while it judges other objects.

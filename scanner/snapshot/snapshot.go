@@ -38,7 +38,8 @@ type Need struct {
 	schema.GroupVersionResource
 	// Namespace is empty for all of them. For Namespaces themselves it names the one to read.
 	Namespace string
-	// MetadataOnly asks for no more than each object's metadata.
+	// MetadataOnly asks for no more than each object's metadata, or for ConfigMaps, than what
+	// TrimConfigMap leaves. A source that has whole objects at hand may give those.
 	MetadataOnly bool
 	// Summarizer asks for each object's Summary in place of its content. A source may give whole objects.
 	Summarizer Summarizer
@@ -79,6 +80,11 @@ type Snapshot struct {
 func (s *Snapshot) Table(need Need) *Table {
 	if table := s.Tables[need]; table != nil {
 		return table
+	}
+	if need.MetadataOnly {
+		if whole := s.Table(Need{GroupVersionResource: need.GroupVersionResource, Namespace: need.Namespace}); whole != nil {
+			return whole
+		}
 	}
 	everywhere := need
 	everywhere.Namespace = ""

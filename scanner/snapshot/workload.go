@@ -61,6 +61,16 @@ func Workloads() []Workload {
 	return slices.DeleteFunc(slices.Clone(workloads), func(w Workload) bool { return w.Obsolete || w.Custom })
 }
 
+// TemplatePaths lists the PodPath of each kind but Pod. Callers must not change one.
+func TemplatePaths() (paths [][]string) {
+	for _, w := range workloads {
+		if w.PodPath != nil {
+			paths = append(paths, w.PodPath)
+		}
+	}
+	return paths
+}
+
 func workloadOf(kind schema.GroupKind) *Workload {
 	for i := range workloads {
 		if workloads[i].GroupKind == kind {

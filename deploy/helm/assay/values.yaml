@@ -33,8 +33,10 @@ policies:
   podSecurity: namespace
   # The API server's PodSecurityConfiguration, as an object.
   podSecurityConfig: {}
-  # workloads, rbac, network, paths, clusterclass, or all.
+  # workloads, rbac, network, paths, upgrade, clusterclass, or all.
   builtin: [all]
+  # The release that the upgrade pack checks for, in quotes: "1.36". Empty is the one after the cluster's.
+  targetVersion: ""
   # Policies to leave out, by name. Every report says so.
   skip: []
   # Whether to audit against the policies that are installed in the cluster.

@@ -1,10 +1,14 @@
 package scantest
 
 import (
+	"context"
+	"slices"
 	"testing"
 
 	"github.com/kubeassay/assay/scanner"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"
+	"github.com/kubeassay/assay/scanner/snapshot/manifest"
 	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
@@ -21,4 +25,25 @@ func Stored(t testing.TB, objects ...string) *stored.Contents {
 		t.Fatal(err)
 	}
 	return contents
+}
+
+// ScanStored judges what would be stored of an earlier scan, as --stored does.
+func ScanStored(t testing.TB, seen *stored.Seen, policies loader.Options) *finding.Result {
+	t.Helper()
+	contents, err := new(stored.Keeper).Keep(*seen)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fetch := func(_ context.Context, kinds []string) ([]stored.Record, error) {
+		return slices.DeleteFunc(slices.Clone(contents.Records), func(r stored.Record) bool { return !slices.Contains(kinds, r.Kind) }), nil
+	}
+	source, err := stored.New(contents.Catalog, stored.Options{Fetch: fetch, Decoder: stored.NewDecoder(), Schemas: manifest.StandIn(nil)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := scanner.New(source, Loader(t, policies), scanner.Options{}).Scan(t.Context(), scanner.Cluster{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
 }

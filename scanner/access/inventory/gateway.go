@@ -132,6 +132,20 @@ func NewGateway(name finding.Resource, decoded runtime.Object) (*Gateway, error)
 	return &Gateway{Resource: name, Listeners: spec.Listeners, Class: spec.GatewayClassName, ServiceAnnotations: spec.Infrastructure.Annotations}, nil
 }
 
+// RouteReads is all that ReadRoute depends on.
+func RouteReads() *fields.Set {
+	reads := &fields.Set{}
+	reads.Field("spec", "parentRefs").Whole()
+	reads.Field("spec", "hostnames").Whole()
+	rule := reads.Field("spec", "rules").Each()
+	rule.Field("filters").Each().Field("requestRedirect", "scheme")
+	rule.Field("matches").Each().Field("path", "value")
+	for _, key := range []string{"group", "kind", "namespace", "name"} {
+		rule.Field("backendRefs").Each().Field(key)
+	}
+	return reads
+}
+
 // ReadRoute decodes a route of any of the Gateway API's kinds.
 func ReadRoute(object *snapshot.Object) (*Route, error) {
 	route, err := decodeAs[gatewayObject](object)

@@ -129,14 +129,7 @@ func NewIngress(name finding.Resource, decoded runtime.Object) (*Ingress, error)
 		}
 		fact.TLS = append(fact.TLS, hosts)
 	}
-	if len(ingress.Metadata.Annotations) > 0 {
-		fact.Annotations = map[string]string{}
-		for _, key := range IngressAnnotations() {
-			if value, found := ingress.Metadata.Annotations[key]; found {
-				fact.Annotations[key] = value
-			}
-		}
-	}
+	fact.Annotations = pick(ingress.Metadata.Annotations, IngressAnnotations)
 	return fact, nil
 }
 

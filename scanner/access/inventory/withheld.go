@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,9 +9,6 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
-
-// loadBalancerAnnotation matches the keys by which clouds decide who can reach a load balancer.
-var loadBalancerAnnotation = regexp.MustCompile(`(load-?balancer.*(scheme|type|internal|private|network|security-groups|prefix-lists)|-ranges)$`)
 
 // withheldGaps names what a path could rest on, and stored objects lack.
 func (s *source) withheldGaps(roles []*rbac.Role) []finding.Gap {
@@ -26,7 +22,7 @@ func (s *source) withheldGaps(roles []*rbac.Role) []finding.Gap {
 }
 
 func (s *source) withheldAnnotations() (gaps []finding.Gap) {
-	ofIngresses := IngressAnnotations()
+	decisive := slices.Concat(IngressAnnotations(), LoadBalancerAnnotations())
 	for _, t := range slices.Concat(kindsOf("", "Service"), ingressKinds(), gatewayKinds()).in(s.Catalog) {
 		for _, object := range s.objects(t) {
 			for _, place := range object.Withheld {
@@ -34,7 +30,7 @@ func (s *source) withheldAnnotations() (gaps []finding.Gap) {
 				if last < 1 || place.Path[last-1] != "annotations" {
 					continue
 				}
-				if key := place.Path[last]; slices.Contains(ofIngresses, key) || loadBalancerAnnotation.MatchString(key) {
+				if key := place.Path[last]; slices.Contains(decisive, key) {
 					reason := fmt.Sprintf("its annotation %s may decide who can reach it, and is %v; look at the live cluster", key, snapshot.ErrNotStored)
 					gaps = append(gaps, finding.Gap{Subject: object.Resource().String(), Reason: reason})
 				}

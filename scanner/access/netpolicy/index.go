@@ -46,7 +46,9 @@ func NewIndex(policies []*Policy) *Index {
 		}
 	}
 	for _, part := range parts {
-		x.file(part, uses)
+		if part.Ingress.Isolates || part.Ingress.Allows {
+			x.file(part, uses)
+		}
 	}
 	return x
 }
@@ -67,7 +69,7 @@ func (x *Index) file(part *Part, uses map[labelValue]int) {
 	}
 }
 
-// Candidates gives every part that selects a pod, and few others.
+// Candidates gives every part that selects a pod and bears on its ingress, and few others.
 func (x *Index) Candidates(pod *Pod) iter.Seq[*Part] {
 	lists := [][]*Part{x.rest, x.filed[labelValue{namespaceName(), pod.Namespace}], x.filed[labelValue{accountName(), pod.Account}]}
 	for of, labels := range []map[string]string{ofPod: pod.Labels, ofNamespace: pod.NamespaceLabels} {

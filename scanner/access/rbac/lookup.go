@@ -2,6 +2,8 @@ package rbac
 
 import (
 	"slices"
+	"strings"
+	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -153,10 +155,7 @@ func (l Lookup) Holders(ref Ref) ([]string, error) {
 func (l Lookup) ClusterBindingsOf(subject Subject) ([]*snapshot.Object, error) {
 	var objects []*snapshot.Object
 	for _, holder := range append(subject.Groups(), subject.Identity()) {
-		q := question("rolebindings", "")
-		q.Index = byIdentity{}
-		q.Key = holder.String()
-		found, err := l.Ask(q)
+		found, err := l.clusterBindingsNaming(holder)
 		if err != nil {
 			return nil, err
 		}
@@ -164,6 +163,95 @@ func (l Lookup) ClusterBindingsOf(subject Subject) ([]*snapshot.Object, error) {
 	}
 	slices.SortStableFunc(objects, snapshot.Compare)
 	return slices.Compact(objects), nil
+}
+
+func (l Lookup) clusterBindingsNaming(holder Subject) ([]*snapshot.Object, error) {
+	q := question("rolebindings", "")
+	q.Index = byIdentity{}
+	q.Key = holder.String()
+	return l.Ask(q)
+}
+
+// ClusterRolesOf names, sorted, the ClusterRoles that a subject holds in every namespace and that
+// allow any of some rights, each written like "get secrets". It works out each group's only once.
+func (l Lookup) ClusterRolesOf(subject Subject, rights []string) ([]string, error) {
+	type key struct{ holder string }
+	var names []string
+	for _, holder := range append(subject.Groups(), subject.Identity()) {
+		objects, err := l.clusterBindingsNaming(holder)
+		if err != nil {
+			return nil, err
+		}
+		if len(objects) == 0 {
+			continue
+		}
+		held, err := once(l, key{holder.String()}, func() (*heldRoles, error) {
+			bindings, err := readAll(objects, ReadBinding)
+			return &heldRoles{bindings: bindings, allowing: map[string][]string{}}, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		allowing, err := l.allowing(held, rights)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, allowing...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// dependOnRolesOf has a verdict rest on the roles of some bindings, or where those are many, on all ClusterRoles at once.
+func (l Lookup) dependOnRolesOf(bindings []*Binding) error {
+	const many = 16
+	if len(bindings) > many {
+		_, err := l.clusterRoles()
+		return err
+	}
+	for _, binding := range bindings {
+		if _, err := l.Rules(binding.Role); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// heldRoles is one subject's ClusterRoleBindings, and the answers for the first few lists of rights.
+type heldRoles struct {
+	bindings []*Binding
+	mutex    sync.Mutex
+	allowing map[string][]string
+}
+
+func (l Lookup) allowing(held *heldRoles, rights []string) ([]string, error) {
+	const mostAnswers = 8
+	if err := l.dependOnRolesOf(held.bindings); err != nil {
+		return nil, err
+	}
+	held.mutex.Lock()
+	defer held.mutex.Unlock()
+	question := strings.Join(rights, "\n")
+	names, isKnown := held.allowing[question]
+	if isKnown {
+		return names, nil
+	}
+	for _, binding := range held.bindings {
+		rules, err := l.Rules(binding.Role)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(rights, func(right string) bool {
+			verb, resource, _ := strings.Cut(right, " ")
+			return rules.Names(verb, ParseResource(resource)).All
+		}) {
+			names = append(names, binding.Role.Name)
+		}
+	}
+	if len(held.allowing) < mostAnswers {
+		held.allowing[question] = names
+	}
+	return names, nil
 }
 
 // IsBound reports whether a binding names a service account: as itself, as a user, or through its

@@ -8,12 +8,17 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeassay/assay/internal/testing/controlplane"
 	"github.com/kubeassay/assay/internal/testing/scantest"
+	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/loader"
+	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 )
 
 // Each check has a file of objects in testdata. The label expect says whether one must pass or
@@ -105,6 +110,8 @@ func TestExamplesInACluster(t *testing.T) {
 		_, examples := examplesOf(c)
 		for _, example := range examples {
 			example.SetNamespace(cmp.Or(example.GetNamespace(), c.name))
+			// kubectl leaves this on every object, and it is never stored.
+			example.SetAnnotations(labels.Merge(example.GetAnnotations(), labels.Set{corev1.LastAppliedConfigAnnotation: "{}"}))
 			plane.MustApply(t, string(must(example.MarshalJSON())))
 		}
 	}
@@ -112,6 +119,33 @@ func TestExamplesInACluster(t *testing.T) {
 	for _, c := range checksOf(t, builtin.All) {
 		_, examples := examplesOf(c)
 		wantVerdicts(t, c, examples, result, c.name)
+	}
+	wantTheSameFromStoredObjects(t, plane)
+}
+
+// wantTheSameFromStoredObjects allows gaps only to the checks that read the very values that are withheld.
+func wantTheSameFromStoredObjects(t *testing.T, plane *controlplane.ControlPlane) {
+	source := must(cluster.New(plane.Config, cluster.Options{}))
+	defer source.Close()
+	live, seen, err := scanner.New(source, must(loader.New(allPacks())), scanner.Options{}).ScanAndShow(t.Context(), scanner.Cluster{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	later := scantest.ScanStored(t, seen, allPacks())
+	var withGaps []string
+	for _, gap := range later.Gaps {
+		withGaps = append(withGaps, strings.TrimPrefix(gap.Subject, "policy "))
+	}
+	if want := []string{"configmap-credentials", "plain-credentials"}; !slices.Equal(withGaps, want) {
+		t.Errorf("stored objects give the gaps %v, want only those of %q", later.Gaps, want)
+	}
+	for _, p := range live.Policies {
+		lines := func(result *finding.Result) []string {
+			return scantest.Lines(&finding.Result{Findings: findingsOf(result, check{name: p.Name})})
+		}
+		if !slices.Contains(withGaps, p.Name) && !slices.Equal(lines(live), lines(later)) {
+			t.Errorf("stored objects give %q, and the cluster %q", lines(later), lines(live))
+		}
 	}
 }
 
@@ -146,7 +180,7 @@ func TestChecksAreDescribed(t *testing.T) {
 }
 
 func TestUnknownPackIsRefused(t *testing.T) {
-	if _, err := builtin.Select([]string{"rbac", "networks"}); err == nil || !strings.Contains(err.Error(), `"networks"`) {
+	if _, err := builtin.Select([]string{"rbac", "networks"}, 0); err == nil || !strings.Contains(err.Error(), `"networks"`) {
 		t.Errorf("error = %v", err)
 	}
 }

@@ -32,7 +32,7 @@ type check struct {
 func checksOf(tb testing.TB, pack string) []check {
 	tb.Helper()
 	var checks []check
-	for _, d := range must(builtin.Select([]string{pack})).Documents {
+	for _, d := range must(builtin.Select([]string{pack}, 0)).Documents {
 		c := check{name: d.Name, file: d.File}
 		if err := d.Decode(&c); err != nil {
 			tb.Fatal(err)

@@ -9,8 +9,11 @@ import (
 	"testing"
 	"text/template"
 
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/access"
+	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"
 )
 
@@ -22,7 +25,9 @@ func TestManualIsCurrent(t *testing.T) {
 	const manual = "../../../docs/checks.md"
 	tables := map[string]string{"podSecurity": podSecurityRows()}
 	for _, pack := range builtin.Names() {
-		tables[pack] = packRows(checksOf(t, pack))
+		rows := slices.Concat(packRows(checksOf(t, pack)), rowsOfChecksInGo(t, pack))
+		slices.SortFunc(rows, func(a, b string) int { return strings.Compare(strings.TrimLeft(a, "| ["), strings.TrimLeft(b, "| [")) })
+		tables[pack] = strings.Join(rows, "")
 	}
 	for _, rule := range access.Rules() {
 		tables["paths"] += row("`"+rule.Name+"`", string(rule.Severity), rule.Description, rule.Remediation, rule.Controls)
@@ -42,11 +47,25 @@ func TestManualIsCurrent(t *testing.T) {
 }
 
 func row(name, severity, description, remediation string, controls []string) string {
-	return fmt.Sprintf("| %s | %s | %s | %s | %s |\n", name, severity, description, remediation, strings.Join(controls, ", "))
+	cells := fmt.Sprintf("| %s | %s | %s | %s | %s |", name, severity, description, remediation, strings.Join(controls, ", "))
+	return strings.Join(strings.Fields(cells), " ") + "\n"
 }
 
-func packRows(checks []check) string {
-	var rows strings.Builder
+func rowsOfChecksInGo(t *testing.T, pack string) (rows []string) {
+	for _, p := range scanAsItComes(t, fileSource(scantest.Namespace("a", "")), loader.Options{Builtin: []string{pack}}).Policies {
+		if p.Kind != policy.CheckKind {
+			continue
+		}
+		var severities []string
+		for _, rule := range p.Rules {
+			severities = append(severities, string(rule.Severity))
+		}
+		rows = append(rows, row("`"+p.Name+"`", strings.Join(severities, " / "), p.Rules[0].Description, p.Rules[0].Remediation, p.Rules[0].Controls))
+	}
+	return rows
+}
+
+func packRows(checks []check) (rows []string) {
 	for _, c := range checks {
 		name := fmt.Sprintf("[`%s`](../scanner/policy/builtin/%s)", c.name, c.file)
 		severity := c.Spec.Severity
@@ -61,9 +80,9 @@ func packRows(checks []check) string {
 				severity += " / " + rule.Severity
 			}
 		}
-		rows.WriteString(row(name, severity, c.Spec.Description, c.Spec.Remediation, c.Spec.Controls))
+		rows = append(rows, row(name, severity, c.Spec.Description, c.Spec.Remediation, c.Spec.Controls))
 	}
-	return rows.String()
+	return rows
 }
 
 func podSecurityRows() string {

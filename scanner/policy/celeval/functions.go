@@ -111,7 +111,7 @@ func bounds() map[string]*bound {
 	add("x509.decode", &bound{decodes: true, needs: each(4*sizes.Entry, ownSize)})
 	add("getQuery", &bound{decodes: true, needs: each(2, ownSize)})
 	add("get list where labelled selecting Get List ToGVR toGVR clusterBindings", &bound{looksUp: true, needs: each(sizes.Encoding, builtSize)})
-	add("allowsAll rulesOf isDefault holders explain whoCan isPublicLoadBalancer", &bound{decodes: true, needs: each(sizes.Encoding, builtSize)})
+	add("allowsAll rulesOf isDefault holders clusterRoles explain whoCan isPublicLoadBalancer", &bound{decodes: true, needs: each(sizes.Encoding, builtSize)})
 	add("isBound hasPolicy isolates anySelected leastReplicas", &bound{looksUp: true, needs: each(sizes.Encoding, builtSize)})
 	add("openPeers hostsWithoutTLS listenersWithoutTLS rivalClaims defaultResources credentialsInCommand",
 		&bound{decodes: true, needs: each(sizes.Encoding, builtSize)})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,7 @@ import (
 	"github.com/kubeassay/assay/scanner/policy/kyverno"
 	"github.com/kubeassay/assay/scanner/policy/native"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"
+	"github.com/kubeassay/assay/scanner/policy/upgrade"
 	"github.com/kubeassay/assay/scanner/snapshot"
 	"github.com/kubeassay/assay/scanner/snapshot/manifest"
 )
@@ -44,6 +46,8 @@ type Options struct {
 	Cluster                        bool
 	ExceptionNamespaces            []string
 	Intake                         intake.Options
+	// TargetVersion is the release that the upgrade pack checks for, such as 1.36.
+	TargetVersion string
 	// OnlyPaths never falls back on the default set.
 	OnlyPaths bool
 	// MayBeEmpty accepts paths that hold nothing yet, such as a mounted folder that a server watches.
@@ -58,6 +62,7 @@ type Loader struct {
 	fixed     []policy.Member
 	builtin   []*document.Document
 	config    podsecurity.Config
+	target    upgrade.Target
 	byDefault bool
 	// standIn has the built-in kinds, to check the fields that policies read.
 	standIn func() *snapshot.Catalog
@@ -164,7 +169,14 @@ func (l *Loader) addFixed() (err error) {
 	for _, p := range relays {
 		l.fixed = append(l.fixed, policy.Member{Policy: p, Source: reportsSource})
 	}
-	packs, err := builtin.Select(l.options.Builtin)
+	if l.options.TargetVersion != "" && !builtin.Selects(l.options.Builtin, builtin.UpgradePack) {
+		return errors.New("--target-version has no effect on this policy set; add --builtin upgrade")
+	}
+	l.target, err = upgrade.ParseTarget(l.options.TargetVersion)
+	if err != nil {
+		return fmt.Errorf("--target-version: %w", err)
+	}
+	packs, err := builtin.Select(l.options.Builtin, l.target)
 	for _, p := range packs.Policies {
 		l.fixed = append(l.fixed, policy.Member{Policy: p, Source: builtinSource})
 	}

@@ -19,8 +19,9 @@ import (
 func (l *Loader) sources(members []policy.Member) finding.Audit {
 	audit := finding.Audit{PodSecurity: l.options.PodSecurity, PodSecurityConfig: l.options.PodSecurityConfig != "", ClusterPolicies: l.options.Cluster}
 	l.options.Intake.Describe(&audit)
+	audit.TargetVersion = l.target.String()
 	for _, pack := range builtin.Names() {
-		if slices.Contains(l.options.Builtin, pack) || slices.Contains(l.options.Builtin, builtin.All) {
+		if builtin.Selects(l.options.Builtin, pack) {
 			audit.Packs = append(audit.Packs, pack)
 		}
 	}

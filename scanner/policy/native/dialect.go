@@ -74,9 +74,10 @@ func additions() celeval.Additions {
 // objectUses says which fields the functions that take objects read, and which functions give objects.
 func objectUses() map[string]celeval.Function {
 	all := map[string]celeval.Function{
-		"lookup.get":   {Gives: func(object *fields.Shape) *fields.Shape { return object }},
-		"rbac.whoCan":  {},
-		"rbac.isBound": {},
+		"lookup.get":        {Gives: func(object *fields.Shape) *fields.Shape { return object }},
+		"rbac.whoCan":       {},
+		"rbac.isBound":      {},
+		"rbac.clusterRoles": {},
 	}
 	for name := range strings.FieldsSeq("lookup.list lookup.where lookup.labelled lookup.selecting rbac.clusterBindings") {
 		all[name] = celeval.Function{Gives: fields.CollectionOf}

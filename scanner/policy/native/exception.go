@@ -49,8 +49,6 @@ func compileException(d *document.Document) (*exception, error) {
 		return nil, document.Fieldf("spec.reason", "%q is a placeholder; say why the findings are accepted", strings.TrimSpace(spec.Reason))
 	case spec.Clusters != nil && (len(spec.Clusters) == 0 || slices.Contains(spec.Clusters, "") || slices.Contains(spec.Clusters, "*")):
 		return nil, document.Fieldf("spec.clusters", "give the names of clusters; to cover all of them, leave it out")
-	case spec.Match.Expression != "":
-		return nil, document.Fieldf(matchPath+".expression", "an exception takes no expression; use matchConditions")
 	case spec.Permanent == (spec.Expires != ""):
 		return nil, document.Fieldf("spec.expires", "give either expires or permanent: true")
 	case spec.Match.IncludedNamespaces != nil && spec.Match.IncludedNamespaces.empty():

@@ -29,7 +29,9 @@ type helper struct {
 	// reads is what it reads of its first argument. Nil is everything.
 	reads   func(kind string) *fields.Set
 	lookups func(*snapshot.Catalog) []policy.Lookup
-	call    func(in *policy.Input, args []ref.Val) (ref.Val, error)
+	// lookupReads is what it reads of the objects that it looks up, besides their labels.
+	lookupReads func() *fields.Set
+	call        func(in *policy.Input, args []ref.Val) (ref.Val, error)
 }
 
 func helpers() []helper { return slices.Concat(textHelpers(), networkHelpers(), workloadHelpers()) }

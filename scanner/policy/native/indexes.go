@@ -1,7 +1,9 @@
 package native
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -56,36 +58,84 @@ func valuesAt(object *snapshot.Object, path string) ([]any, error) {
 type fieldIndex string
 
 func (path fieldIndex) Build(objects []*snapshot.Object) (map[string][]*snapshot.Object, error) {
+	// An entry takes about 100 bytes, however few the object spends on it.
+	const entriesPerObject, spareEntries = 16, 50_000
+	most := entriesPerObject*len(objects) + spareEntries
 	filed := map[string][]*snapshot.Object{}
+	entries := 0
 	for _, object := range objects {
 		values, err := valuesAt(object, string(path))
 		if err != nil {
 			return nil, err
 		}
 		for _, value := range values {
-			if text, ok := value.(string); ok && (len(filed[text]) == 0 || filed[text][len(filed[text])-1] != object) {
-				filed[text] = append(filed[text], object)
+			text, isText := value.(string)
+			key := shortKey(text)
+			if having := filed[key]; !isText || len(having) > 0 && having[len(having)-1] == object {
+				continue
 			}
+			entries++
+			if entries > most {
+				return nil, fmt.Errorf("they hold more than %d texts at %s, which is too many to look up by", most, path)
+			}
+			filed[key] = append(filed[key], object)
 		}
 	}
 	return filed, nil
 }
 
-// labelIndex files each object under each of its labels, as "key=value".
+// shortKey keeps an index from holding long texts, which objects keep only compressed.
+func shortKey(text string) string {
+	if len(text) < sha256.Size {
+		return text
+	}
+	digest := sha256.Sum256([]byte(text))
+	return string(digest[:])
+}
+
+// labelKeys gives what a set of labels is filed under: each label as "key=value", and each key.
+func labelKeys(set map[string]string) []string {
+	keys := make([]string, 0, 2*len(set))
+	for key, value := range set {
+		keys = append(keys, key, key+"="+value)
+	}
+	return keys
+}
+
+// labelIndex files each object under its labelKeys.
 type labelIndex struct{}
 
 func (labelIndex) Build(objects []*snapshot.Object) (map[string][]*snapshot.Object, error) {
 	filed := map[string][]*snapshot.Object{}
-	for _, object := range objects {
-		for key, value := range object.Labels {
-			filed[key+"="+value] = append(filed[key+"="+value], object)
+	var keys []string
+	for i, object := range objects {
+		if i == 0 || !maps.Equal(object.Labels, objects[i-1].Labels) { // Replicas lie side by side.
+			keys = labelKeys(object.Labels)
+		}
+		for _, key := range keys {
+			filed[key] = append(filed[key], object)
 		}
 	}
 	return filed, nil
 }
 
+// withRarest gives what has any label of one choice, for the choice where that is least. Callers
+// must not change the result.
+func withRarest[T any](choices [][]string, having func(label string) []T) (rarest []T) {
+	for i, choice := range choices {
+		found := having(choice[0])
+		for _, label := range choice[1:] {
+			found = append(slices.Clip(found), having(label)...)
+		}
+		if i == 0 || len(found) < len(rarest) {
+			rarest = found
+		}
+	}
+	return rarest
+}
+
 // selectorIndex files each object under the rarest label that its selector requires, so that a
-// label which all selectors share costs nothing. One that requires no exact label goes under "".
+// label which all selectors share costs nothing. One that requires no label goes under "".
 type selectorIndex string
 
 func (path selectorIndex) Build(objects []*snapshot.Object) (map[string][]*snapshot.Object, error) {
@@ -115,7 +165,7 @@ func (path selectorIndex) Build(objects []*snapshot.Object) (map[string][]*snaps
 	return filed, nil
 }
 
-// requiredLabels has a list of labels, as "key=value", for each term that needs one of them. For a
+// requiredLabels has a list of labelKeys for each term that needs one of them. For a
 // selector that selects nothing it has a label that nothing has.
 func requiredLabels(selector labels.Selector) (choices [][]string) {
 	terms, selects := selector.Requirements()
@@ -123,14 +173,17 @@ func requiredLabels(selector labels.Selector) (choices [][]string) {
 		return [][]string{{"="}}
 	}
 	for _, term := range terms {
-		if term.Operator() != selection.Equals && term.Operator() != selection.In {
-			continue
+		switch term.Operator() {
+		case selection.Exists:
+			choices = append(choices, []string{term.Key()})
+		case selection.Equals, selection.In:
+			var choice []string
+			for _, value := range term.Values().List() {
+				choice = append(choice, term.Key()+"="+value)
+			}
+			choices = append(choices, choice)
+		default:
 		}
-		var choice []string
-		for _, value := range term.Values().List() {
-			choice = append(choice, term.Key()+"="+value)
-		}
-		choices = append(choices, choice)
 	}
 	return choices
 }
@@ -138,7 +191,7 @@ func requiredLabels(selector labels.Selector) (choices [][]string) {
 // parse gives a selector that selects nothing where the object has none, or a malformed one.
 func (path selectorIndex) parse(object *snapshot.Object) labels.Selector {
 	if values, err := valuesAt(object, string(path)); err == nil && len(values) == 1 {
-		if selector, _, err := parseSelector(values[0]); err == nil {
+		if selector, err := parseSelector(values[0]); err == nil {
 			return selector
 		}
 	}
@@ -153,31 +206,22 @@ func (path selectorIndex) selectorOf(world *policy.World, object *snapshot.Objec
 	return policy.Shared(world, key{path, object}, func() labels.Selector { return path.parse(object) })
 }
 
-// parseSelector reads a LabelSelector or a plain map of labels, and returns the labels that it
-// requires exactly as well.
-func parseSelector(value any) (labels.Selector, map[string]string, error) {
+// parseSelector reads a LabelSelector or a plain map of labels.
+func parseSelector(value any) (labels.Selector, error) {
 	content, isMap := value.(map[string]any)
 	if !isMap {
-		return nil, nil, errors.New("a selector must be a map of labels, or have matchLabels or matchExpressions")
+		return nil, errors.New("a selector must be a map of labels, or have matchLabels or matchExpressions")
 	}
 	if fields.At[[]any](content, "matchExpressions") == nil {
 		exact := fields.Texts(content, "matchLabels")
 		if _, found := content["matchLabels"]; !found {
 			exact = fields.Texts(content)
 		}
-		return labels.SelectorFromValidatedSet(exact), exact, nil
+		return labels.SelectorFromValidatedSet(exact), nil
 	}
 	var given metav1.LabelSelector
 	if err := decode.Content(content, &given); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	selector, err := metav1.LabelSelectorAsSelector(&given)
-	exact := map[string]string{}
-	maps.Copy(exact, given.MatchLabels)
-	for _, term := range given.MatchExpressions {
-		if term.Operator == metav1.LabelSelectorOpIn && len(term.Values) == 1 {
-			exact[term.Key] = term.Values[0]
-		}
-	}
-	return selector, exact, err
+	return metav1.LabelSelectorAsSelector(&given)
 }

@@ -1,9 +1,9 @@
 package native
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -110,76 +110,91 @@ func (l lookup) filed(index snapshot.Index, key string) ([]*snapshot.Object, err
 	return l.Ask(l.question)
 }
 
-// filedAt is filed for an index by a path. Each new path has all objects decoded, and a table keeps
-// its indexes. So a policy may compute only a few, and their indexes end with the scan.
+// filedAt is filed for an index by a path. A table keeps its indexes for as long as it lasts, so
+// those of computed paths go into a table that ends with the scan.
 func (l lookup) filedAt(path string, index snapshot.Index, key string) ([]*snapshot.Object, error) {
-	if slices.ContainsFunc(l.asker.lookups, func(call lookupCall) bool { return call.path == path }) {
+	if slices.Contains(l.asker.paths.used, path) {
 		return l.filed(index, key)
 	}
-	if !policy.Shared(l.World, l.asker, func() *computedPaths { return &computedPaths{} }).admit(path) {
+	inThisScan := policy.Shared(l.World, l.asker, func() *pathSet { return &pathSet{used: slices.Clone(l.asker.paths.used)} })
+	if !inThisScan.admit(path) {
 		l.DoNotReuse() // The next scan may meet fewer.
-		return nil, fmt.Errorf("a policy may compute at most %d paths of %d bytes to look up by; spell them out", mostComputedPaths, longestComputedPath)
+		return nil, errTooManyPaths()
 	}
 	objects, err := l.list(nil)
 	if err != nil || len(objects) == 0 {
 		return nil, err
 	}
 	table := policy.Shared(l.World, derivedKey[snapshot.Table]{&objects[0], len(objects)}, func() *snapshot.Table { return &snapshot.Table{Objects: objects} })
-	return table.Find(index, "", key)
+	found, err := table.Find(index, "", key)
+	if err != nil {
+		return nil, l.Unknown(l.question.Need.String(), err.Error())
+	}
+	return found, nil
 }
 
+// Each path has all objects decoded once more, and gets an index of its own.
 const (
-	mostComputedPaths   = 16
-	longestComputedPath = 256
+	mostPaths   = 32
+	longestPath = 256
 )
 
-// computedPaths are those that one policy has used in one scan.
-type computedPaths struct {
-	mutex sync.Mutex
-	paths []string
+func errTooManyPaths() error {
+	return fmt.Errorf("a policy may look up by at most %d different paths of %d bytes each", mostPaths, longestPath)
 }
 
-func (c *computedPaths) admit(path string) bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if slices.Contains(c.paths, path) {
+// pathSet has the paths that one policy looks up by.
+type pathSet struct {
+	mutex sync.Mutex
+	used  []string
+}
+
+func (s *pathSet) admit(path string) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if slices.Contains(s.used, path) {
 		return true
 	}
-	if len(c.paths) == mostComputedPaths || len(path) > longestComputedPath {
+	if len(s.used) == mostPaths || len(path) > longestPath {
 		return false
 	}
-	c.paths = append(c.paths, path)
+	s.used = append(s.used, path)
 	return true
 }
 
 func (l lookup) where(args []ref.Val) ([]*snapshot.Object, error) {
 	path := args[0].Value().(string)
-	return l.filedAt(path, fieldIndex(path), args[1].Value().(string))
+	return l.filedAt(path, fieldIndex(path), shortKey(args[1].Value().(string)))
 }
 
 func (l lookup) labelled(args []ref.Val) ([]*snapshot.Object, error) {
-	selector, exact, err := selectorArgument(args[0])
+	selector, err := selectorArgument(args[0])
 	if err != nil {
 		return nil, err
 	}
-	return l.selectedBy(selector, exact)
+	return l.selectedBy(selector)
 }
 
-// selectedBy finds the objects that a selector selects, among those that have its rarest label.
-func (l lookup) selectedBy(selector labels.Selector, exact map[string]string) (candidates []*snapshot.Object, err error) {
-	if len(exact) == 0 {
-		candidates, err = l.list(nil)
+func (l lookup) selectedBy(selector labels.Selector) ([]*snapshot.Object, error) {
+	candidates, err := l.candidates(selector)
+	selected := slices.DeleteFunc(slices.Clone(candidates), func(o *snapshot.Object) bool { return !selector.Matches(labels.Set(o.Labels)) })
+	slices.SortStableFunc(selected, snapshot.Compare)
+	return selected, err
+}
+
+// candidates gives every object that a selector selects, and few others.
+func (l lookup) candidates(selector labels.Selector) ([]*snapshot.Object, error) {
+	choices := requiredLabels(selector)
+	if len(choices) == 0 {
+		return l.list(nil)
 	}
-	for i, key := range slices.Sorted(maps.Keys(exact)) {
-		having, err := l.filed(labelIndex{}, key+"="+exact[key])
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 || len(having) < len(candidates) {
-			candidates = having
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(candidates), func(o *snapshot.Object) bool { return !selector.Matches(labels.Set(o.Labels)) }), err
+	var failure error
+	found := withRarest(choices, func(label string) []*snapshot.Object {
+		having, err := l.filed(labelIndex{}, label)
+		failure = cmp.Or(failure, err)
+		return having
+	})
+	return found, failure
 }
 
 // selecting finds the objects whose selector, at a path, selects the given labels.
@@ -190,12 +205,8 @@ func (l lookup) selecting(args []ref.Val) ([]*snapshot.Object, error) {
 	}
 	index := selectorIndex(args[0].Value().(string))
 	set := fields.Texts(decoded)
-	keys := []string{""}
-	for key, value := range set {
-		keys = append(keys, key+"="+value)
-	}
 	var found []*snapshot.Object
-	for _, key := range keys {
+	for _, key := range append(labelKeys(set), "") {
 		candidates, err := l.filedAt(string(index), index, key)
 		if err != nil {
 			return nil, err

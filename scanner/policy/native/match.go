@@ -45,6 +45,11 @@ type Match struct {
 		Object    []Condition `json:"object"`
 		OldObject []Condition `json:"oldObject"`
 	} `json:"matchConditions"`
+}
+
+// PolicyMatch has one criterion more than an exception's match.
+type PolicyMatch struct {
+	Match `json:",inline"`
 	// Expression is CEL, which the policy compiles beside its rules.
 	Expression string `json:"expression"`
 }

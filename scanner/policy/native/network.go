@@ -30,39 +30,45 @@ func networkHelpers() []helper {
 	policies := func(catalog *snapshot.Catalog) []policy.Lookup {
 		return inOwnNamespace(append(netpolicy.Types(catalog), catalog.Kind("", "Namespace"))...)
 	}
+	policyReads := func() *fields.Set { return networkPolicyReads("") }
 	return []helper{
 		{
 			name: "isPublicLoadBalancer", arguments: object, result: cel.BoolType, call: isPublicLoadBalancer,
-			reads: reading("spec metadata.annotations status.loadBalancer.ingress"),
+			reads: reading("spec status.loadBalancer.ingress", inventory.LoadBalancerAnnotations()...),
 		},
 		{name: "openPeers", arguments: []*cel.Type{cel.DynType, cel.StringType}, result: texts, call: openPeers, reads: networkPolicyReads},
-		{receiver: networkName, name: "hasPolicy", result: cel.BoolType, call: hasPolicy, lookups: policies},
+		{receiver: networkName, name: "hasPolicy", result: cel.BoolType, call: hasPolicy, lookups: policies, lookupReads: policyReads},
 		{
 			receiver: networkName, name: "isolates", arguments: []*cel.Type{cel.DynType, cel.StringType}, result: cel.BoolType, call: isolates,
+			lookupReads: policyReads,
 			lookups: func(catalog *snapshot.Catalog) []policy.Lookup {
 				return append(policies(catalog), inOwnNamespace(catalog.Kind("", "ServiceAccount"))...)
 			},
 		},
 		{
 			receiver: networkName, name: "hostsWithoutTLS", arguments: object, result: texts, call: hostsWithoutTLS,
-			reads: reading("spec", inventory.IngressAnnotations()...),
+			reads: ingressReads, lookupReads: func() *fields.Set { return ingressReads("") },
 			lookups: func(catalog *snapshot.Catalog) []policy.Lookup {
 				return everywhere(slices.Concat(inventory.IngressClassTypes(catalog), inventory.IngressClassParamsTypes(catalog), ingressType(catalog))...)
 			},
 		},
 		{
 			receiver: networkName, name: "listenersWithoutTLS", arguments: object, result: texts, call: listenersWithoutTLS,
-			reads: reading("kind metadata.name spec.listeners"),
+			reads: reading("kind metadata.name spec.listeners"), lookupReads: inventory.RouteReads,
 			lookups: func(catalog *snapshot.Catalog) []policy.Lookup {
 				return everywhere(routeTypes(catalog, "HTTPRoute", "GRPCRoute")...)
 			},
 		},
 		{
 			receiver: networkName, name: "rivalClaims", arguments: object, result: texts, call: rivalClaims,
-			reads:   claimReads,
+			reads: claimReads, lookupReads: func() *fields.Set { return claimReads("") },
 			lookups: func(catalog *snapshot.Catalog) []policy.Lookup { return everywhere(claimantTypes(catalog)...) },
 		},
 	}
+}
+
+func ingressReads(kind string) *fields.Set {
+	return reading("spec", inventory.IngressAnnotations()...)(kind)
 }
 
 func networkPolicyReads(kind string) *fields.Set {
@@ -134,7 +140,13 @@ func networkPolicies(in *policy.Input) (indexes []*netpolicy.Index, namespaceLab
 
 func hasPolicy(in *policy.Input, _ []ref.Val) (ref.Val, error) {
 	indexes, labels, err := networkPolicies(in)
-	return types.Bool(slices.ContainsFunc(indexes, func(x *netpolicy.Index) bool { return x.Covers(ownNamespace(in), labels) })), err
+	if err != nil {
+		return nil, err
+	}
+	type covered struct{ namespace string } // Every workload of the namespace asks.
+	return types.Bool(policy.Shared(in.World, covered{ownNamespace(in)}, func() bool {
+		return slices.ContainsFunc(indexes, func(x *netpolicy.Index) bool { return x.Covers(ownNamespace(in), labels) })
+	})), nil
 }
 
 func isolates(in *policy.Input, args []ref.Val) (ref.Val, error) {

@@ -21,6 +21,10 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	if len(p.helpers) > 0 {
 		reads.Field("metadata", "namespace")
 	}
+	lookupReads := &fields.Set{}
+	for _, h := range p.helpers {
+		lookupReads.Add(h.lookupReads())
+	}
 	var items, patches []*celeval.Expression
 	for _, r := range p.rules {
 		if p.requiresCluster && !catalog.HoldsAll {
@@ -37,7 +41,9 @@ func (p *auditPolicy) Plan(catalog *snapshot.Catalog) policy.Plan {
 	// Without a rule that can run, the plan keeps no target, so none is worked out.
 	if !p.requiresCluster || catalog.HoldsAll {
 		plan.Targets = policy.Targets(catalog, p.matcher.versionsIn(catalog), func(t *snapshot.Type, version string) policy.Target {
-			return p.target(t, version, reads, items, patches)
+			target := p.target(t, version, reads, items, patches)
+			target.LookupFields.Add(lookupReads)
+			return target
 		})
 	}
 	if p.checks.ReadsNamespace() || p.checks.Uses(celeval.AtRest{Unknown: true}, slices.Concat(items, patches)...).Roots["namespaceObject"] != nil {

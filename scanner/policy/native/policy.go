@@ -23,7 +23,7 @@ type PolicySpec struct {
 	RequiresCluster bool `json:"requiresCluster"`
 	// Revision is raised with a change that lets more objects pass.
 	Revision  int                    `json:"revision"`
-	Match     Match                  `json:"match"`
+	Match     PolicyMatch            `json:"match"`
 	Variables []admissionv1.Variable `json:"variables"`
 	Rules     []RuleSpec             `json:"rules"`
 }
@@ -60,6 +60,8 @@ type auditPolicy struct {
 	rules           []rule
 	lookups         []lookupCall
 	helpers         []helper
+	// paths are those that its lookups spell out.
+	paths pathSet
 	// literals are what the policy spells out, and the paths that it can get from podSpecPath.
 	literals *policy.Texts
 }
@@ -81,7 +83,7 @@ func (l *Language) compile(d *document.Document) (policy.Policy, error) {
 		return nil, document.Fieldf("spec", "it needs at least one of rules")
 	}
 	p := &auditPolicy{name: d.Name, requiresCluster: spec.RequiresCluster, revision: spec.Revision}
-	p.matcher, err = compileMatch(spec.Match)
+	p.matcher, err = compileMatch(spec.Match.Match)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +130,11 @@ func (p *auditPolicy) noteCalls(expressions ...*celeval.Expression) error {
 	calls, err := lookupCalls(usage)
 	p.lookups = append(p.lookups, calls...)
 	p.helpers = append(p.helpers, helpersCalled(usage)...)
+	for _, call := range calls {
+		if call.path != "" && !p.paths.admit(call.path) {
+			return errTooManyPaths()
+		}
+	}
 	return err
 }
 

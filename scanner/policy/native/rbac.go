@@ -50,6 +50,7 @@ func rbacFunctions() []cel.EnvOption {
 		cel.Function("holders", overload("holders", rbacCall.holders, texts, object)),
 		cel.Function("explain", overload("explain", rbacCall.explain, text, object, texts)),
 		cel.Function("clusterBindings", overload("clusterBindings", rbacCall.clusterBindings, cel.ListType(object), text, text)),
+		cel.Function("clusterRoles", overload("clusterRoles", rbacCall.clusterRoles, texts, text, text, texts)),
 		cel.Function("isBound", overload("isBound", rbacCall.isBound, cel.BoolType, text, text)),
 		cel.Function("whoCan", overload("whoCan", rbacCall.whoCan, texts, text, text, text, text)),
 	}
@@ -70,6 +71,8 @@ func rbacLookups(call celeval.Call) []lookupCall {
 		return []lookupCall{roles, bindings, of("rolebindings", own)}
 	case "clusterBindings":
 		return []lookupCall{bindings}
+	case "clusterRoles":
+		return []lookupCall{roles, bindings}
 	case "isBound":
 		return []lookupCall{bindings, of("rolebindings", call.Args[0]), of("rolebindings", celeval.Arg{})}
 	case "whoCan":
@@ -276,6 +279,19 @@ func firstFew(texts []string) string {
 func (c rbacCall) clusterBindings(args []ref.Val) (ref.Val, error) {
 	bindings, err := c.ClusterBindingsOf(rbac.Account(args[0].Value().(string), args[1].Value().(string)))
 	return celeval.Objects(c.World, bindings), err
+}
+
+func (c rbacCall) clusterRoles(args []ref.Val) (ref.Val, error) {
+	rights, err := stringsOf(args[2])
+	if err != nil {
+		return nil, err
+	}
+	const mostBytes = 1024 // The list is kept for the scan, for each account.
+	if len(strings.Join(rights, " ")) > mostBytes || slices.ContainsFunc(rights, func(right string) bool { return strings.Count(right, " ") != 1 }) {
+		return nil, fmt.Errorf("rbac.clusterRoles takes up to %d bytes of rights, each written like 'get secrets'", mostBytes)
+	}
+	names, err := c.ClusterRolesOf(rbac.Account(args[0].Value().(string), args[1].Value().(string)), rights)
+	return stringList(names), err
 }
 
 func (c rbacCall) isBound(args []ref.Val) (ref.Val, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -27,19 +28,22 @@ func workloadHelpers() []helper {
 	return []helper{
 		{
 			receiver: workloadsName, name: "anySelected", arguments: selector, result: cel.BoolType, call: anySelected,
+			lookupReads: templateReads,
 			lookups: func(catalog *snapshot.Catalog) []policy.Lookup {
 				return inOwnNamespace(inventory.WorkloadTypes(catalog)...)
 			},
 		},
 		{
 			receiver: workloadsName, name: "leastReplicas", arguments: selector, result: cel.IntType, call: leastReplicas,
+			lookupReads: func() *fields.Set { return templateReads().Add(autoscalerReads()) },
 			lookups: func(catalog *snapshot.Catalog) []policy.Lookup {
 				return inOwnNamespace(slices.Concat(inventory.WorkloadTypes(catalog), autoscalerTypes(catalog))...)
 			},
 		},
 		{
 			receiver: workloadsName, name: "defaultResources", result: cel.ListType(cel.StringType), call: defaultResources,
-			lookups: func(catalog *snapshot.Catalog) []policy.Lookup { return inOwnNamespace(catalog.Kind("", "LimitRange")) },
+			lookupReads: limitRangeReads,
+			lookups:     func(catalog *snapshot.Catalog) []policy.Lookup { return inOwnNamespace(catalog.Kind("", "LimitRange")) },
 		},
 	}
 }
@@ -55,16 +59,29 @@ type template struct {
 // templates are those of one kind in one namespace, filed by label.
 type templates struct {
 	all     []*template
-	byLabel map[[2]string][]*template
+	byLabel map[string][]*template
+	// byName is set for StatefulSets.
+	byName map[string][]*template
+}
+
+// templateReads is what is read of a workload of any kind.
+func templateReads() *fields.Set {
+	reads := reading("spec.replicas")("")
+	for _, path := range snapshot.TemplatePaths() {
+		reads.Field(path...).Field("metadata", "labels").Whole()
+	}
+	return reads
 }
 
 func fileTemplates(objects []*snapshot.Object) *templates {
-	filed := &templates{byLabel: map[[2]string][]*template{}}
+	filed := &templates{byLabel: map[string][]*template{}}
 	t := objects[0].Type
+	if t.Kind == "StatefulSet" {
+		filed.byName = map[string][]*template{}
+	}
 	path, _ := t.PodPath()
 	labelsPath := slices.Concat(path, []string{"metadata", "labels"})
-	reads := reading("spec.replicas")("")
-	reads.Field(labelsPath...).Whole()
+	reads := templateReads()
 	for _, object := range objects {
 		// An old ReplicaSet of a Deployment and a finished Job will make no more pods.
 		owner := object.Controller
@@ -83,8 +100,11 @@ func fileTemplates(objects []*snapshot.Object) *templates {
 		for _, set := range sets {
 			one := &template{object, set, replicas}
 			filed.all = append(filed.all, one)
-			for key, value := range set {
-				filed.byLabel[[2]string{key, value}] = append(filed.byLabel[[2]string{key, value}], one)
+			for _, key := range labelKeys(set) {
+				filed.byLabel[key] = append(filed.byLabel[key], one)
+			}
+			if filed.byName != nil {
+				filed.byName[object.Name] = append(filed.byName[object.Name], one)
 			}
 		}
 	}
@@ -106,20 +126,21 @@ func customLabels(object *snapshot.Object, content map[string]any) (sets []label
 
 // selected tries only the templates that have the selector's rarest label. A StatefulSet's pods
 // also get labels with their names and ordinals, which its template lacks.
-func (x *templates) selected(selector labels.Selector, exact map[string]string) (found []*template) {
+func (x *templates) selected(selector labels.Selector) (found []*template) {
 	candidates := x.all
+	if choices := requiredLabels(selector); len(choices) > 0 {
+		candidates = withRarest(choices, x.having)
+	}
 	ofReplica := labels.Set{}
-	for key, value := range exact {
-		if key == appsv1.StatefulSetPodNameLabel || key == appsv1.PodIndexLabel {
+	for _, key := range []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel} {
+		if value, isRequired := selector.RequiresExactMatch(key); isRequired && x.byName != nil {
 			ofReplica[key] = value
-		} else if having := x.byLabel[[2]string{key, value}]; len(having) < len(candidates) {
-			candidates = having
 		}
 	}
 	name, isByName := ofReplica[appsv1.StatefulSetPodNameLabel]
 	for _, candidate := range candidates {
 		set := candidate.labels
-		if len(ofReplica) > 0 && candidate.object.Type.Kind == "StatefulSet" && (!isByName || inventory.IsNumbered(name, candidate.object.Name+"-")) {
+		if len(ofReplica) > 0 && (!isByName || inventory.IsNumbered(name, candidate.object.Name+"-")) {
 			set = labels.Merge(set, ofReplica)
 		}
 		if selector.Matches(set) {
@@ -129,51 +150,62 @@ func (x *templates) selected(selector labels.Selector, exact map[string]string) 
 	return found
 }
 
-func selectedTemplates(in *policy.Input, selector labels.Selector, exact map[string]string) (found []*template, err error) {
+// having gives the templates whose pods may have one of labelKeys.
+func (x *templates) having(label string) []*template {
+	key, value, _ := strings.Cut(label, "=")
+	switch {
+	case x.byName != nil && key == appsv1.StatefulSetPodNameLabel:
+		return x.byName[value[:max(strings.LastIndex(value, "-"), 0)]]
+	case x.byName != nil && key == appsv1.PodIndexLabel:
+		return x.all
+	}
+	return x.byLabel[label]
+}
+
+func selectedTemplates(in *policy.Input, selector labels.Selector) (found []*template, err error) {
 	kinds := policy.Shared(in.World, derivedKey[template]{}, func() []*snapshot.Type {
 		return slices.DeleteFunc(inventory.WorkloadTypes(in.Catalog()), (*snapshot.Type).IsPod)
 	})
 	indexes, err := derive(in, kinds, ownNamespace(in), fileTemplates)
 	for _, x := range indexes {
-		found = append(found, x.selected(selector, exact)...)
+		found = append(found, x.selected(selector)...)
 	}
 	return found, err
 }
 
-func selectedPods(in *policy.Input, selector labels.Selector, exact map[string]string) ([]*snapshot.Object, error) {
-	pods := lookup{Input: in, question: policy.Question{Need: in.Catalog().Kind("", "Pod").Need("", ownNamespace(in))}}
-	return pods.selectedBy(selector, exact)
+func ownPods(in *policy.Input) lookup {
+	return lookup{Input: in, question: policy.Question{Need: in.Catalog().Kind("", "Pod").Need("", ownNamespace(in))}}
 }
 
-func selectorArgument(value ref.Val) (labels.Selector, map[string]string, error) {
+func selectorArgument(value ref.Val) (labels.Selector, error) {
 	decoded, err := celeval.Decoded(value)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	return parseSelector(decoded)
 }
 
 func anySelected(in *policy.Input, args []ref.Val) (ref.Val, error) {
-	selector, exact, err := selectorArgument(args[0])
+	selector, err := selectorArgument(args[0])
 	if err != nil {
 		return nil, err
 	}
-	pods, err := selectedPods(in, selector, exact)
-	if err != nil || len(pods) > 0 {
+	pods, err := ownPods(in).candidates(selector)
+	if err != nil || slices.ContainsFunc(pods, func(pod *snapshot.Object) bool { return selector.Matches(labels.Set(pod.Labels)) }) {
 		return types.True, err
 	}
-	found, err := selectedTemplates(in, selector, exact)
+	found, err := selectedTemplates(in, selector)
 	return types.Bool(len(found) > 0), err
 }
 
 // leastReplicas is the number of pods that a selector selects while autoscalers are at their
 // minimum. It is 0 where that is not known, as for a DaemonSet's pods or an operator's.
 func leastReplicas(in *policy.Input, args []ref.Val) (ref.Val, error) {
-	selector, exact, err := selectorArgument(args[0])
+	selector, err := selectorArgument(args[0])
 	if err != nil {
 		return nil, err
 	}
-	found, err := selectedTemplates(in, selector, exact)
+	found, err := selectedTemplates(in, selector)
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +213,7 @@ func leastReplicas(in *policy.Input, args []ref.Val) (ref.Val, error) {
 	if err != nil || !isKnown {
 		return types.IntZero, err
 	}
-	pods, err := selectedPods(in, selector, exact)
+	pods, err := ownPods(in).selectedBy(selector)
 	for _, pod := range pods {
 		switch {
 		case pod.Idle:
@@ -234,9 +266,13 @@ func autoscalerTypes(catalog *snapshot.Catalog) []*snapshot.Type {
 	return kinds
 }
 
+func autoscalerReads() *fields.Set {
+	return reading("spec.scaleTargetRef spec.minReplicas spec.minReplicaCount")("")
+}
+
 func fileMinimums(autoscalers []*snapshot.Object) map[kindAndName]int64 {
 	filed := map[kindAndName]int64{}
-	reads := reading("spec.scaleTargetRef spec.minReplicas spec.minReplicaCount")("")
+	reads := autoscalerReads()
 	for _, autoscaler := range autoscalers {
 		spec := fields.At[any](contentOf(autoscaler, reads), "spec")
 		target := kindAndName{cmp.Or(fields.At[string](spec, "scaleTargetRef", "kind"), "Deployment"), fields.At[string](spec, "scaleTargetRef", "name")}
@@ -261,9 +297,11 @@ func defaultResources(in *policy.Input, _ []ref.Val) (ref.Val, error) {
 	return stringList(slices.Sorted(maps.Keys(found[0]))), nil
 }
 
+func limitRangeReads() *fields.Set { return reading("spec.limits")("") }
+
 func fileDefaults(limitRanges []*snapshot.Object) limitDefaults {
 	filed := limitDefaults{}
-	reads := reading("spec.limits")("")
+	reads := limitRangeReads()
 	for _, limitRange := range limitRanges {
 		for _, limit := range fields.At[[]any](contentOf(limitRange, reads), "spec", "limits") {
 			if fields.At[string](limit, "type") != string(corev1.LimitTypeContainer) {

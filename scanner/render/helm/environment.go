@@ -52,7 +52,18 @@ func steadyFunctions() template.FuncMap {
 	repeated := func(letter string) func(int) string {
 		return func(count int) string { return strings.Repeat(letter, max(count, 0)) }
 	}
+	const madeUp = "xxxxxxxxxxxxxxxx"
+	type certificate struct{ Cert, Key string }
+	withNewKey := func(...any) certificate { return certificate{madeUp, madeUp} }
 	return template.FuncMap{
+		"genPrivateKey":            func(string) string { return madeUp },
+		"genCA":                    withNewKey,
+		"genSelfSignedCert":        withNewKey,
+		"genSignedCert":            withNewKey,
+		"genCAWithKey":             func(_ string, _ int, key string) certificate { return certificate{madeUp, key} },
+		"genSelfSignedCertWithKey": func(_ string, _, _ []any, _ int, key string) certificate { return certificate{madeUp, key} },
+		"genSignedCertWithKey":     func(_ string, _, _ []any, _ int, _ any, key string) certificate { return certificate{madeUp, key} },
+
 		"randAlpha":    repeated("x"),
 		"randAlphaNum": repeated("x"),
 		"randAscii":    repeated("x"),

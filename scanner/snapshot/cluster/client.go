@@ -20,6 +20,9 @@ import (
 // pageSize bounds what the server and we hold decoded at once.
 const pageSize = 1000
 
+// trimmedPageSize is for ConfigMaps, each of which can hold a megabyte that is dropped at once.
+const trimmedPageSize = 50
+
 // client lists and watches one need: as protobuf for a built-in kind, else as JSON.
 type client struct {
 	typ     *snapshot.Type
@@ -30,8 +33,9 @@ type client struct {
 }
 
 func (s *Source) newClient(t *snapshot.Type, need snapshot.Need) (*client, error) {
+	c := &client{typ: t, need: need, minor: s.catalog.Minor, options: s.options}
 	config := dynamic.ConfigFor(s.config)
-	if s.catalog.HasStruct(t, need.Version) && !need.MetadataOnly {
+	if s.catalog.HasStruct(t, need.Version) && !c.asksForMetadata() {
 		config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
 		config.ContentType = runtime.ContentTypeProtobuf
 		config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
@@ -40,9 +44,15 @@ func (s *Source) newClient(t *snapshot.Type, need snapshot.Need) (*client, error
 	if need.Group == "" {
 		config.APIPath = "/api"
 	}
-	restClient, err := rest.RESTClientForConfigAndClient(config, s.http)
-	return &client{typ: t, need: need, minor: s.catalog.Minor, options: s.options, rest: restClient}, err
+	var err error
+	c.rest, err = rest.RESTClientForConfigAndClient(config, s.http)
+	return c, err
 }
+
+// trims reports whether objects are fetched whole, and cut down as they arrive.
+func (c *client) trims() bool { return c.need.MetadataOnly && c.typ.IsConfigMap() }
+
+func (c *client) asksForMetadata() bool { return c.need.MetadataOnly && !c.trims() }
 
 // single reports whether the need is for one Namespace, by name.
 func (c *client) single() bool { return c.typ.IsNamespace() && c.need.Namespace != "" }
@@ -52,7 +62,7 @@ func (c *client) request(options metav1.ListOptions) *rest.Request {
 	if c.single() {
 		return request.Name(c.need.Namespace)
 	}
-	if c.need.MetadataOnly {
+	if c.asksForMetadata() {
 		request.SetHeader("Accept", acceptMetadata(options.Watch))
 	}
 	return request.NamespaceIfScoped(c.need.Namespace, c.need.Namespace != "").
@@ -116,7 +126,11 @@ func (c *client) fetch(ctx context.Context, token string) <-chan fetched {
 	go func() {
 		ctx, cancel := context.WithTimeout(ctx, c.options.RequestTimeout)
 		defer cancel()
-		page, err := c.request(metav1.ListOptions{Limit: pageSize, Continue: token}).Do(ctx).Get()
+		options := metav1.ListOptions{Limit: pageSize, Continue: token}
+		if c.trims() {
+			options.Limit = trimmedPageSize
+		}
+		page, err := c.request(options).Do(ctx).Get()
 		if generic, ok := page.(*unstructured.Unstructured); ok && !c.single() {
 			page, err = generic.ToList()
 		}

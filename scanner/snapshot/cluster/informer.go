@@ -96,6 +96,13 @@ func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
 	if generic, ok := decoded.(*unstructured.Unstructured); ok {
 		generic.SetGroupVersionKind(i.client.typ.GroupKind().WithVersion(i.client.need.Version))
 	}
+	if i.client.trims() {
+		trimmed, err := snapshot.TrimConfigMap(decoded)
+		if err != nil {
+			return nil, err
+		}
+		decoded = trimmed
+	}
 	encode := i.encoder.Encode
 	if i.client.need.Summarizer != nil {
 		encode = i.client.summarize

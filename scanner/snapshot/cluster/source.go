@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -88,6 +89,8 @@ func (s *Source) Discover(ctx context.Context) (*snapshot.Snapshot, error) {
 
 // Read brings the informers for the needs up to date, a few at a time.
 func (s *Source) Read(ctx context.Context, into *snapshot.Snapshot, needs []snapshot.Need) {
+	// Policies are read whole before the scan asks for the metadata of their kinds.
+	needs = slices.DeleteFunc(slices.Clone(needs), func(need snapshot.Need) bool { return need.MetadataOnly && into.Table(need) != nil })
 	var reads errgroup.Group
 	reads.SetLimit(8)
 	var mutex sync.Mutex

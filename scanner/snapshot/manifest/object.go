@@ -121,7 +121,7 @@ func (s *Source) object(e entry) madeObject {
 func (s *Source) decode(d *document.Document) (runtime.Object, []error, error) {
 	typed, err := scheme.Scheme.New(d.GroupVersionKind)
 	if _, hasMetadata := typed.(metav1.Object); err == nil && hasMetadata {
-		unknown, err := decode.JSON(d.JSON, typed)
+		unknown, err := decode.JSON(withoutSOPS(d), typed)
 		if _, isSecret := typed.(*corev1.Secret); isSecret && err != nil {
 			err = errors.New("a field has the wrong type, or data is not base64") // The cause may quote a value.
 		}

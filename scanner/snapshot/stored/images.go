@@ -25,6 +25,9 @@ type Image struct {
 type container struct{ name, image string }
 
 func containersOf(t *snapshot.Type, decoded runtime.Object) []container {
+	if t.IsCustomWorkload() {
+		return customContainers(t, decoded)
+	}
 	path, isWorkload := t.PodPath()
 	if !isWorkload {
 		return nil
@@ -43,6 +46,22 @@ func containersOf(t *snapshot.Type, decoded runtime.Object) []container {
 		for _, c := range fields.At[[]any](spec, list) {
 			if image := fields.At[string](c, "image"); image != "" {
 				containers = append(containers, container{fields.At[string](c, "name"), image})
+			}
+		}
+	}
+	return containers
+}
+
+// customContainers names them as the checks do. A template that cannot be read is their error.
+func customContainers(t *snapshot.Type, decoded runtime.Object) (containers []container) {
+	content, _ := snapshot.ContentOf(decoded, fields.Everything()) // A custom object is maps and lists already.
+	for _, pod := range t.CustomPods(content) {
+		if pod.Err != nil {
+			continue
+		}
+		for _, c := range slices.Concat(pod.Template.Spec.InitContainers, pod.Template.Spec.Containers) {
+			if c.Image != "" {
+				containers = append(containers, container{c.Name, c.Image})
 			}
 		}
 	}

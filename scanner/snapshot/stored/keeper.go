@@ -116,12 +116,14 @@ func (k *Keeper) entries(seen Seen) []*entry {
 			if len(lists) == 0 || isNeverStored(t) {
 				continue
 			}
-			whole := (isKnown(t) || slices.ContainsFunc(seen.Named, t.AnswersTo)) && !lists[0].MetadataOnly
+			mayBeWhole := isKnown(t) || slices.ContainsFunc(seen.Named, t.AnswersTo)
+			allWhole := !slices.ContainsFunc(lists, func(need snapshot.Need) bool { return need.MetadataOnly })
 			present, departed := union(snap, lists)
 			for i, objects := range [][]*snapshot.Object{present, departed} {
 				for _, e := range k.group(objects, seen, earlier) {
 					e.version = version
-					e.whole = whole && e.object.Request() == nil
+					wasReadWhole := allWhole || snap.Table(t.Need(version, e.object.Namespace)) != nil
+					e.whole = mayBeWhole && wasReadWhole && e.object.Request() == nil
 					e.departed = i == 1
 					entries = append(entries, e)
 				}
@@ -133,6 +135,9 @@ func (k *Keeper) entries(seen Seen) []*entry {
 
 // union gives each object once, where a resource was read both in a namespace and everywhere.
 func union(snap *snapshot.Snapshot, needs []snapshot.Need) (present, departed []*snapshot.Object) {
+	needs = slices.DeleteFunc(slices.Clone(needs), func(need snapshot.Need) bool {
+		return need.MetadataOnly && snap.Table(snapshot.Need{GroupVersionResource: need.GroupVersionResource, Namespace: need.Namespace}) != nil
+	})
 	slices.SortFunc(needs, func(a, b snapshot.Need) int { return strings.Compare(a.Namespace, b.Namespace) })
 	var everywhere *snapshot.Table
 	if needs[0].Namespace == "" {

@@ -67,6 +67,10 @@ spec:
                       type: object
                       description: Only an AdmissionReview file has a user.
                       properties: {username: {type: string}, usernameRegex: {type: string}}
+                    category:
+                      type: string
+                      description: Kinds of any project that run pods, or that are network policies.
+                      enum: [workloads, networkPolicies]
                     kinds:
                       type: array
                       description: The group and the kind must match in one entry.

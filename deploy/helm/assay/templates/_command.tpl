@@ -34,6 +34,9 @@
 {{- with $v.policies.builtin }}
 - --builtin={{ join "," . }}
 {{- end }}
+{{- with $v.policies.targetVersion }}
+- --target-version={{ . }}
+{{- end }}
 {{- with $v.policies.skip }}
 - {{ printf "--skip-policy=%s" (join "," .) | quote }}
 {{- end }}

@@ -2,6 +2,7 @@ apiVersion: kubeassay.io/v1alpha1
 kind: AuditPolicy
 metadata: {name: ingress-snippet}
 spec:
+  revision: 1
   severity: medium
   description: >-
     A snippet is raw configuration in a shared ingress-nginx controller, which can read every TLS Secret
@@ -11,10 +12,16 @@ spec:
     kinds:
       - {apiGroups: [networking.k8s.io], kinds: [Ingress]}
   variables:
+    # Going through all annotations would read them all, and stored objects lack some.
     - name: keys
       expression: |
-        object.metadata.?annotations.orValue({}).filter(key, key.startsWith('nginx.ingress.kubernetes.io/')
-          && key.endsWith('-snippet'))
+        cel.bind(given, object.metadata.?annotations, {
+          ?'auth': given[?'nginx.ingress.kubernetes.io/auth-snippet'],
+          ?'configuration': given[?'nginx.ingress.kubernetes.io/configuration-snippet'],
+          ?'modsecurity': given[?'nginx.ingress.kubernetes.io/modsecurity-snippet'],
+          ?'server': given[?'nginx.ingress.kubernetes.io/server-snippet'],
+          ?'stream': given[?'nginx.ingress.kubernetes.io/stream-snippet']
+        }).map(name, 'nginx.ingress.kubernetes.io/' + name + '-snippet')
   rules:
     - name: annotations
       expression: size(variables.keys) == 0

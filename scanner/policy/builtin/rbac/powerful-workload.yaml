@@ -15,12 +15,11 @@ spec:
     # The cluster-wide roles of the account, or of its groups, that can read any Secret or gain further rights.
     - name: roles
       expression: |
-        rbac.clusterBindings(request.namespace, variables.account).filter(binding,
-          size(rbac.rights(binding, ['get', 'list', 'watch', 'patch', 'deletecollection'], ['secrets'])) > 0
-          || size(rbac.rights(binding, ['impersonate'], ['users', 'groups', 'serviceaccounts'])) > 0
-          || size(rbac.rights(binding, ['bind', 'escalate'],
-            ['clusterroles.rbac.authorization.k8s.io', 'roles.rbac.authorization.k8s.io'])) > 0)
-        .map(binding, string(binding.roleRef.name))
+        rbac.clusterRoles(request.namespace, variables.account, [
+          'get secrets', 'list secrets', 'watch secrets', 'patch secrets', 'deletecollection secrets',
+          'impersonate users', 'impersonate groups', 'impersonate serviceaccounts',
+          'bind clusterroles.rbac.authorization.k8s.io', 'escalate clusterroles.rbac.authorization.k8s.io',
+          'bind roles.rbac.authorization.k8s.io', 'escalate roles.rbac.authorization.k8s.io'])
   rules:
     - name: account
       expression: size(variables.roles) == 0
