@@ -126,9 +126,10 @@ END $$;
 
 -- Version 1 did not record whether a template broke the rule. Until a scan sees that it does, a
 -- finding that had pods needs a pod to show it fixed. The digest makes the next scan write each anew.
+-- Checks have changed since, so the first pass proves no fix: no policy has the revision -1.
 -- The urgency is that of a finding with no exposure and no path.
 UPDATE assay.open_span SET urgency = CASE WHEN severity <= 2 THEN 100000 ELSE 0 END + 6 - severity, digest = 0,
-  detail = CASE WHEN detail ? 'pods' THEN detail || '{"awaitsPod": true}' ELSE detail END;
+  detail = CASE WHEN detail ? 'pods' THEN detail || '{"awaitsPod": true}' ELSE detail END || '{"revision": -1}';
 ALTER TABLE assay.open_span ALTER urgency SET NOT NULL;
 
 -- Counts and times to fix read these two indexes alone.

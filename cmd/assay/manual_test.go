@@ -29,8 +29,8 @@ func manualPage(t *testing.T, name string) string {
 	return string(text)
 }
 
-// manual gives each page by its path from docs.
-func manual(t *testing.T) map[string]string {
+// manualPages gives each page by its path from docs.
+func manualPages(t *testing.T) map[string]string {
 	names, _ := filepath.Glob("../../docs/*.md")
 	pages := map[string]string{"../README.md": manualPage(t, "../README.md")}
 	for _, name := range names {
@@ -76,7 +76,7 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 
 func TestTheManualsCommandLinesParse(t *testing.T) {
 	checked := 0
-	for name, text := range manual(t) {
+	for name, text := range manualPages(t) {
 		for _, block := range regexp.MustCompile("(?s)```(?:sh|console)\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
 			for _, line := range regexp.MustCompile(`(?m)(?:^|[|$] |bin/)assay ([a-z][^|>#&\n]*)`).FindAllStringSubmatch(block[1], -1) {
 				args := regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`).FindAllString(line[1], -1)
@@ -96,7 +96,7 @@ func TestTheManualsCommandLinesParse(t *testing.T) {
 }
 
 func TestTheManualsPoliciesLintAndItsLinksLead(t *testing.T) {
-	pages := manual(t)
+	pages := manualPages(t)
 	for name, text := range pages {
 		for _, block := range regexp.MustCompile("(?s)```yaml\n(apiVersion: (?:kubeassay|admissionregistration|policies.kyverno).*?)```").FindAllStringSubmatch(text, -1) {
 			if !strings.Contains(block[1], "AuditTest") {
