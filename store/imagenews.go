@@ -34,6 +34,8 @@ type ImageGroup struct {
 	AdvisoryCount int              `json:"advisoryCount"`
 	Severity      finding.Severity `json:"severity"`
 	Workloads     int              `json:"workloads"`
+	// Remediation is that of the first advisory.
+	Remediation string `json:"remediation,omitempty"`
 }
 
 // imageNewsRow is the news of one image for one team and severity.
@@ -42,6 +44,7 @@ type imageNewsRow struct {
 	Team, Image           string
 	Severity              int16
 	Advisories, Workloads []string
+	Remediation           string
 	// Findings counts each under the first of its images only.
 	Findings int
 }
@@ -49,7 +52,8 @@ type imageNewsRow struct {
 func (c *commit) imageNews(ctx context.Context, tx pgx.Tx, since time.Time) ([]imageNewsRow, error) {
 	rows, _ := tx.Query(ctx, `
 		SELECT event, team, severity, coalesce(sighting ->> 'image', '') AS image, array_agg(DISTINCT rule) AS advisories,
-			array_agg(DISTINCT concat_ws('/', kind, namespace, name)) AS workloads, count(*) FILTER (WHERE place = 1) AS findings
+			array_agg(DISTINCT concat_ws('/', kind, namespace, name)) AS workloads, (array_agg(remediation ORDER BY rule))[1] AS remediation,
+			count(*) FILTER (WHERE place = 1) AS findings
 		FROM (`+newsAfter(since)+`) news, jsonb_array_elements(coalesce(sightings, '[{}]')) WITH ORDINALITY seen (sighting, place)
 		WHERE policy_kind = @vulnerability GROUP BY 1, 2, 3, 4 ORDER BY 3, 4`,
 		pgx.NamedArgs{"cluster": c.clusterID, "since": since, "at": c.At, "vulnerability": finding.VulnerabilityKind})
@@ -93,7 +97,7 @@ func groupImages(byImage map[string][]imageNewsRow) []ImageGroup {
 		if !known {
 			place = len(groups)
 			places[key] = place
-			groups = append(groups, ImageGroup{Advisories: advisories, Severity: severity})
+			groups = append(groups, ImageGroup{Advisories: advisories, Severity: severity, Remediation: rows[0].Remediation})
 			workloads = append(workloads, nil)
 		}
 		groups[place].Images = append(groups[place].Images, image)

@@ -110,8 +110,10 @@ func (q *question) lapses(ctx context.Context, args pgx.NamedArgs) (map[RuleID]S
 func (r Reader) ExceptedDuring(ctx context.Context, f Filter, since time.Time) iter.Seq2[*Record, error] {
 	return stream(ctx, r, f, func(q *question, yield func(*Record) bool) error {
 		var s statement
+		start := s.arg(since)
 		sql := `SELECT DISTINCT ON (cluster_id, fingerprint, exception_name, exception_expires) ` + recordColumns + ` FROM assay_v1.finding_states
-			WHERE excepted AND coalesce(least(until, exception_expires), 'infinity') > ` + s.arg(since) + ` AND since <= ` + s.arg(q.moment) + ` AND ` + q.conditions(&s)
+			WHERE excepted AND (until IS NULL OR until > ` + start + `) AND (exception_expires IS NULL OR exception_expires > ` + start + `)
+				AND since <= ` + s.arg(q.moment) + ` AND ` + q.conditions(&s)
 		return q.eachRecord(ctx, sql, s.args, yield)
 	})
 }

@@ -41,7 +41,7 @@ func TestEveryControlThatAssayNamesIsInTheCatalogue(t *testing.T) {
 		rules = append(rules, policy.Rules...)
 	}
 	var known, named []string
-	index := indexRules(builtins)
+	index := indexRules(append(builtins, finding.Policy{Name: finding.VulnerabilitiesPolicy})) // It is listed only where there are reports.
 	for _, f := range shipped(t) {
 		for _, section := range f.Sections {
 			for _, d := range section.Controls {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubeassay/assay/internal/testing/testdb"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/store"
@@ -67,6 +68,27 @@ sections:
 		summary := collect(t, db, name, store.Filter{}).Clusters[0].Summary
 		if summary[Failed] == 0 || summary[NotCovered] == 0 || summary[Passed] > 0 {
 			t.Errorf("%s: %v", name, summary)
+		}
+	}
+}
+
+func TestAWholePolicyBringsTheFindingsOfRulesThatItDoesNotList(t *testing.T) {
+	db := testdb.Open(t, testdb.URL(t))
+	for want, change := range map[Status]func(*finding.Result){
+		NotCovered:    func(r *finding.Result) { r.Policies = r.Policies[:2] },
+		PartlyCovered: func(*finding.Result) {},
+		Failed: func(r *finding.Result) {
+			f := breach(r, "CVE-2026-1", "cart")
+			f.PolicyKind = finding.VulnerabilityKind
+			f.Policy = finding.VulnerabilitiesPolicy
+		},
+	} {
+		result := cleanScan()
+		result.Policies = append(result.Policies, finding.Policy{Name: finding.VulnerabilitiesPolicy, Kind: finding.VulnerabilityKind, State: finding.Evaluated, Matched: 3})
+		change(result)
+		record(t, db, string(want), time.Time{}, result)
+		if got := controlOf(t, db, "pci:11.3.1", store.Filter{Clusters: []string{string(want)}}); got.Status != want {
+			t.Errorf("it is %s %q, want %s", got.Status, got.Uncovered, want)
 		}
 	}
 }

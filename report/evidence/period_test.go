@@ -135,7 +135,7 @@ func TestAPeriodCountsFixesByTheDeadlinesOfTheirDay(t *testing.T) {
 		t.Error(diff)
 	}
 	for format, wants := range map[string][]string{
-		"table": {"15 scans ran, without a break", "3 fixed (1 in time, 1 late)", "agents (owner platform, permanent) covered 1 finding"},
+		"table": {"Warning: prod had 1 failed scan and 0 partial ones in the period", "15 scans ran, without a break", "3 fixed (1 in time, 1 late)", "agents (owner platform, permanent) covered 1 finding"},
 		"html":  {"15 scans ran, without a break", "shop/slow", "for a migration"},
 		"csv":   {"\nfixed-late,", "\nexception,", ",6,3,1,1,1,1,1"},
 		"json":  {`"fixedInTime": 1`, `"fixedAt"`, `"breaks": []`},

@@ -126,5 +126,5 @@ func (s *source) levelDoubt() string {
 	if covered >= matched {
 		return ""
 	}
-	return fmt.Sprintf("Pod Security held only %s of %s to a level and version that check it.", report.Number(covered), report.Count(matched, "object"))
+	return fmt.Sprintf("In the cluster, Pod Security held only %s of %s to a level and version that check it.", report.Number(covered), report.Count(matched, "object"))
 }

@@ -21,7 +21,13 @@ func (r *Report) warnings() []string {
 		if c.Retired() {
 			warnings = append(warnings, fmt.Sprintf("%s was retired on %s, and its findings were closed without a fix", c.Name, report.Day(c.RetiredAt)))
 		}
-		if c.Period != nil && len(c.Period.Breaks) > 0 {
+		if c.Period == nil {
+			continue
+		}
+		if s := c.Period.Scans; s.Failed+s.Partial > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s had %s and %s in the period", c.Name, report.Count(s.Failed, "failed scan"), report.Count(s.Partial, "partial one")))
+		}
+		if len(c.Period.Breaks) > 0 {
 			longest := slices.MaxFunc(c.Period.Breaks, func(a, b store.Stretch) int { return cmp.Compare(a.Length(), b.Length()) })
 			warnings = append(warnings, fmt.Sprintf("%s has %s in its scans; the longest is from %s", c.Name, report.Count(len(c.Period.Breaks), "break"), fromTo(longest)))
 		}
@@ -52,7 +58,13 @@ func (r *Report) ScopeNote() string {
 }
 
 // Verdict says whether the last scans were whole.
-func (r *Report) Verdict() string { return report.Verdict(r.Coverage) }
+func (r *Report) Verdict() string {
+	if r.Since.IsZero() {
+		return report.Verdict(r.Coverage)
+	}
+	verdict := report.Verdict(r.Coverage)
+	return "At the end, the scans were " + strings.ToLower(verdict[:1]) + verdict[1:]
+}
 
 // ScanUsed names the scan that the evidence rests on.
 func (c Cluster) ScanUsed() string {
@@ -81,6 +93,9 @@ func (p *Period) Continuity() string {
 }
 
 func (o Outcomes) String() string {
+	if o == (Outcomes{}) {
+		return "none opened or closed, and none is overdue."
+	}
 	n := report.Number
 	return fmt.Sprintf("%s opened, %s fixed (%s in time, %s late), %s deleted, %s left the audit; %s overdue at the end.",
 		n(o.Opened), n(o.Fixed), n(o.FixedInTime), n(o.FixedLate), n(o.Deleted), n(o.LeftAudit), n(o.Overdue))

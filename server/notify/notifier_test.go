@@ -262,6 +262,22 @@ func TestEachFindingHasItsLinkAndItsRemedy(t *testing.T) {
 	}
 }
 
+func TestVulnerabilitiesHaveTheirLinkAndRemedy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, webhookSink+", "+slackSink)
+	f := findingOn("a")
+	f.PolicyKind = finding.VulnerabilityKind
+	f.Policy = finding.VulnerabilitiesPolicy
+	f.Rule = "CVE-2026-1"
+	r.commit("prod", time.Time{}, &finding.Result{Status: finding.Complete, Findings: []*finding.Finding{f}})
+	for _, request := range r.run(r.notifier(r.db), 2) {
+		body := strings.ReplaceAll(string(request.body), `\u0026`, "&")
+		if !strings.Contains(body, `"url":"https://assay.example.com/findings?cluster=prod&policy=vulnerabilities&rule=CVE-2026-1"`) || !strings.Contains(body, "Drop it.") {
+			t.Errorf("got %s", body)
+		}
+	}
+}
+
 func TestSlackMessageStaysSmallAndItsTextStaysText(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, slackSink)

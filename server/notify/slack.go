@@ -146,11 +146,15 @@ func titleOf(event store.Event, findings int) string {
 	}[event], count+" "+string(event))
 }
 
-func vulnerabilityList(news store.VulnerabilityNews) list {
+func vulnerabilityList(news linkedVulnerabilities) list {
 	l := list{title: "Vulnerabilities · " + titleOf(news.Event, news.Count), note: " (" + report.CountsBySeverity(news.BySeverity) + ")", count: news.GroupCount}
 	for _, g := range news.Groups {
-		l.lines = append(l.lines, line{text: fmt.Sprintf("%s · %s · %s · %s", strings.ToUpper(string(g.Severity)),
-			report.Some(g.Advisories, g.AdvisoryCount), report.Count(g.Workloads, "workload"), report.Some(g.Images, g.ImageCount))})
+		item := line{object: report.Some(g.Advisories, g.AdvisoryCount), url: g.URL}
+		item.text = fmt.Sprintf(" · %s · %s · %s", strings.ToUpper(string(g.Severity)), report.Count(g.Workloads, "workload"), report.Some(g.Images, g.ImageCount))
+		if !news.Event.Closes() {
+			item.remedy = g.Remediation
+		}
+		l.lines = append(l.lines, item)
 	}
 	return l
 }

@@ -9,7 +9,7 @@ sections:
       - {id: rootless-engines, title: Adopt rootless engines once they are stable, reach: none}
       - {id: immutable-filesystems, title: Make root file systems read-only}
       - {id: trusted-images, title: Build images from trusted repositories, reach: part}
-      - {id: image-scanning, title: Scan images for flaws and bad settings, reach: none}
+      - {id: image-scanning, title: Scan images for flaws and bad settings, reach: part, checks: [vulnerabilities]}
       - {id: pod-security-enforcement, title: Enforce a minimum pod security level at admission, reach: part}
       - {id: privileged-containers, title: Forbid privileged containers}
       - {id: host-namespaces, title: "Forbid hostPID, hostIPC and hostNetwork"}

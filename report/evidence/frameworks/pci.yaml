@@ -14,7 +14,7 @@ sections:
       - id: "1.2.5"
         title: Open only the ports and services that have a purpose
         reach: part
-        note: Their approval is not shown.
+        note: Who approved a port is not shown.
         checks: [node-port, external-ips, service-selects-nothing]
       - {id: "1.2.6", title: Make up for insecure protocols that stay in use, reach: none}
       - {id: "1.2.7", title: Review network rules twice a year, reach: none}
@@ -104,8 +104,8 @@ sections:
       - id: "6.3.3"
         title: Install security fixes in time
         reach: part
-        note: Packages on hosts are not shown.
-        checks: [frozen-registry]
+        note: Packages on hosts, and images that have no current report, are not shown.
+        checks: [vulnerabilities, frozen-registry, node-version]
       - {id: "6.4", title: Shield public web applications, reach: none}
       - id: "6.5"
         title: Control changes to production
@@ -156,7 +156,11 @@ sections:
       - {id: "10", title: All requirements on logs, reach: none}
       - {id: "11.1", title: Document the procedures and duties for testing, reach: none}
       - {id: "11.2", title: Look for unknown wireless access points, reach: none}
-      - {id: "11.3.1", title: "Scan for flaws from inside each quarter, and mend the serious ones", reach: none}
+      - id: "11.3.1"
+        title: "Scan for flaws from inside each quarter, and mend the serious ones"
+        reach: part
+        note: Only images that have a current report from Trivy are shown, and no host or network.
+        checks: [vulnerabilities]
       - {id: "11.3.2", title: Have an approved vendor scan from outside each quarter, reach: none}
       - {id: "11.4", title: Run penetration tests, reach: none}
       - {id: "11.5", title: Detect intruders and changed files, reach: none}

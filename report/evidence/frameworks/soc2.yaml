@@ -57,7 +57,8 @@ sections:
       - id: CC7.1
         title: Notice unsafe settings and newly known flaws
         reach: part
-        note: The settings of hosts and of the control plane are not shown.
+        note: Hosts, the control plane, and images that have no current report from Trivy are not shown.
+        checks: [vulnerabilities]
         includes: [cis:5.2.1, nsa:privileged-containers, nsa:host-namespaces, nsa:host-paths]
       - {id: CC7.2, title: Watch running systems for signs of attack or failure, reach: none}
       - {id: CC7.3, title: Decide whether an event is an incident, reach: none}
