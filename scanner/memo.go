@@ -46,6 +46,26 @@ type worker struct {
 	buffer []byte
 	// previous has the judgements of the object before.
 	previous []*judgement
+	// last is that object's row.
+	last *row
+}
+
+// replicaOf gives the row before, if its pod has the same owner and is a replica. Such a pod is seldom decoded.
+func (m *worker) replicaOf(s *scan, r *row) *row {
+	last := m.last
+	if last == nil || last.batch != r.batch || !r.owned || !r.object.IsReplicaOf(last.object) || r.object.Withheld != nil ||
+		s.owners.top(r.object).key != s.owners.top(last.object).key {
+		return nil
+	}
+	return last
+}
+
+// share gives replicas one list.
+func (m *worker) share(judgements []*judgement) []*judgement {
+	if !slices.Equal(judgements, m.previous) {
+		m.previous = judgements
+	}
+	return m.previous
 }
 
 // fill judges an object by each policy that has no judgement yet. An object that is owned gets the
@@ -72,13 +92,11 @@ func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) []*
 			judgements[i] = m.judge(i, in, owned)
 		}
 	}
-	if !slices.Equal(judgements, m.previous) { // Replicas share one list.
-		m.previous = judgements
-	}
+	judgements = m.share(judgements)
 	if alike == nil && key != (xxh3.Uint128{}) {
-		m.rows.put(key, m.previous)
+		m.rows.put(key, judgements)
 	}
-	return m.previous
+	return judgements
 }
 
 // judge gives the verdict of an earlier object that the policy cannot tell from this one, or else

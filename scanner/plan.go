@@ -64,6 +64,8 @@ type slot struct {
 	// keyed are the reads that decide a verdict, and worded those that also give its messages.
 	keyed, worded *keyReads
 	common        bool
+	// sameForReplicas is also set for a policy that needs nothing of what stored replicas lack.
+	sameForReplicas bool
 }
 
 func newPlan(set *policy.Set, catalog *snapshot.Catalog, clusterName string, options *Options) *plan {
@@ -131,7 +133,7 @@ func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
 		b.reads.Whole()
 	} else if target.VerdictFields != nil {
 		s.keyed = newKeyReads(target.VerdictFields)
-		s.common = !tellsReplicasApart(target.VerdictFields)
+		s.common = !snapshot.TellsReplicasApart(target.VerdictFields)
 		if s.common {
 			b.common = newKeyReads(cmp.Or(b.common, &keyReads{Set: &fields.Set{}}).Add(target.VerdictFields))
 		}
@@ -139,14 +141,8 @@ func (b *batch) add(entry *planned, target policy.Target, noReuse bool) {
 			s.worded = newKeyReads(worded)
 		}
 	}
+	s.sameForReplicas = s.common || !noReuse && target.VerdictFields == nil && target.MayRead != nil && target.MayRead.Empty()
 	b.slots = append(b.slots, s)
-}
-
-// tellsReplicasApart reports whether reads reach what differs between the pods of one workload.
-func tellsReplicasApart(reads *fields.Set) bool {
-	const item = "0"
-	return reads.Reaches("metadata", "name") || reads.Reaches("status") || reads.Reaches("spec", "nodeName") ||
-		reads.Reaches("spec", "volumes", item, "name") || reads.Reaches("spec", "containers", item, "volumeMounts", item, "name")
 }
 
 // inScope gives the needs that cover a type within the scanned namespaces. A scan of some

@@ -50,6 +50,7 @@ func (r *reuse) judge(s *scan, b *batch, objects []*snapshot.Object) []*row {
 				runs[i][k] = new(*runs[i][k-1])
 			} else {
 				runs[i][k] = refresh(s, old, b, w)
+				w.last = runs[i][k]
 			}
 		}
 	})
@@ -87,14 +88,18 @@ func refresh(s *scan, old *row, b *batch, w *worker) *row {
 	}
 	fresh := &row{object: old.object, batch: b, judgements: make([]*judgement, len(b.slots))}
 	fresh.owned = s.owners.top(old.object).key != keyOf(old.object)
+	replica := w.replicaOf(s, fresh)
 	for i := range b.slots {
 		if j := old.judgementOf(b.slots[i].member.Policy, i); holds(s, j) && (fresh.owned || !old.owned) {
 			fresh.judgements[i] = j
 		} else if err := b.slots[i].target.WithheldFrom(old.object); err != nil {
 			fresh.judgements[i] = b.slots[i].withheld(err)
+		} else if replica != nil && b.slots[i].sameForReplicas {
+			fresh.judgements[i] = replica.judgements[i]
 		}
 	}
 	if !slices.Contains(fresh.judgements, nil) {
+		fresh.judgements = w.share(fresh.judgements)
 		return fresh
 	}
 	in, err := s.input(old.object, b)

@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -43,14 +41,6 @@ func main() {
 	code := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)
-}
-
-// paceCollector puts the first collection off until the heap has about 64 MB, which most scans of
-// files never reach. From then on it collects sooner than Go's default, which would take 150,000 pods past 2 GB.
-func paceCollector() {
-	const atFirst, afterwards = 1600, 80
-	debug.SetGCPercent(atFirst)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, afterwards)
 }
 
 // run executes one command line. Errors are reported here, once.

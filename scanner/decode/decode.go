@@ -76,12 +76,17 @@ func hugeNumbers[Text string | []byte](text Text) (ends []int) {
 		if i < len(text) && isOfWord(text[i]) {
 			continue
 		}
-		if i-start >= shortest && sizes.Quantity(string(text[start:i])) == sizes.Endless {
+		if i-start >= shortest && mayStartNumber(text[start], text[start+1]) && sizes.Quantity(string(text[start:i])) == sizes.Endless {
 			ends = append(ends, i)
 		}
 		start = i + 1
 	}
 	return ends
+}
+
+// mayStartNumber knows that the parser takes e-9 for 0e-9.
+func mayStartNumber(first, second byte) bool {
+	return first <= '9' || (first == 'e' || first == 'E') && second <= '9'
 }
 
 func isOfWord(c byte) bool {

@@ -1,9 +1,11 @@
 package document
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,11 +14,17 @@ import (
 // encoder writes YAML as the JSON that kubectl would send for it.
 type encoder struct {
 	out []byte
+	// header has the entries of the outermost map that say what object it is, as a map of its own.
+	header []byte
 	// budget bounds the work for a whole document, however its aliases multiply.
 	budget int
+	// open counts the maps and lists that have been begun and not ended.
+	open int
 }
 
-func newEncoder(source []byte) *encoder { return &encoder{budget: 1<<20 + 50*len(source)} }
+func newEncoder(source []byte) *encoder {
+	return &encoder{out: make([]byte, 0, min(len(source), 64<<10)), budget: 1<<20 + 50*len(source)}
+}
 
 func errObjectTooLarge() error {
 	return fmt.Errorf("the object is larger than the limit of %d MiB", MaxObjectBytes>>20)
@@ -27,9 +35,16 @@ func errTooDeep() error {
 }
 
 func (e *encoder) encode(node *yaml.Node) ([]byte, error) {
-	e.out = nil
+	e.out = e.out[:0]
+	e.header = nil
+	e.open = 0
 	err := e.value(node, 1)
-	return e.out, err
+	return bytes.Clone(e.out), err
+}
+
+// headerJSON is far less to decode than the whole of what was last encoded.
+func (e *encoder) headerJSON() []byte {
+	return slices.Concat([]byte("{"), bytes.TrimSuffix(e.header, []byte(",")), []byte("}"))
 }
 
 func (e *encoder) spend(node *yaml.Node, depth int) error {
@@ -54,11 +69,14 @@ func (e *encoder) value(node *yaml.Node, depth int) error {
 		return e.value(node.Alias, depth+1)
 	case yaml.MappingNode:
 		e.out = append(e.out, '{')
+		e.open++
 		err := e.entries(node, map[string]*yaml.Node{}, depth)
+		e.open--
 		e.out = append(e.out, '}')
 		return err
 	case yaml.SequenceNode:
 		e.out = append(e.out, '[')
+		e.open++
 		for i, element := range node.Content {
 			if i > 0 {
 				e.out = append(e.out, ',')
@@ -67,6 +85,7 @@ func (e *encoder) value(node *yaml.Node, depth int) error {
 				return err
 			}
 		}
+		e.open--
 		e.out = append(e.out, ']')
 		return nil
 	default:
@@ -104,10 +123,14 @@ func (e *encoder) entries(node *yaml.Node, written map[string]*yaml.Node, depth 
 			e.out = append(e.out, ',')
 		}
 		written[name] = node
+		start := len(e.out)
 		e.text(name)
 		e.out = append(e.out, ':')
 		if err := e.value(value, depth+1); err != nil {
 			return err
+		}
+		if e.open == 1 && (name == "apiVersion" || name == "kind" || name == "metadata") {
+			e.header = append(append(e.header, e.out[start:]...), ',')
 		}
 	}
 	return nil

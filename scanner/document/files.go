@@ -72,19 +72,27 @@ func ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > MaxFileBytes {
 		return nil, errFileTooLarge()
 	}
-	return Text(file)
+	return readText(file, info.Size())
 }
 
 // Text reads UTF-8, or what a byte-order mark announces.
-func Text(r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
-	if len(text) > MaxFileBytes {
+func Text(r io.Reader) ([]byte, error) { return readText(r, 0) }
+
+// readText takes the size to expect, which spares a large file a second copy.
+func readText(r io.Reader, size int64) ([]byte, error) {
+	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := text.ReadFrom(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	if text.Len() > MaxFileBytes {
 		return nil, errFileTooLarge()
 	}
-	return text, err
+	return text.Bytes(), err
 }
 
 func errFileTooLarge() error {

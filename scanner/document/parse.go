@@ -141,7 +141,7 @@ func (p piece) parseNode(node *yaml.Node, encoder *encoder, alone bool) Batch {
 		}
 		return p.problem(err)
 	}
-	return p.object(encoded, node.Line, alone)
+	return p.object(encoded, encoder.headerJSON(), node.Line, alone)
 }
 
 // listOf returns the items of a List, a typed list or a bare sequence of objects.
@@ -185,7 +185,7 @@ func (p piece) parseJSON() Batch {
 	if err != nil {
 		return p.problem(err)
 	}
-	return p.object(p.text, 1, true)
+	return p.object(p.text, p.text, 1, true)
 }
 
 func depth(value any) int {
@@ -204,9 +204,9 @@ func depth(value any) int {
 }
 
 // object makes a Document of JSON that is a Kubernetes object.
-func (p piece) object(encoded []byte, line int, alone bool) Batch {
+func (p piece) object(encoded, headerJSON []byte, line int, alone bool) Batch {
 	var head header
-	err := utiljson.Unmarshal(encoded, &head)
+	err := utiljson.Unmarshal(headerJSON, &head)
 	if p.item != nil && p.item.Kind != "" && head.Kind == "" && head.APIVersion == "" && err == nil && head.Metadata != nil {
 		head.APIVersion, head.Kind = p.item.ToAPIVersionAndKind()
 		encoded = fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,%s`, head.APIVersion, head.Kind, encoded[1:])

@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apiserver/pkg/storage/names"
-
 	"github.com/klauspost/compress/s2"
+	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apiserver/pkg/storage/names"
 )
 
 // NewObject encodes a typed or unstructured object, after removing its managed fields.
@@ -36,9 +36,9 @@ type Encoder struct {
 	Version string
 
 	// dictionary is the first object. The rest are compressed against it.
-	dictionary *s2.Dict
-	previous   *Object
-	buffer     []byte
+	dictionary       *s2.Dict
+	previous         *Object
+	stripped, packed []byte
 }
 
 // Encode is NewObject.
@@ -47,29 +47,98 @@ func (e *Encoder) Encode(decoded runtime.Object) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	return e.pack(o, encoded), nil
+}
+
+// EncodeProtobuf takes an object as the API server sent it, and decodes only its metadata.
+func (e *Encoder) EncodeProtobuf(encoded []byte) (*Object, error) {
+	o, stripped, err := describeProtobuf(e.Type, e.Version, encoded, e.stripped[:0])
+	if err != nil {
+		return nil, err
+	}
+	e.stripped = stripped
+	return e.pack(o, stripped), nil
+}
+
+func (e *Encoder) pack(o *Object, encoded []byte) *Object {
 	if e.dictionary == nil {
 		e.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), encoded...), nil)
 	}
-	e.buffer = e.dictionary.Encode(e.buffer, encoded)
-	o.packed, o.dictionary = bytes.Clone(e.buffer), e.dictionary
+	e.packed = e.dictionary.Encode(e.packed[:cap(e.packed)], encoded)
+	o.packed = bytes.Clone(e.packed)
+	o.dictionary = e.dictionary
 	if e.previous != nil {
 		o.shareWith(e.previous)
 	}
 	e.previous = o
-	return o, nil
+	return o
 }
 
 // describe gives an object that lacks its content, and that content as protobuf or JSON.
-func describe(t *Type, version string, decoded runtime.Object) (o *Object, encoded []byte, err error) {
+func describe(t *Type, version string, decoded runtime.Object) (*Object, []byte, error) {
+	if typed, ok := decoded.(message); ok {
+		encoded, err := typed.Marshal()
+		if err != nil {
+			return nil, nil, err
+		}
+		return describeProtobuf(t, version, encoded, make([]byte, 0, len(encoded)))
+	}
 	metadata, err := meta.Accessor(decoded)
 	if err != nil {
 		return nil, nil, err
 	}
-	o = fromMetadata(t, version, metadata)
-	o.readStatus(decoded)
+	o := fromMetadata(t, version, metadata)
+	o.isJSON = true
+	if t.hasStatusToRead() {
+		// Where this fails, Kubernetes would not run the workload, and its policies report that.
+		if typed, err := Typed(decoded); err == nil {
+			encoded, _, _ := Marshal(typed)
+			o.readStatus(encoded, wireValue(encoded, metadataField))
+		}
+	}
 	metadata.SetManagedFields(nil)
-	encoded, o.isJSON, err = Marshal(decoded)
+	encoded, err := json.Marshal(decoded)
 	return o, encoded, err
+}
+
+// describeProtobuf appends the object without its managed fields to a buffer.
+func describeProtobuf(t *Type, version string, encoded, buffer []byte) (*Object, []byte, error) {
+	kept, managed, rest := cutManagedFields(encoded)
+	var metadata metav1.ObjectMeta
+	if err := metadata.Unmarshal(kept); err != nil {
+		return nil, nil, err
+	}
+	if keepsManagers(t, metav1.GetControllerOfNoCopy(&metadata)) {
+		if err := metadata.Unmarshal(managed); err != nil {
+			return nil, nil, err
+		}
+	}
+	buffer = protowire.AppendTag(buffer, metadataField, protowire.BytesType)
+	buffer = append(protowire.AppendBytes(buffer, kept), rest...)
+	o := fromMetadata(t, version, &metadata)
+	o.readStatus(buffer, managed)
+	o.digestReplica(buffer)
+	return o, buffer, nil
+}
+
+// cutManagedFields divides an object's protobuf into the fields of its metadata, with the managed
+// ones apart, and all that follows. Kubernetes writes the metadata first, and its managed fields last.
+func cutManagedFields(encoded []byte) (kept, managed, rest []byte) {
+	metadata := wireValue(encoded, metadataField)
+	_, _, length := protowire.ConsumeField(encoded)
+	end := 0
+	for field := range wireFields(metadata) {
+		if field.number == managedFieldsField {
+			break
+		}
+		end += len(field.whole)
+	}
+	return metadata[:end], metadata[end:], encoded[max(length, 0):]
+}
+
+// keepsManagers is false for what a workload's controller made.
+func keepsManagers(t *Type, controller *metav1.OwnerReference) bool {
+	return controller == nil || !t.IsUsuallyOwned()
 }
 
 func fromMetadata(t *Type, version string, metadata metav1.Object) *Object {
@@ -83,7 +152,7 @@ func fromMetadata(t *Type, version string, metadata metav1.Object) *Object {
 	if created := metadata.GetCreationTimestamp(); !created.IsZero() {
 		o.Created = created.Unix()
 	}
-	if o.Controller == nil || !t.IsUsuallyOwned() {
+	if keepsManagers(t, o.Controller) {
 		o.Managers = managersOf(metadata.GetManagedFields())
 	}
 	return o
@@ -109,6 +178,7 @@ func Unmarshal(t *Type, version string, encoded []byte, isJSON bool) (*Object, e
 	o := fromMetadata(t, version, metadata)
 	o.packed = bytes.Clone(s2.Encode(nil, encoded))
 	o.isJSON = isJSON
+
 	return o, nil
 }
 

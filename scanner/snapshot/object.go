@@ -45,10 +45,13 @@ type Object struct {
 	Unread bool
 	// seriesLength is the length of Series.
 	seriesLength uint8
+	isJSON       bool
 	// Created is the creation time in Unix seconds, or 0 for an object that was never stored.
 	Created int64
 	// Revision is the resource version, which orders the objects that were made in one second.
 	Revision uint64
+	// Node is the node that a Pod's author chose for it.
+	Node string
 	// Digests has what a Pod's status says of the images that its containers run.
 	Digests []ContainerDigest
 	// Managers are the clients that wrote it. They are not kept for what a workload's controller made.
@@ -63,7 +66,8 @@ type Object struct {
 	// packed is the object as protobuf or JSON, compressed, with the dictionary if there is one.
 	packed     []byte
 	dictionary *s2.Dict
-	isJSON     bool
+	// Pods that agree on both digests are replicas.
+	specDigest, metadataDigest uint64
 }
 
 // Origin is how an object stood in a file.

@@ -1,15 +1,8 @@
 package snapshot
 
 import (
-	"bytes"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -137,48 +130,3 @@ func Dependents(kind schema.GroupKind) []schema.GroupKind {
 
 // IsPod reports whether this is the core Pod type.
 func (t *Type) IsPod() bool { return t.Group == "" && t.Kind == "Pod" }
-
-// readStatus works out Idle, Scheduled and Digests.
-func (o *Object) readStatus(decoded runtime.Object) {
-	if kind := o.Type.Kind; kind != "Pod" && kind != "Job" && kind != "ReplicaSet" {
-		return
-	}
-	typed, err := Typed(decoded)
-	if err != nil {
-		return // Not a workload that Kubernetes would run; its policies report that.
-	}
-	switch typed := typed.(type) {
-	case *corev1.Pod:
-		o.Idle = typed.Status.Phase == corev1.PodSucceeded || typed.Status.Phase == corev1.PodFailed
-		o.Scheduled = placedByScheduler(typed)
-		o.Digests = digestsOf(&typed.Status)
-	case *appsv1.ReplicaSet:
-		o.Idle = typed.Spec.Replicas != nil && *typed.Spec.Replicas == 0
-	case *batchv1.Job:
-		o.Idle = slices.ContainsFunc(typed.Status.Conditions, func(c batchv1.JobCondition) bool {
-			return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
-		})
-	}
-}
-
-// digestsOf reads image ids, which end in a digest whatever the runtime puts before it.
-func digestsOf(status *corev1.PodStatus) []ContainerDigest {
-	var digests []ContainerDigest
-	for _, list := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses} {
-		for i := range list {
-			id := list[i].ImageID
-			if digest := id[strings.LastIndexAny(id, "@/")+1:]; digest != "" {
-				digests = append(digests, ContainerDigest{list[i].Name, digest})
-			}
-		}
-	}
-	return digests
-}
-
-// placedByScheduler relies on a binding leaving no managed field. A pod without a UID was never
-// stored, so its node name is its author's.
-func placedByScheduler(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName != "" && pod.UID != "" && !slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
-	})
-}

@@ -3,7 +3,6 @@ package inventory
 import (
 	"bytes"
 	"cmp"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,7 +20,6 @@ type namespaceReader struct {
 	namespace *Namespace
 	// objects has controllers before Pods.
 	objects   []*snapshot.Object
-	seed      maphash.Seed
 	topOwner  func(*snapshot.Object) finding.Resource
 	mentioned map[string]bool
 	security  podSecurity
@@ -30,7 +28,7 @@ type namespaceReader struct {
 	customOwners []finding.Resource
 	// What was decoded is kept by object, or for a replica by its digest.
 	templates map[*snapshot.Object]template
-	replicas  map[uint64]*Spec
+	replicas  map[replicaKey]*Spec
 	specs     map[[32]byte]*Spec
 	gaps      []finding.Gap
 }
@@ -69,7 +67,7 @@ func (r *namespaceReader) read(last *namespaceReader) {
 		return
 	}
 	r.templates = map[*snapshot.Object]template{}
-	r.replicas = map[uint64]*Spec{}
+	r.replicas = map[replicaKey]*Spec{}
 	r.specs = map[[32]byte]*Spec{}
 	pods := map[podKey]*gathered{}
 	controllers := map[kindAndName]*Spec{}
@@ -79,14 +77,18 @@ func (r *namespaceReader) read(last *namespaceReader) {
 		if object.Idle {
 			continue
 		}
-		t := r.template(object, owner != object.Resource(), last)
+		var above *Spec
+		if object.Controller != nil {
+			above = controllers[kindAndName{object.Controller.Kind, object.Controller.Name}]
+		}
+		t := r.template(object, owner != object.Resource(), above, last)
 		switch {
 		case t.spec == nil:
 			continue
 		case !object.Type.IsPod():
 			controllers[kindAndName{object.Type.Kind, object.Name}] = t.spec
 		case object.Controller != nil:
-			t.spec = placedLike(t.spec, object.Controller.Kind, controllers[kindAndName{object.Controller.Kind, object.Controller.Name}])
+			t.spec = placedLike(t.spec, object.Controller.Kind, above)
 		}
 		// Pod Security refuses a template's pods, but does not stop those that exist.
 		if t.spec.MeetsEnforced || object.Type.IsPod() {
@@ -105,8 +107,19 @@ func (r *namespaceReader) read(last *namespaceReader) {
 	r.namespace.Controllers = slices.Compact(r.namespace.Controllers)
 }
 
-func (r *namespaceReader) template(object *snapshot.Object, owned bool, last *namespaceReader) template {
-	if key, found := object.ReplicaDigest(r.seed); found && owned {
+// replicaKey is equal for pods whose specs come out the same, once they are placed like their template.
+type replicaKey struct {
+	digest uint64
+	node   string
+}
+
+// template takes the spec of the object's controller, which is nil where that is not known.
+func (r *namespaceReader) template(object *snapshot.Object, owned bool, above *Spec, last *namespaceReader) template {
+	if digest, found := object.ReplicaDigest(); found && owned {
+		key := replicaKey{digest, object.Node}
+		if above != nil && object.Node != "" {
+			key.node = "(its template's)"
+		}
 		if r.replicas[key] == nil {
 			r.replicas[key] = last.replicas[key]
 		}

@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"cmp"
-	"hash/maphash"
 	"maps"
 	"slices"
 
@@ -18,7 +17,6 @@ import (
 
 // workloadReader reads what runs in each namespace, and reads a namespace again only if it changed.
 type workloadReader struct {
-	seed      maphash.Seed
 	evaluator checks.Evaluator
 	// catalog and mentioned are what all of last depends on.
 	catalog   *snapshot.Catalog
@@ -28,7 +26,6 @@ type workloadReader struct {
 
 func (w *workloadReader) read(s *source, topOwner func(*snapshot.Object) finding.Resource, declared []*Namespace, i *Inventory) []*Namespace {
 	if w.evaluator == nil {
-		w.seed = maphash.MakeSeed()
 		w.evaluator, _ = checks.NewEvaluator(checks.DefaultChecks(), nil) // It fails only for checks that are not valid.
 	}
 	mentioned := mentionedNames(i.Roles, mayBeGenerated)
@@ -42,7 +39,6 @@ func (w *workloadReader) read(s *source, topOwner func(*snapshot.Object) finding
 	newest := api.MajorMinorVersion(1, cmp.Or(s.Catalog.Minor, snapshot.LibraryMinor))
 	parallel.For(len(names), func(k int) {
 		r := readers[names[k]]
-		r.seed = w.seed
 		r.topOwner = topOwner
 		r.mentioned = w.mentioned
 		r.security = podSecurity{evaluator: w.evaluator, enforced: r.namespace.Enforced, newest: newest}

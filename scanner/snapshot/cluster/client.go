@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -17,12 +16,6 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// pageSize bounds what the server and we hold decoded at once.
-const pageSize = 1000
-
-// trimmedPageSize is for ConfigMaps, each of which can hold a megabyte that is dropped at once.
-const trimmedPageSize = 50
-
 // client lists and watches one need: as protobuf for a built-in kind, else as JSON.
 type client struct {
 	typ     *snapshot.Type
@@ -30,12 +23,15 @@ type client struct {
 	minor   int
 	options Options
 	rest    *rest.RESTClient
+	// isTyped is set where objects are decoded into Kubernetes' structs.
+	isTyped bool
 }
 
 func (s *Source) newClient(t *snapshot.Type, need snapshot.Need) (*client, error) {
 	c := &client{typ: t, need: need, minor: s.catalog.Minor, options: s.options}
 	config := dynamic.ConfigFor(s.config)
-	if s.catalog.HasStruct(t, need.Version) && !c.asksForMetadata() {
+	c.isTyped = s.catalog.HasStruct(t, need.Version) && !c.asksForMetadata()
+	if c.isTyped {
 		config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
 		config.ContentType = runtime.ContentTypeProtobuf
 		config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
@@ -78,65 +74,20 @@ func acceptMetadata(watch bool) string {
 	return "application/json;as=" + kind + ";g=meta.k8s.io;v=v1,application/json"
 }
 
-// list reads a consistent list, page by page, and returns its resource version. Each page is
-// encoded while the next is on its way.
-func (c *client) list(ctx context.Context, encode func(runtime.Object) (*snapshot.Object, error)) ([]*snapshot.Object, string, error) {
-	if c.need.Summarizer != nil {
-		return c.stream(ctx, encode)
+// decode gives an item as a watch would.
+func (c *client) decode(listed item) (runtime.Object, error) {
+	if !c.isTyped {
+		generic := &unstructured.Unstructured{}
+		return generic, utiljson.Unmarshal(listed.encoded, &generic.Object)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var objects []*snapshot.Object
-	add := func(decoded runtime.Object) error {
-		object, err := encode(decoded)
-		objects = append(objects, object)
-		return err
+	typed, err := scheme.Scheme.New(c.typ.GroupKind().WithVersion(c.need.Version))
+	if err != nil {
+		return nil, err
 	}
-	for next := c.fetch(ctx, ""); ; {
-		got := <-next
-		switch {
-		case c.single() && apierrors.IsNotFound(got.err):
-			return nil, "", nil
-		case got.err != nil:
-			return nil, "", got.err
-		case c.single():
-			err := add(got.page)
-			return objects, "", err
-		}
-		list, err := meta.ListAccessor(got.page)
-		if err != nil {
-			return nil, "", err
-		}
-		if list.GetContinue() != "" {
-			next = c.fetch(ctx, list.GetContinue())
-		}
-		if err := meta.EachListItem(got.page, add); err != nil || list.GetContinue() == "" {
-			return objects, list.GetResourceVersion(), err
-		}
+	if listed.isProtobuf {
+		return typed, typed.(interface{ Unmarshal([]byte) error }).Unmarshal(listed.encoded)
 	}
-}
-
-type fetched struct {
-	page runtime.Object
-	err  error
-}
-
-func (c *client) fetch(ctx context.Context, token string) <-chan fetched {
-	result := make(chan fetched, 1)
-	go func() {
-		ctx, cancel := context.WithTimeout(ctx, c.options.RequestTimeout)
-		defer cancel()
-		options := metav1.ListOptions{Limit: pageSize, Continue: token}
-		if c.trims() {
-			options.Limit = trimmedPageSize
-		}
-		page, err := c.request(options).Do(ctx).Get()
-		if generic, ok := page.(*unstructured.Unstructured); ok && !c.single() {
-			page, err = generic.ToList()
-		}
-		result <- fetched{page, err}
-	}()
-	return result
+	return typed, utiljson.Unmarshal(listed.encoded, typed)
 }
 
 func (c *client) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
@@ -68,16 +70,13 @@ func (i *informer) current() bool {
 
 func (i *informer) relist(ctx context.Context) error {
 	i.stop()
-	listed, version, err := i.client.list(ctx, i.encode)
-	if apierrors.IsResourceExpired(err) { // The pages outlasted a compaction.
-		listed, version, err = i.client.list(ctx, i.encode)
+	objects, version, err := i.list(ctx)
+	// The pages may outlast a compaction, and a load balancer may drop a connection.
+	if apierrors.IsResourceExpired(err) || utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) {
+		objects, version, err = i.list(ctx)
 	}
 	if err != nil {
 		return err
-	}
-	objects := make(map[types.NamespacedName]*snapshot.Object, len(listed))
-	for _, object := range listed {
-		objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}] = object
 	}
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
@@ -90,11 +89,49 @@ func (i *informer) relist(ctx context.Context) error {
 	return nil
 }
 
-// encode keeps the object that is already held where it has not changed, and so its verdicts. Its
+func (i *informer) list(ctx context.Context) (map[types.NamespacedName]*snapshot.Object, string, error) {
+	objects := make(map[types.NamespacedName]*snapshot.Object, len(i.objects))
+	version, err := i.client.list(ctx, func(listed item) error {
+		object, err := i.encodeListed(listed)
+		if err == nil {
+			i.put(objects, object)
+		}
+		return err
+	})
+	return objects, version, err
+}
+
+// put keeps the object that is already held where it has not changed, and so its verdicts. Its
 // resource version would not tell: a CRD's new default changes objects without a write.
+func (i *informer) put(objects map[types.NamespacedName]*snapshot.Object, object *snapshot.Object) {
+	name := types.NamespacedName{Namespace: object.Namespace, Name: object.Name}
+	if old := i.objects[name]; object.Equal(old) {
+		object = old
+	}
+	objects[name] = object
+}
+
+func (i *informer) encodeListed(listed item) (*snapshot.Object, error) {
+	if i.client.need.Summarizer != nil {
+		return i.summarize(listed.encoded), nil
+	}
+	if listed.isProtobuf && !i.client.trims() {
+		return i.encoder.EncodeProtobuf(listed.encoded)
+	}
+	decoded, err := i.client.decode(listed)
+	if err != nil {
+		return nil, err
+	}
+	return i.encode(decoded)
+}
+
 func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
 	if generic, ok := decoded.(*unstructured.Unstructured); ok {
 		generic.SetGroupVersionKind(i.client.typ.GroupKind().WithVersion(i.client.need.Version))
+	}
+	if i.client.need.Summarizer != nil {
+		encoded, err := runtime.Encode(unstructured.UnstructuredJSONScheme, decoded)
+		return i.summarize(bytes.TrimSpace(encoded)), err
 	}
 	if i.client.trims() {
 		trimmed, err := snapshot.TrimConfigMap(decoded)
@@ -103,18 +140,12 @@ func (i *informer) encode(decoded runtime.Object) (*snapshot.Object, error) {
 		}
 		decoded = trimmed
 	}
-	encode := i.encoder.Encode
-	if i.client.need.Summarizer != nil {
-		encode = i.client.summarize
-	}
-	object, err := encode(decoded)
-	if err != nil {
-		return nil, err
-	}
-	if old := i.objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]; object.Equal(old) {
-		return old, nil
-	}
-	return object, nil
+	return i.encoder.Encode(decoded)
+}
+
+// summarize takes JSON, since only custom kinds are summarized.
+func (i *informer) summarize(encoded []byte) *snapshot.Object {
+	return snapshot.Summarized(i.client.typ, i.client.need.Version, i.client.need.Summarizer, encoded)
 }
 
 // start watches from a list's version until anything goes wrong. The next scan then lists again
@@ -207,7 +238,8 @@ func (f *feed) Update(decoded any) error {
 	return f.hear(func() error {
 		object, err := f.encode(decoded.(runtime.Object))
 		if err == nil {
-			f.objects[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}], f.last = object, nil
+			f.put(f.objects, object)
+			f.last = nil
 		}
 		return err
 	})

@@ -12,8 +12,8 @@ import (
 
 // replica says how one pod stands for all those that are like it.
 type replica struct {
-	series                              string
-	scheduled, terminating, ofDaemonSet bool
+	series                                string
+	nodeDiffers, terminating, ofDaemonSet bool
 	// differing has the keys of the annotations in whose values they differ, each between line ends.
 	differing string
 }
@@ -29,7 +29,7 @@ func (r *replica) standIn(path []string, text string) (string, bool) {
 	case len(path) == 2 && key == "name":
 		return r.series + snapshot.AnyReplica, true
 	case len(path) == 2:
-		return Placeholder, key == "uid" || key == "hostname" || key == "nodeName" && r.scheduled
+		return Placeholder, key == "uid" || key == "hostname" || key == "nodeName" && r.nodeDiffers
 	case path[1] == "annotations":
 		return Placeholder, strings.Contains(r.differing, "\n"+key+"\n")
 	case key == "name" && strings.HasPrefix(text, tokenVolume) && finding.IsGeneratedSuffix(text[len(tokenVolume):]):
@@ -47,7 +47,7 @@ type likeness struct {
 }
 
 func likenessOf(pod *snapshot.Object, seed maphash.Seed) likeness {
-	spec, isComparable := pod.ReplicaDigest(seed)
+	spec, isComparable := pod.ReplicaDigest()
 	metadata, err := pod.Metadata()
 	if !isComparable || err != nil {
 		return likeness{pod: maphash.Comparable(seed, pod)} // It is like no other.
@@ -70,7 +70,11 @@ func likenessOf(pod *snapshot.Object, seed maphash.Seed) likeness {
 	encoded, _ := metadata.Marshal() // It has just been decoded.
 	_, _ = same.Write(encoded)       // It never fails.
 	maphash.WriteComparable(&same, spec)
-	maphash.WriteComparable(&same, [...]bool{pod.Idle, pod.Terminating, pod.Scheduled})
+	maphash.WriteComparable(&same, [...]bool{pod.Idle, pod.Terminating, pod.Scheduled, pod.Node != ""})
+	// Paths place a pod by its controller's template, and need its own node only where there may be none.
+	if group, _, _ := strings.Cut(pod.Controller.APIVersion, "/"); group != "apps" && group != "batch" || pod.Terminating {
+		same.WriteString(pod.Node)
+	}
 	return likeness{same.Sum64(), rest.Sum64()}
 }
 
@@ -88,7 +92,8 @@ func (s *replicaSet) subject(besideFinished bool) subject {
 	newest := slices.MaxFunc(s.pods, newer)
 	sub := subject{object: newest, isReplica: true, keepsAge: besideFinished || newest.Terminating}
 	sub.replica = replica{
-		series: newest.Series(), scheduled: newest.Scheduled, terminating: newest.Terminating, ofDaemonSet: newest.Controller.Kind == "DaemonSet",
+		series: newest.Series(), terminating: newest.Terminating, ofDaemonSet: newest.Controller.Kind == "DaemonSet",
+		nodeDiffers: newest.Scheduled || slices.ContainsFunc(s.pods, func(pod *snapshot.Object) bool { return pod.Node != newest.Node }),
 	}
 	if s.annotationsDiffer {
 		sub.replica.differing = differingAnnotations(s.pods)
