@@ -17,7 +17,7 @@ import (
 func queries(t testing.TB) map[string]string {
 	t.Helper()
 	all := map[string]string{}
-	for _, name := range []string{"overview", "findings", "images", "coverage"} {
+	for _, name := range []string{"overview", "findings", "vulnerabilities", "images", "coverage"} {
 		var board struct {
 			Panels []struct {
 				Title   string

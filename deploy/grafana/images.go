@@ -20,7 +20,7 @@ func images() *board {
 		}.table()).
 		WithPanel(panel{"Images", "Where each image runs or ran, up to 1,000 rows.", 24, 18, `
 			SELECT image, digest, cluster, namespace, kind || '/' || name AS workload, container, ` + labelled("team") + ` AS team,
-			  first_seen AS "first seen", last_seen AS "last seen", in_use AS "in use now"
+			  first_seen AS "first seen", last_seen AS "last seen", in_use AS "in use now", critical, high, report_is_current AS "report is current"
 			` + imagesInRange() + `
 			ORDER BY image, cluster, namespace, kind, name, container, first_seen LIMIT 1000`,
 		}.table().Filterable(true).Inspect(true).

@@ -40,7 +40,7 @@ func write() error {
 // render returns the JSON of each dashboard by the name of its file.
 func render() (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, builder := range []*board{overview(), findings(), images(), coverage()} {
+	for _, builder := range []*board{overview(), findings(), vulnerabilities(), images(), coverage()} {
 		built, err := builder.Build()
 		if err != nil {
 			return nil, err

@@ -14,7 +14,7 @@ import (
 func overview() *board {
 	return newDashboard("Overview", "What is open, how that is changing, and whose it is.", filters()...).
 		WithPanel(doubtfulClusters(4)).WithPanel(openBySeverity()).WithPanel(overdue()).
-		WithPanel(fixFirst()).WithPanel(openOverTime()).WithPanel(openedAndClosed()).WithPanel(timeToFix()).
+		WithPanel(byCategory()).WithPanel(fixFirst()).WithPanel(openOverTime()).WithPanel(openedAndClosed()).WithPanel(timeToFix()).
 		WithPanel(worst("policy", "policies")).WithPanel(worst("namespace", "namespaces")).WithPanel(worst("team", "teams"))
 }
 
@@ -57,6 +57,15 @@ func openBySeverity() *stat.PanelBuilder {
 	return builder
 }
 
+func byCategory() *table.PanelBuilder {
+	return panel{
+		"Configuration and vulnerabilities", "Without excepted findings. The filter Category narrows every panel to one of them.", 24, 4,
+		"SELECT category,\n  " + countsBySeverity(2) + ",\n  count(*) AS open, count(*) FILTER (WHERE overdue) AS overdue\n" + openFindings() + `
+		  AND NOT excepted
+		GROUP BY 1 ORDER BY 1`,
+	}.table().OverrideByName("category", properties{drillDown("category", "category")})
+}
+
 func overdue() *stat.PanelBuilder {
 	return panel{
 		"Overdue", "Open for longer than their severity's deadline, with no exception. 'assay deadlines' sets the deadlines.", 4, 4,
@@ -65,19 +74,24 @@ func overdue() *stat.PanelBuilder {
 }
 
 // trend keeps its points still between refreshes, and draws no zeros before the first scan.
-func trend(by string) string {
-	return `FROM assay_v1.trend_slice(date_bin('$__interval', $__timeFrom(), timestamptz '2000-01-03Z'), $__timeTo(), '$__interval', "by" => ` + by + `,` + slice() + `)
+func trend(by, slice string) string {
+	return `FROM assay_v1.trend_slice(date_bin('$__interval', $__timeFrom(), timestamptz '2000-01-03Z'), $__timeTo(), '$__interval', "by" => ` + by + `,` + slice + `)
 		WHERE time >= (SELECT min(first_scanned_at) FROM assay_v1.clusters WHERE ` + matches("cluster") + `)`
 }
 
-func openOverTime() *timeseries.PanelBuilder {
+// openBySeverityColumns makes a column of each series of a trend by severity.
+func openBySeverityColumns() string {
 	var columns []string
 	for _, severity := range severityColours() {
 		columns = append(columns, fmt.Sprintf("coalesce(sum(open - excepted) FILTER (WHERE key = '%s'), 0) AS %[1]s", severity[0]))
 	}
+	return strings.Join(columns, ",\n  ")
+}
+
+func openOverTime() *timeseries.PanelBuilder {
 	builder := panel{
 		"Open over time", "Without excepted findings. A silent cluster's findings stay as they were, so a flat line can mean no scans.", 14, 9,
-		"SELECT time,\n  " + strings.Join(columns, ",\n  ") + "\n" + trend("'severity'") + "\nGROUP BY time ORDER BY time",
+		"SELECT time,\n  " + openBySeverityColumns() + "\n" + trend("'severity'", slice()) + "\nGROUP BY time ORDER BY time",
 	}.chart(300).Min(0).FillOpacity(35).LineInterpolation(common.LineInterpolationStepAfter).
 		Stacking(common.NewStackingConfigBuilder().Mode(common.StackingModeNormal))
 	for _, severity := range severityColours() {
@@ -89,7 +103,7 @@ func openOverTime() *timeseries.PanelBuilder {
 func openedAndClosed() *timeseries.PanelBuilder {
 	return panel{
 		"Opened and closed", "In the period before each point. Closed findings, for any reason, are drawn downwards.", 10, 9,
-		"SELECT time, opened, closed\n" + trend("NULL") + "\nORDER BY time",
+		"SELECT time, opened, closed\n" + trend("NULL", slice()) + "\nORDER BY time",
 	}.chart(45).DrawStyle(common.GraphDrawStyleBars).BarAlignment(common.BarAlignmentBefore).FillOpacity(80).
 		OverrideByName("opened", fixedColour("orange")).
 		OverrideByName("closed", append(fixedColour("green"), dashboard.DynamicConfigValue{Id: "custom.transform", Value: "negative-Y"}))

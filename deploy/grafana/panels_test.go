@@ -86,8 +86,13 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 	url, cart := smallHistory(t)
 	conn, sql := connectAsReader(t, url), queries(t)
 	all := map[string]string{
-		"overview/Open":              "1 0 1 0 0 1",
-		"overview/Overdue":           "1",
+		"overview/Open":    "1 0 1 0 0 1",
+		"overview/Overdue": "1",
+
+		"overview/Configuration and vulnerabilities": "configuration 1 0 2 1",
+		"vulnerabilities/Open":                       "0 0 0 0", "vulnerabilities/Workloads": "0 0", "vulnerabilities/Open over time": "",
+		"vulnerabilities/Advisories": "", "vulnerabilities/Worst images": "", "vulnerabilities/Without a current report": "",
+
 		"overview/Fix first":         "critical east shop Pod/cart - - - 1 pss/r o'neil " + cart + "; medium east (none) Pod/role - - - 1 rbac/r (none) *",
 		"overview/Open over time":    "2020-06-01 00 1 1 0 0 0; 2020-06-08 00 1 0 0 0 0; 2020-06-11 00 1 0 1 0 0",
 		"overview/Opened and closed": "2020-06-01 00 2 0; 2020-06-08 00 1 1; 2020-06-11 00 1 0",
@@ -101,8 +106,8 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 		"findings/Life of the chosen finding": "",
 		"images/Matching":                     "3 3 1",
 		"images/Images not on record":         "east jobs: forbidden; west its scans store no objects",
-		"images/Images": "cart:1  east shop Pod/cart c o'neil 2020-06-01 00 2020-06-10 00 f; role:1  east  Pod/role c (none) 2020-06-10 00 2020-06-15 00 t; " +
-			"web:1  east shop Pod/web c o'neil 2020-06-01 00 2020-06-01 00 f",
+		"images/Images": "cart:1  east shop Pod/cart c o'neil 2020-06-01 00 2020-06-10 00 f - - -; role:1  east  Pod/role c (none) 2020-06-10 00 2020-06-15 00 t - - -; " +
+			"web:1  east shop Pod/web c o'neil 2020-06-01 00 2020-06-01 00 f - - -",
 		"coverage/Oldest last scan":                  "777600",
 		"coverage/Clusters":                          "west silent 777600 777600 0 0  -; east partial 86400 691200 1 0  -",
 		"coverage/Gaps":                              "east jobs forbidden",
@@ -111,10 +116,10 @@ func TestEveryQueryGivesTheRightValues(t *testing.T) {
 		"coverage/Exceptions to review":              "west agents expiring 2020-06-20 00 1 ops needed",
 		"coverage/Policies not applied in full":      "east pss partial ",
 	}
-	for _, board := range []string{"overview/", "findings/", "images/", "coverage/"} {
+	for _, board := range []string{"overview/", "findings/", "vulnerabilities/", "images/", "coverage/"} {
 		for name, want := range map[string]string{
 			"Clusters not fully checked": "2", "$cluster": "east; west", "$severity": "critical; high; medium; low; info",
-			"$namespace": "(none); ops", "$policy": "pss; rbac", "$team": "(none); ops",
+			"$namespace": "(none); ops", "$policy": "pss; rbac", "$team": "(none); ops", "$category": "configuration; vulnerabilities",
 		} {
 			all[board+name] = want
 		}

@@ -22,7 +22,9 @@ func datasource() common.DataSourceRef {
 }
 
 // filters are the variables that narrow the findings.
-func filters() []string { return []string{"cluster", "namespace", "policy", "severity", "team"} }
+func filters() []string {
+	return []string{"cluster", "namespace", "policy", "severity", "team", "category"}
+}
 
 // chosen is a variable's values as a text[], or NULL for All. Grafana puts the word NULL in as it is.
 func chosen(variable string) string {
@@ -47,12 +49,14 @@ func matches(columns ...string) string {
 
 // slice is the filters as arguments of trend_slice and time_to_fix.
 func slice() string {
-	var arguments []string
-	parameters := map[string]string{"cluster": "clusters", "namespace": "namespaces", "policy": "policies", "severity": "severities", "team": "teams"}
-	for _, variable := range filters() {
-		arguments = append(arguments, "\n  "+parameters[variable]+" => "+chosen(variable))
-	}
-	return strings.Join(arguments, ",")
+	category := chosen("category")
+	return sliceOf(chosen("policy"), "CASE cardinality("+category+") WHEN 1 THEN ("+category+")[1] END")
+}
+
+// sliceOf is slice with other SQL for the policies and the category.
+func sliceOf(policies, category string) string {
+	return fmt.Sprintf("\n  clusters => %s,\n  namespaces => %s,\n  policies => %s,\n  severities => %s,\n  teams => %s,\n  category => %s",
+		chosen("cluster"), chosen("namespace"), policies, chosen("severity"), chosen("team"), category)
 }
 
 func labelled(column string) string { return fmt.Sprintf("coalesce(nullif(%s, ''), %s)", column, none) }
@@ -90,6 +94,8 @@ func choices(variable string) string {
 	switch variable {
 	case "cluster":
 		return "SELECT cluster FROM assay_v1.clusters ORDER BY 1"
+	case "category":
+		return "VALUES ('configuration'), ('vulnerabilities')"
 	case "severity":
 		return "SELECT severity FROM assay_v1.deadlines ORDER BY severity_order"
 	}

@@ -32,7 +32,7 @@ subjects: [{kind: ServiceAccount, name: storefront, namespace: shop}]
 
 // changes ends where it began, so that it can repeat.
 func changes() []change {
-	return []change{
+	return append([]change{
 		{"storefront, which an Ingress exposes, starts to mount its account's token", editPods("storefront", `{automountServiceAccountToken: true}`)},
 		{"that account is made cluster-admin, to debug something", func(ctx context.Context, plane *controlplane.ControlPlane) error {
 			return plane.Apply(ctx, storefrontAsAdmin)
@@ -48,7 +48,7 @@ func changes() []change {
 		{"storefront loses the sidecar", editPods("storefront", `{containers: [{name: debug, $patch: delete}]}`)},
 		{"cart is rolled back, and its findings come back", editPods("cart",
 			`{containers: [{name: app, image: "registry.example.com/shop/cart:latest", resources: null, securityContext: {privileged: true}}]}`)},
-	}
+	}, sampleChanges()...)
 }
 
 // editPods applies a strategic merge patch to the pod spec of one of the shop's Deployments.

@@ -35,6 +35,11 @@ func run(ctx context.Context, options options, out io.Writer) error {
 		}
 	}
 
+	fmt.Fprintln(out, "Writing a few reports of other scanners. They are sample data: the advisories SAMPLE-* are made up.")
+	if err := writeSampleReports(ctx, plane); err != nil {
+		return err
+	}
+
 	fmt.Fprintln(out, "Starting a private Postgres, with six weeks of made-up history for the clusters named sample-*.")
 	dataDir := plane.Path("data")
 	database, err := local.Open(ctx, dataDir, local.Options{Create: true})
@@ -69,6 +74,7 @@ assay is auditing the cluster %[1]q every %[2]s.
   Or, in another terminal:
     export KUBECONFIG=%[4]s ASSAY_DATA_DIR=%[5]s
     %[6]s findings --cluster %[1]s
+    %[6]s findings --rule SAMPLE-0001
     %[6]s paths
     %[6]s who-can list secrets
     %[6]s images --cluster %[1]s

@@ -45,7 +45,7 @@ func TestFindingsOpenAndCloseAndNothingIsLeft(t *testing.T) {
 	}()
 
 	findingsMove := regexp.MustCompile(`[1-9]\d* closed(?s:.*)scan: [1-9]\d* opened`)
-	pathIsCut := regexp.MustCompile(`(?s)path opened: Deployment shop/storefront reaches cluster-admin.*its cut: ClusterRoleBinding storefront-debug: delete it` +
+	pathIsCut := regexp.MustCompile(`(?s)path opened: Deployment shop/storefront reaches cluster-admin.*SAMPLE-0002.*its cut: ClusterRoleBinding storefront-debug: delete it` +
 		`.*storefront-debug is deleted.*path closed: Deployment shop/storefront`)
 	var transcript string
 	for lines := bufio.NewScanner(output); lines.Scan() || ctx.Err() == nil; {

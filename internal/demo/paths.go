@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
@@ -29,6 +30,9 @@ func (w *pathWatcher) tellChanges(ctx context.Context) error {
 			continue
 		}
 		fmt.Fprintf(w.out, "          path opened: %s reaches %s by %s\n", path.From, path.To, path.StepNames())
+		if wayIn := report.WayIn(path); wayIn != "" {
+			fmt.Fprintf(w.out, "          %s\n", wayIn)
+		}
 		if path.Cut != nil {
 			fmt.Fprintf(w.out, "          its cut: %s: %s\n", path.Cut.Resource, path.Cut.Change)
 		}

@@ -131,12 +131,13 @@ func (a *assessment) assess(ctx context.Context, reader store.Reader) (Cluster, 
 		a.conclude(control)
 		summary[control.Status]++
 	}
-	return Cluster{a.recorded, summary, a.period, a.controls, a.covered.Unchecked}, nil
+	vulnerabilities, err := a.vulnerabilities(ctx, reader)
+	return Cluster{a.recorded, summary, a.period, a.controls, a.covered.Unchecked, vulnerabilities}, err
 }
 
 // filterAt asks about this cluster and the scope's teams. Scope.holds chooses the namespaces.
 func (a *assessment) filterAt(at time.Time) store.Filter {
-	return store.Filter{Clusters: []string{a.recorded.Name}, Teams: a.scope.Teams, At: at}
+	return store.Filter{Clusters: []string{a.recorded.Name}, Teams: a.scope.Teams, Category: a.category(), At: at}
 }
 
 // addFindings asks about the very moment of the last scan, so that all answers agree even while
@@ -192,7 +193,8 @@ func (a *assessment) addFinding(record *store.Record) {
 
 func (a *assessment) lists(found *finding.Finding) bool {
 	f := a.request.Filter
-	return (len(f.Policies) == 0 || slices.ContainsFunc(f.Policies, found.HasPolicy)) && allows(f.Severities, found.Severity)
+	return (len(f.Policies) == 0 || slices.ContainsFunc(f.Policies, found.HasPolicy)) && allows(f.Severities, found.Severity) &&
+		(f.Category == "" || f.Category == finding.CategoryOf(found.PolicyKind))
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

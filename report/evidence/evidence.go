@@ -53,6 +53,8 @@ type Cluster struct {
 	Period    *Period        `json:"period,omitempty"`
 	Controls  []*Control     `json:"controls"`
 	Unchecked []finding.Gap  `json:"-"`
+
+	Vulnerabilities *Vulnerabilities `json:"vulnerabilities,omitempty"`
 }
 
 // Collect gathers the evidence. It names every policy and gap, so the reader must see all teams.
@@ -80,7 +82,7 @@ func (l Library) Collect(ctx context.Context, reader store.Reader, request Reque
 	}
 	r := &Report{
 		Framework: framework.Name, Title: framework.Title, Note: framework.Note, At: at, Since: request.Since, Scope: scope,
-		Filtered: len(f.Policies)+len(f.Severities) > 0, Coverage: covered.Coverage,
+		Filtered: len(f.Policies)+len(f.Severities)+len(f.Category) > 0, Coverage: covered.Coverage,
 	}
 	for _, i := range wanted {
 		a := &assessment{request: request, at: at, scope: scope, recorded: covered.Recorded[i], covered: covered.Clusters[i], asked: covered.Asked}

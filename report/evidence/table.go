@@ -26,6 +26,9 @@ func writeTable(out *bufio.Writer, r *Report) error {
 			t.Linef("%s: %s", cluster.Name, cluster.ScanUsed())
 			t.Row()
 			writeControls(t, cluster)
+			if cluster.Vulnerabilities != nil {
+				t.Row(cluster.Vulnerabilities.String())
+			}
 			if cluster.Period != nil {
 				t.Row()
 				writePeriod(t, cluster.Period)

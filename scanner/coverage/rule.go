@@ -26,6 +26,9 @@ func (c Cluster) Doubts(q Question, p finding.Policy, rule finding.Rule) (doubts
 	add(p.State != finding.Evaluated || rule.State != finding.Evaluated,
 		"%s/%s was not evaluated: %s.", p.Name, rule.Name, strings.TrimSuffix(cmp.Or(rule.Reason, p.Reason), "."))
 	add(p.Partial, "A gap or an excluded resource hid objects from %s.", p.Name)
+	if covered := c.Intake.Vulnerabilities; p.Kind == finding.VulnerabilityKind && covered != nil {
+		add(covered.Current < covered.Workloads, "Only %s", Reported{covered.Workloads, covered.Current})
+	}
 	unscanned := len(q.Namespaces) == 0
 	for _, namespace := range q.Namespaces {
 		unscanned = unscanned || !slices.Contains(c.Namespaces, namespace)

@@ -265,3 +265,22 @@ func TestQuestionsTellVulnerabilitiesFromConfiguration(t *testing.T) {
 		}
 	}
 }
+
+func TestANewAdvisoryInACommonBaseImageIsOneLineOfADigest(t *testing.T) {
+	s := newSite(t, "digest")
+	s.sinks = []store.Sink{{Name: "all", MinSeverity: finding.Info}, {Name: "other-team", Teams: []string{"another"}, MinSeverity: finding.Info}}
+	images := map[string]string{"a": "a:1", "b": "b:1", "c": "b:1"}
+	for name, image := range images {
+		s.rollOut(name, "1", image)
+	}
+	s.scan(complete)
+	for name, image := range images {
+		s.apply(s.trivy(name+"-1", "c0", image, unfixed).String())
+	}
+	s.rollOut("d", "1", "d:1")
+	s.apply(s.trivy("d-1", "c0", "d:1", unfixed, log4shell).String())
+	s.scan(complete, "CVE-2021-44228 d open", "CVE-2023-0001 a open", "CVE-2023-0001 b open", "CVE-2023-0001 c open", "CVE-2023-0001 d open")
+	s.want(`SELECT concat_ws(' ', sink, payload ? 'findings', news ->> 'event', news -> 'count', line -> 'advisories', line -> 'images', line -> 'workloads')
+		FROM assay.outbox, jsonb_array_elements(payload -> 'vulnerabilities') news, jsonb_array_elements(news -> 'groups') line`,
+		`all f opened 5 ["CVE-2021-44228", "CVE-2023-0001"] ["d:1"] 1`, `all f opened 5 ["CVE-2023-0001"] ["a:1", "b:1"] 3`)
+}

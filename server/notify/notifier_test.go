@@ -343,3 +343,20 @@ func TestLinkKeepsFindingsWithoutATeam(t *testing.T) {
 		t.Errorf("the link is %s, %v", got.URL, err)
 	}
 }
+
+func TestSlackGivesVulnerabilitiesALineForEachGroupOfImages(t *testing.T) {
+	r := newRig(t, slackSink)
+	result := &finding.Result{Status: finding.Complete}
+	for _, name := range []string{"a", "b", "c", "d"} {
+		f := findingOn(name)
+		f.PolicyKind = finding.VulnerabilityKind
+		f.Rule = "CVE-2026-0001"
+		f.Sightings = []finding.Sighting{{Container: "app", Image: name + ":1"}}
+		result.Findings = append(result.Findings, f)
+	}
+	r.commit("prod", time.Time{}, result)
+	body := string(r.run(r.notifier(r.db), 1)[0].body)
+	if want := "CVE-2026-0001 · 4 workloads · a:1, b:1, c:1 and 1 more"; !strings.Contains(body, want) {
+		t.Errorf("the message lacks %q: %s", want, body)
+	}
+}

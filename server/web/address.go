@@ -94,7 +94,7 @@ func (q *query) To(path string, pairs ...string) string {
 	for _, r := range routes() {
 		if strings.TrimSuffix(r.path, "{$}") == path {
 			keep = slices.DeleteFunc(strings.Fields(r.parameters), func(name string) bool {
-				return !slices.Contains([]string{"cluster", "namespace", "team", "at"}, name)
+				return !slices.Contains([]string{"cluster", "namespace", "team", "category", "at"}, name)
 			})
 		}
 	}

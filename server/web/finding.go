@@ -24,8 +24,9 @@ type findingPage struct {
 	Events  []history.Event
 	Earlier int
 	// Siblings are other open findings on the same object.
-	Siblings []*store.Record
-	Snippets snippets
+	Siblings   []*store.Record
+	Unreported []store.UnreportedImage
+	Snippets   snippets
 }
 
 func (v *visit) finding(ctx context.Context) error {
@@ -43,7 +44,7 @@ func (v *visit) finding(ctx context.Context) error {
 	}
 	clusters := []string{p.Cluster}
 	v.query.filter.Clusters = clusters
-	return v.show(ctx, "finding", report.Printable(p.Rule+" on "+p.Resource.String()), &p,
+	return v.show(ctx, "finding", report.Printable(p.Rule+" on "+p.Resource.String()), &p, v.loadUnreported(&p),
 		func(ctx context.Context) error {
 			// The rule of a closed finding may be gone, so ask for it as it last stood.
 			filter := store.Filter{Clusters: clusters, Policies: []string{p.Policy}, At: v.query.filter.At}

@@ -20,6 +20,7 @@ paths:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/policy"
         - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/category"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/rule"
@@ -50,6 +51,7 @@ paths:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/policy"
         - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/category"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/rule"
@@ -81,6 +83,7 @@ paths:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/policy"
         - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/category"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/rule"
@@ -124,6 +127,7 @@ paths:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/policy"
         - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/category"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/exposure"
@@ -156,6 +160,22 @@ paths:
               schema: {$ref: "#/components/schemas/ImageList"}
             text/csv:
               schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /images/unreported:
+    get:
+      operationId: listUnreportedImages
+      summary: List the images that run and have no current vulnerability report
+      parameters:
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/team"
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200":
+          description: By cluster and workload.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UnreportedList"}
         default: {$ref: "#/components/responses/Error"}
   /access:
     get:
@@ -232,6 +252,7 @@ paths:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/policy"
         - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/category"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/since"
@@ -285,6 +306,7 @@ paths:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/policy"
         - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/category"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
       responses:
@@ -303,6 +325,7 @@ paths:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/policy"
         - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/category"
         - $ref: "#/components/parameters/team"
         - $ref: "#/components/parameters/at"
         - $ref: "#/components/parameters/rule"
@@ -379,6 +402,11 @@ components:
       in: query
       description: Any of critical, high, medium, low and info; "high+" is high and worse.
       schema: {type: array, items: {type: string}}
+    category:
+      name: category
+      in: query
+      description: Only the vulnerabilities that Trivy reported, or only all other findings.
+      schema: {type: string, enum: [configuration, vulnerabilities]}
     team:
       name: team
       in: query
@@ -523,7 +551,7 @@ components:
       name: by
       in: query
       description: What the series are.
-      schema: {type: string, enum: [severity, policy, namespace, team, cluster], default: severity}
+      schema: {type: string, enum: [severity, policy, namespace, team, cluster, category], default: severity}
     status:
       name: status
       in: query
@@ -552,7 +580,49 @@ components:
     Limits:
       type: array
       items: {type: string}
-      description: A sentence for each cluster that was scanned only in some namespaces.
+      description: What was left out and is no gap, such as the namespaces that a cluster's scans do not cover.
+    Reported:
+      type: object
+      description: The clusters' workloads, and those whose images all have a current vulnerability report.
+      required: [workloads, current]
+      properties:
+        workloads: {type: integer}
+        current: {type: integer}
+    AdvisoryCounts:
+      type: object
+      description: The advisories in an image's last report, whether or not they are findings.
+      required: [critical, high, medium, low, unknown]
+      properties:
+        critical: {type: integer}
+        high: {type: integer}
+        medium: {type: integer}
+        low: {type: integer}
+        unknown: {type: integer}
+        current: {type: boolean, description: "False where that report had expired or gone."}
+    UnreportedList:
+      type: object
+      required: [at, status, gaps, images]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Coverage"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
+        excluded: {$ref: "#/components/schemas/Excluded"}
+        images:
+          type: array
+          items:
+            type: object
+            required: [cluster, resource, container, image, reason]
+            properties:
+              cluster: {type: string}
+              resource: {$ref: "#/components/schemas/Resource"}
+              team: {type: string}
+              container: {type: string}
+              image: {type: string}
+              reason: {type: string}
+              counts: {$ref: "#/components/schemas/AdvisoryCounts"}
     Error:
       type: object
       required: [error]
@@ -616,6 +686,24 @@ components:
         steps: {type: integer, description: "The length of the shortest path to that goal."}
         path: {$ref: "#/components/schemas/Path"}
         origin: {$ref: "#/components/schemas/Origin"}
+        advisory:
+          type: object
+          description: Set for a vulnerability, whose rule is the advisory's id.
+          properties:
+            link: {type: string}
+            fixedVersion: {type: string, description: "Absent where no fix has been released."}
+        sightings:
+          type: array
+          description: Where another scanner saw it. It closes once reports have cleared each of these.
+          items:
+            type: object
+            properties:
+              container: {type: string}
+              image: {type: string}
+              kind: {type: string}
+              item: {type: string}
+              clusterWide: {type: boolean}
+              contradicted: {$ref: "#/components/schemas/Strings"}
         overdue: {type: boolean}
         firstOpenedAt: {type: string, format: date-time, description: "When its age began."}
         result: {type: string, enum: [fail, error]}
@@ -644,6 +732,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -673,6 +762,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -688,6 +778,7 @@ components:
         to: {$ref: "#/components/schemas/Goal"}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
         cut: {$ref: "#/components/schemas/Cut"}
+        vulnerabilities: {type: array, items: {type: string}, description: "The critical advisories with a fix in an exposed start."}
     Step:
       type: object
       required: [step, text, because]
@@ -720,6 +811,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -766,6 +858,7 @@ components:
         firstSeen: {$ref: "#/components/schemas/Time"}
         lastSeen: {$ref: "#/components/schemas/Time"}
         inUse: {type: boolean}
+        vulnerabilities: {$ref: "#/components/schemas/AdvisoryCounts"}
     ImageList:
       type: object
       required: [at, status, gaps, images, total]
@@ -773,6 +866,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -806,6 +900,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -819,6 +914,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -841,6 +937,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -868,6 +965,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -899,6 +997,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -943,6 +1042,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -968,6 +1068,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -985,6 +1086,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}
@@ -1014,6 +1116,7 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         status: {$ref: "#/components/schemas/Coverage"}
         limits: {$ref: "#/components/schemas/Limits"}
+        vulnerabilityReports: {$ref: "#/components/schemas/Reported"}
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
         policiesNotRun: {$ref: "#/components/schemas/PoliciesNotRun"}
         excluded: {$ref: "#/components/schemas/Excluded"}

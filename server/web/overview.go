@@ -22,8 +22,8 @@ type overviewPage struct {
 	Values   store.Values
 	FixFirst []store.FleetPriority
 	// Total sums up Teams.
-	Total           store.Count
-	Teams, Policies []store.Count
+	Total                       store.Count
+	Teams, Policies, Categories []store.Count
 	// LastWeek is nil where the history is shorter than a week.
 	LastWeek           map[finding.Severity]int
 	OpenChart, Changes *chart
@@ -89,7 +89,7 @@ func (v *visit) overview(ctx context.Context) error {
 			}
 			return err
 		},
-		worst(&p.New, recent), worst(&p.Overdue, overdue), v.loadValues(&p.Values))
+		worst(&p.New, recent), worst(&p.Overdue, overdue), v.loadCategories(&p.Categories), v.loadValues(&p.Values))
 }
 
 func (v *visit) drawCharts(ctx context.Context, p *overviewPage, since time.Time) error {

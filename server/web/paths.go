@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/priority"
@@ -48,6 +49,7 @@ type chain struct {
 	Links []link
 	Goal  string
 	Cut   *finding.Cut
+	WayIn string
 }
 
 type link struct {
@@ -57,7 +59,7 @@ type link struct {
 }
 
 func chainOf(path *finding.Path) chain {
-	c := chain{Entry: path.From.String(), Goal: access.GoalText(path.To), Cut: path.Cut}
+	c := chain{Entry: path.From.String(), Goal: access.GoalText(path.To), Cut: path.Cut, WayIn: report.WayIn(path)}
 	cut := -1
 	if path.Cut != nil {
 		// An object can make several steps so. The cut is drawn at the last, which is nearest to the goal.

@@ -89,6 +89,8 @@ func (q *query) read(name, value string) (err error) {
 		f.Rules = q.list(name)
 	case "severity":
 		f.Severities, err = finding.ParseSeverities(q.list(name))
+	case "category":
+		f.Category = finding.Category(value)
 	case "exposure":
 		f.Exposures = finding.Typed[finding.Exposure](q.list(name))
 	case "reaches":

@@ -55,7 +55,7 @@ type route struct {
 }
 
 const (
-	sliceParameters   = "cluster namespace policy severity team at "
+	sliceParameters   = "cluster namespace policy severity category team at "
 	findingParameters = sliceParameters + "rule object search state exception matched since exposure reaches "
 	draftParameters   = findingParameters + "reason owner expires"
 	reportParameters  = "cluster namespace team at since"
@@ -63,7 +63,7 @@ const (
 
 func routes() []route {
 	return []route{
-		{"/{$}", "cluster namespace team at since all", (*visit).overview},
+		{"/{$}", "cluster namespace team category at since all", (*visit).overview},
 		{"/findings", findingParameters + "group sort cursor", (*visit).findings},
 		{"/findings/export", findingParameters + "sort format", (*visit).export},
 		{"/findings/{fingerprint}", "cluster at", (*visit).finding},
@@ -84,6 +84,7 @@ func routes() []route {
 		{"/api/v1/findings/{fingerprint}", "at", (*visit).apiFinding},
 		{"/api/v1/priorities", sliceParameters + "exposure reaches", (*visit).apiPriorities},
 		{"/api/v1/images", "cluster namespace team at search limit offset format", (*visit).apiImages},
+		{"/api/v1/images/unreported", "cluster namespace team at", (*visit).apiUnreported},
 		{"/api/v1/access", "cluster at since search format", (*visit).apiAccess},
 		{"/api/v1/who-can", "cluster at verb resource name in", (*visit).apiWhoCan},
 		{"/api/v1/trend", sliceParameters + "since step by", (*visit).apiTrend},
