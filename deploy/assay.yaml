@@ -70,6 +70,10 @@ spec:
                       type: object
                       description: Only an AdmissionReview file has a user.
                       properties: {username: {type: string}, usernameRegex: {type: string}}
+                    category:
+                      type: string
+                      description: Kinds of any project that run pods, or that are network policies.
+                      enum: [workloads, networkPolicies]
                     kinds:
                       type: array
                       description: The group and the kind must match in one entry.
@@ -576,6 +580,15 @@ rules:
   - apiGroups: ["kyverno.io"]
     resources: ["clusterpolicies","policies","policyexceptions","cleanuppolicies","clustercleanuppolicies"]
     verbs: [get, list, watch]
+  - apiGroups: ["aquasecurity.github.io"]
+    resources: ["vulnerabilityreports"]
+    verbs: [get, list, watch]
+  - apiGroups: ["wgpolicyk8s.io"]
+    resources: ["clusterpolicyreports","policyreports"]
+    verbs: [get, list, watch]
+  - apiGroups: ["openreports.io"]
+    resources: ["clusterreports","reports"]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -677,6 +690,8 @@ spec:
             - --prune
             - --pod-security=namespace
             - --builtin=all
+            - --reports=trivy,policy-reports
+            - --vulnerability-severity=high
             - --cluster-policies
             - --team-label=team
           env:

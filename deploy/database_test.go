@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeassay/assay/internal/testing/manual"
 	"github.com/kubeassay/assay/internal/testing/testdb"
+	"github.com/kubeassay/assay/store/local"
 )
 
 const (
@@ -191,6 +192,14 @@ func testPrivateServerUpgrade(t *testing.T, image *image) {
 	shell.Set("ASSAY_DATA_DIR", dir)
 	shell.Run(recordExamples)
 	before := shell.Run(listFindings)
+
+	shell.Link(".local/share/assay", dir)
+	running := must(local.Open(t.Context(), dir, local.Options{}))
+	answer, err := shell.Try("echo 'SELECT cluster FROM assay_v1.clusters' | " + manual.Block(t, "postgres.md", "psql -h"))
+	must(0, running.Close())
+	if !strings.Contains(answer, "prod-eu") {
+		t.Errorf("psql gives %q, %v", answer, err)
+	}
 
 	convert := asServer(home, "/bin/sh", "-ec", manual.Block(t, "postgres.md", "pg_upgrade"))
 	convert.Env = append(convert.Env, "OLD="+usualPostgres(t), "NEW="+recentPostgres())

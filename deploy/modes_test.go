@@ -91,6 +91,7 @@ func testModes(t *testing.T, image *image) {
 
 	t.Run("without Helm", func(t *testing.T) {
 		shell := clusterShell(t, "assay")
+		shell.Run("kubectl delete --ignore-not-found -f deploy/helm/assay/crds") // Helm installed them for the tests before.
 		shell.Run(recipe(t, "install.md", "kubectl create namespace"))
 		shell.Run("kubectl label namespace assay pod-security.kubernetes.io/enforce=restricted")
 		shell.Run(recipe(t, "install.md", "deploy/assay.yaml", "REGISTRY/assay", image.repository))
