@@ -33,3 +33,23 @@ func TestImagesOfCustomWorkloadsAreListed(t *testing.T) {
 	wantLines(t, r.ask("images -o json").want(t, 0).listed(t, "images", "resource.name", "container", "image"),
 		"hook user-container hook:1", "model worker train:1", "web app web:1")
 }
+
+func TestWhatAChartGeneratesIsNoPlainSecret(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeTree(t, map[string]string{
+		"c/Chart.yaml":  "{apiVersion: v2, name: c, version: 1.0.0}",
+		"c/values.yaml": "password: hunter2",
+		"c/templates/secret.yaml": `{{- $cert := genSignedCert "web" nil (list "web") 1 (genCA "ca" 1) }}
+apiVersion: v1
+kind: Secret
+metadata: {name: web}
+data: {tls.crt: {{ b64enc $cert.Cert }}, tls.key: {{ b64enc $cert.Key }}, api-key: {{ genPrivateKey "rsa" | b64enc }}}
+stringData: {url: "postgres://app:{{ randAlphaNum 16 }}@db", token: {{ uuidv4 }}, password: {{ .Values.password }}}
+`,
+	})
+	findings := scanJSON(t, "-f", "c", "--builtin", "workloads").Findings
+	if len(findings) != 1 {
+		t.Fatalf("there are %d findings", len(findings))
+	}
+	wantLines(t, findings[0].Items, "password")
+}

@@ -81,7 +81,7 @@ func TestThePrintedRoleIsEnoughAndSecretsStayUnread(t *testing.T) {
 		}
 		return nil
 	})
-	if strings.Contains(role, "secrets") || strings.Contains(role, "configmaps") {
+	if strings.Contains(role, "secrets") || strings.Contains(role, "leases") {
 		t.Errorf("the role is wider than needed:\n%s", role)
 	}
 	Want(t, scanJSON(t, "--kubeconfig", plane.Kubeconfig, "-p", policies[len(policies)-1], "--include-resource", "secrets"), "on-secrets Secret default/s")

@@ -11,7 +11,7 @@ import (
 // files, references and what looks like the name of a Secret are none.
 func IsSetting(name, value string) bool {
 	name = strings.ToLower(name)
-	if !namesCredential(name) || isSwitch(value) || isFile(value) || IsReference(value) {
+	if !namesCredential(name) || isSwitch(value) || isFile(value) || IsReference(value) || isToBeReplaced(value) {
 		return false
 	}
 	switch {
@@ -54,6 +54,12 @@ func isSwitch(value string) bool {
 	isWord := func(word string) bool { return strings.EqualFold(value, word) }
 	return len(value) <= 1 && consistsOf(value, digits+"-~|>") ||
 		slices.ContainsFunc([]string{"true", "false", "yes", "no", "on", "off", "none", "null", "nil", "enabled", "disabled"}, isWord)
+}
+
+// isToBeReplaced is for a marker that a script or a pipeline swaps for the real value. One such as
+// "changeme" is not among them, as it tends to stay and to work.
+func isToBeReplaced(value string) bool {
+	return hasPrefix(strings.ToLower(value), "replace-", "replace_", "replaceme", "placeholder")
 }
 
 func isFile(value string) bool {

@@ -39,6 +39,7 @@ func TestCredentialsInsideTexts(t *testing.T) {
 		`psql --password="$PASSWORD" --token=$token`:        "",
 		"TOKEN=`cat /run/token`; KEY=$(cat key)":            "",
 		"password: ${DB_PASSWORD:-}\ntoken: '{{ .token }}'": "",
+		"requirepass replace-default-auth":                  "",
 		"# password: changeme":                              "",
 		"password_file: /run/secrets/db\npassword:\n  a: b": "",
 		"secretKey: admin-password\nsecret: web-tls":        "",

@@ -86,7 +86,8 @@ func isInternal(b *inventory.LoadBalancer) bool {
 	case annotations[aws+"scheme"] == "internet-facing" && !b.Provisioned:
 		return false
 	}
-	return isInternalToProvider(annotations)
+	fixed, _ := netip.ParseAddr(b.FixedIP) // What is no address is not private.
+	return fixed.IsPrivate() || isInternalToProvider(annotations)
 }
 
 // isInternalToProvider has each cloud provider's own test of its annotation.

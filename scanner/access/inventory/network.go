@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,8 @@ type LoadBalancer struct {
 	Annotations map[string]string
 	// Provisioned is set once a controller has given it an address.
 	Provisioned bool
+	// FixedIP is the address that the Service asks for, unless a controller has given it another.
+	FixedIP string
 }
 
 // LoadBalancerAnnotations lists those by which the clouds decide who can reach a load balancer.
@@ -67,6 +70,10 @@ func LoadBalancerOf(service *corev1.Service) *LoadBalancer {
 	fact := &LoadBalancer{
 		SourceRanges: service.Spec.LoadBalancerSourceRanges, Annotations: pick(service.Annotations, LoadBalancerAnnotations),
 		Provisioned: len(service.Status.LoadBalancer.Ingress) > 0,
+	}
+	isOther := func(given corev1.LoadBalancerIngress) bool { return given.IP != service.Spec.LoadBalancerIP }
+	if !slices.ContainsFunc(service.Status.LoadBalancer.Ingress, isOther) {
+		fact.FixedIP = service.Spec.LoadBalancerIP
 	}
 	if service.Spec.LoadBalancerClass != nil {
 		fact.Class = *service.Spec.LoadBalancerClass
