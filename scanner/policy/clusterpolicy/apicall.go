@@ -3,6 +3,7 @@ package clusterpolicy
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -80,9 +81,9 @@ func (c *compiler) apiCall(path string, spec *apiCallSpec) (call *apiCall, outsi
 	switch {
 	case spec.Service != nil:
 		return nil, "calls a service, which needs the network"
-	case spec.Method == "POST":
+	case spec.Method == http.MethodPost:
 		return nil, "posts to the API server, and assay only reads"
-	case spec.Method != "" && spec.Method != "GET":
+	case spec.Method != "" && spec.Method != http.MethodGet:
 		c.failf(path+".method", "%q is neither GET nor POST", spec.Method)
 	case spec.URLPath == "":
 		c.failf(path, "it needs a urlPath or a service")

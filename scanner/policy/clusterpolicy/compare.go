@@ -72,12 +72,12 @@ func (c *comparison) compare(value any, p *pattern) *mismatch {
 	case p.isList && isList:
 		return c.compareList(list, p)
 	case p.isMap || p.isList:
-		return &mismatch{}
+		return &mismatch{kind: differs}
 	case !isList:
 		list = []any{value}
 	}
 	if slices.ContainsFunc(list, func(element any) bool { return !c.matchesScalar(element, p.scalar) }) {
-		return &mismatch{}
+		return &mismatch{kind: differs}
 	}
 	return nil
 }
@@ -142,7 +142,7 @@ func (c *comparison) compareKey(object map[string]any, key string, field *patter
 	switch {
 	case field.anchor == plain && field.pattern.scalar == "*":
 		if value == nil {
-			return &mismatch{}
+			return &mismatch{kind: differs}
 		}
 		return nil
 	case field.anchor == plain, field.anchor == equality && present:
@@ -165,11 +165,11 @@ func (c *comparison) compareKey(object map[string]any, key string, field *patter
 func (c *comparison) compareSome(value any, p *pattern) *mismatch {
 	list, isList := value.([]any)
 	if !isList || !p.isList {
-		return &mismatch{}
+		return &mismatch{kind: differs}
 	}
 	for _, wanted := range p.elements {
 		if !slices.ContainsFunc(list, func(element any) bool { return c.compare(element, wanted) == nil }) {
-			return &mismatch{}
+			return &mismatch{kind: differs}
 		}
 	}
 	return nil
@@ -178,14 +178,14 @@ func (c *comparison) compareSome(value any, p *pattern) *mismatch {
 // compareList holds every element against the pattern's first. Only a pattern of lists goes by position.
 func (c *comparison) compareList(list []any, p *pattern) *mismatch {
 	if len(p.elements) == 0 {
-		return &mismatch{}
+		return &mismatch{kind: differs}
 	}
 	first := p.elements[0]
 	switch {
 	case !first.isMap && !first.isList:
 		return c.compare(list, first)
 	case first.isList && len(list) < len(p.elements):
-		return &mismatch{}
+		return &mismatch{kind: differs}
 	case first.isList:
 		list = list[:len(p.elements)]
 	}

@@ -25,10 +25,16 @@ type offense struct {
 	values []string
 }
 
+// unsetValue is how an exclusion names an allowPrivilegeEscalation that a security context leaves out.
+const unsetValue = "nil"
+
 func (o offense) String() string {
 	field := o.field
 	if o.container != "" {
 		field = strings.Replace(field, "*", o.container, 1)
+	}
+	if o.container != "" && (len(o.values) == 0 || o.values[0] == unsetValue) {
+		return field + " is not set (" + o.check + ")"
 	}
 	if len(o.values) == 0 {
 		return field + " (" + o.check + ")"
@@ -173,7 +179,7 @@ func (s *offenseSearch) inContainers(list string, containers []corev1.Container)
 		case s.id == "allowPrivilegeEscalation" && c.SecurityContext == nil:
 			s.add(path+"allowPrivilegeEscalation", c.Name)
 		case s.id == "allowPrivilegeEscalation" && own.AllowPrivilegeEscalation == nil:
-			s.add(path+"allowPrivilegeEscalation", c.Name, "nil")
+			s.add(path+"allowPrivilegeEscalation", c.Name, unsetValue)
 		case s.id == "allowPrivilegeEscalation":
 			s.add(path+"allowPrivilegeEscalation", c.Name, "true")
 		case s.id == "runAsNonRoot":

@@ -104,7 +104,7 @@ type patternTemplate struct {
 func (c *compiler) pattern(path string, value any, under []string) *patternTemplate {
 	value = jmes.Floats(value)
 	written, isText := value.(string)
-	if _, isMap := value.(map[string]any); !isMap && !(isText && strings.Contains(written, "{{")) {
+	if _, isMap := value.(map[string]any); !isMap && (!isText || !strings.Contains(written, "{{")) {
 		c.failf(path, "a pattern must be a map")
 	}
 	c.checkAnchors(path, value)

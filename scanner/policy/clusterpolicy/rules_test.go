@@ -133,6 +133,9 @@ func TestPodSecurityExclusions(t *testing.T) {
 			t.Errorf("%s: %s, want %s", exclusions, got, want)
 		}
 	}
+	hardened := "securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}, capabilities: {drop: [ALL]}}"
+	wantMessage(t, Scan(t, on("Pod", "validate: {podSecurity: {level: restricted}}"), Pod("a", hardened)),
+		"it breaks Pod Security restricted:latest: spec.containers[app].securityContext.allowPrivilegeEscalation is not set (allowPrivilegeEscalation)")
 	probe := Pod("a", "livenessProbe: {tcpSocket: {host: other, port: 1}}")
 	Want(t, Scan(t, on("Pod", "validate: {podSecurity: {level: baseline}}"), probe, Pod("b", "livenessProbe: {tcpSocket: {port: 1}}")), "p Pod default/a")
 }

@@ -102,6 +102,7 @@ func TestRegoThatAllocatesOrLoopsEndsAsAnError(t *testing.T) {
 	for _, body := range []string{
 		"count(numbers.range(1, 1000000000)) > 0", `count(net.cidr_expand("10.0.0.0/8")) > 0`, "bits.lsh(1, 100000000000) > 0",
 		"count(" + strings.Repeat("hex.encode(", 40) + `"a"` + strings.Repeat(")", 40) + ") > 0",
+		`input.review.operation == ""; count(numbers.range(1, 1000000000)) > 0`,
 		"r := numbers.range(1, 9999); r[_] + r[_] + r[_] < 0",
 	} {
 		t.Run(body[:14], func(t *testing.T) {

@@ -50,7 +50,7 @@ var unorderedPattern = regexp.MustCompile(`keys|values|(^|[^\[])\*|(^|[^\w\]])\[
 func FuzzQuery(f *testing.F) {
 	for _, seed := range []string{
 		"a[].n", "a[?n > `1`].s | [0]", "a[*].l[][]", "m.*.n", "sort_by(a[:2], &n)[0].n", "{x: s, y: [none, m.k]}", "none || 'x'", "!none.k",
-		"length(s) == `4` && contains(s, 'ex')", "map(&n, a)", "join(',', a[].s)", "max(a[].n)", "a[::-1]", "merge(m, {b: s})", "a[", "length()",
+		"length(s) == `4` && contains(s, 'ex')", "map(&n, a)", "join(',', a[].s)", "max(a[].n)", "a[::-1]", "merge(m, {b: s})", "a[", "length()", "{a: &[]}", "&[]",
 	} {
 		f.Add(seed)
 	}

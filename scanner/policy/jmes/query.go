@@ -19,6 +19,9 @@ const MaxQueryBytes = 16 << 10
 // guardName is the function through which the library hands control to the Evaluator. No query can spell it.
 const guardName = "(guard)"
 
+// errStrayReference is for what the library would give as a value: its own syntax tree.
+var errStrayReference = errors.New("& may stand only before an argument of a function")
+
 // Query is a compiled JMESPath.
 type Query struct {
 	Source string
@@ -43,6 +46,9 @@ func (functions Functions) Compile(source string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	if tree.NodeType == jmespath.ASTExpRef {
+		return nil, errStrayReference
+	}
 	q := &Query{Source: source, written: tree}
 	q.guarded, err = q.guard(tree, functions)
 	if err != nil {
@@ -64,6 +70,9 @@ func (q *Query) guard(node jmespath.ASTNode, functions Functions) (jmespath.ASTN
 	written := node.Children
 	node.Children = make([]jmespath.ASTNode, len(written))
 	for i, child := range written {
+		if child.NodeType == jmespath.ASTExpRef && node.NodeType != jmespath.ASTFunctionExpression {
+			return node, errStrayReference
+		}
 		var err error
 		node.Children[i], err = q.guard(child, functions)
 		if err != nil {
