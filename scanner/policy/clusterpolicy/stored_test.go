@@ -1,7 +1,6 @@
 package clusterpolicy_test
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -10,33 +9,17 @@ import (
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"
-	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
 // liveAndStored scans objects, and then what the database would keep of them.
 func liveAndStored(t *testing.T, policy string, objects ...string) (live, kept *finding.Result) {
 	t.Helper()
-	policies := Loader(t, loader.Options{Paths: []string{File(t, policy)}})
-	live, seen, err := scanner.New(Source(objects...), policies, scanner.Options{}).ScanAndShow(t.Context(), scanner.Cluster{})
+	policies := loader.Options{Paths: []string{File(t, policy)}}
+	live, seen, err := scanner.New(Source(objects...), Loader(t, policies), scanner.Options{}).ScanAndShow(t.Context(), scanner.Cluster{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	contents, err := new(stored.Keeper).Keep(*seen)
-	if err != nil {
-		t.Fatal(err)
-	}
-	fetch := func(_ context.Context, kinds []string) ([]stored.Record, error) {
-		return slices.DeleteFunc(slices.Clone(contents.Records), func(r stored.Record) bool { return !slices.Contains(kinds, r.Kind) }), nil
-	}
-	source, err := stored.New(contents.Catalog, stored.Options{Fetch: fetch, Decoder: stored.NewDecoder(), Schemas: Source()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	kept, err = scanner.New(source, policies, scanner.Options{}).Scan(t.Context(), scanner.Cluster{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return live, kept
+	return live, ScanStored(t, seen, policies)
 }
 
 func withSecrets() []string {
