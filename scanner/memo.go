@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -32,12 +31,11 @@ type memo struct {
 	// which spares a replica all hashes but one.
 	slots []filing[*judgement]
 	rows  filing[[]*judgement]
-	// passed stands for every plain pass.
-	passed *judgement
+	*interned
 }
 
 func newMemo(b *batch) *memo {
-	return &memo{seed: rand.Uint64(), batch: b, passed: &judgement{}, slots: make([]filing[*judgement], len(b.slots))}
+	return &memo{seed: rand.Uint64(), batch: b, interned: newInterned(), slots: make([]filing[*judgement], len(b.slots))}
 }
 
 // worker uses a memo for a run of objects, on one goroutine.
@@ -82,10 +80,7 @@ func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) []*
 		switch s := &m.batch.slots[i]; {
 		case judgements[i] != nil:
 		case s.keyed == nil || !reusable:
-			judgements[i] = s.evaluate(in)
-			if m.previous != nil && judgements[i].equal(m.previous[i]) {
-				judgements[i] = m.previous[i] // It saves no time, but most of the memory.
-			}
+			judgements[i] = m.intern(s.evaluate(in), false)
 		case alike != nil && s.common:
 			judgements[i] = alike[i]
 		default:
@@ -114,12 +109,7 @@ func (m *worker) judge(i int, in *policy.Input, owned bool) *judgement {
 			return worded
 		}
 	}
-	j = s.evaluate(in)
-	if j.equal(m.passed) {
-		j = m.passed
-	} else if slices.ContainsFunc(j.Violations, func(v policy.Violation) bool { return len(v.Patch) > 0 }) {
-		j.patchVerified = make([]atomic.Pointer[bool], len(j.Violations))
-	}
+	j = m.intern(s.evaluate(in), true)
 	filed.put(key, j)
 	return j
 }

@@ -35,10 +35,9 @@ type Encoder struct {
 	Type    *Type
 	Version string
 
-	// dictionary is the first object. The rest are compressed against it.
-	dictionary       *s2.Dict
-	previous         *Object
-	stripped, packed []byte
+	packer   packer
+	previous *Object
+	stripped []byte
 }
 
 // Encode is NewObject.
@@ -61,12 +60,7 @@ func (e *Encoder) EncodeProtobuf(encoded []byte) (*Object, error) {
 }
 
 func (e *Encoder) pack(o *Object, encoded []byte) *Object {
-	if e.dictionary == nil {
-		e.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), encoded...), nil)
-	}
-	e.packed = e.dictionary.Encode(e.packed[:cap(e.packed)], encoded)
-	o.packed = bytes.Clone(e.packed)
-	o.dictionary = e.dictionary
+	e.packer.pack(o, encoded)
 	if e.previous != nil {
 		o.shareWith(e.previous)
 	}
@@ -219,11 +213,4 @@ func (o *Object) shareWith(other *Object) {
 	if reflect.DeepEqual(o.Controller, other.Controller) {
 		o.Controller = other.Controller
 	}
-}
-
-func (o *Object) unpack() ([]byte, error) {
-	if o.dictionary == nil {
-		return s2.Decode(nil, o.packed)
-	}
-	return o.dictionary.Decode(nil, o.packed)
 }

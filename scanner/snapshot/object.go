@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
 	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,9 +62,9 @@ type Object struct {
 	// Origin is set for an object from a file.
 	Origin *Origin
 
-	// packed is the object as protobuf or JSON, compressed, with the dictionary if there is one.
+	// packed is the object as protobuf or JSON, compressed against the dictionary if there is one.
 	packed     []byte
-	dictionary *s2.Dict
+	dictionary *dictionary
 	// Pods that agree on both digests are replicas.
 	specDigest, metadataDigest uint64
 }
@@ -179,7 +178,15 @@ func Typed(decoded runtime.Object) (runtime.Object, error) {
 
 // Equal reports whether two objects from one Encoder hold the same.
 func (o *Object) Equal(other *Object) bool {
-	return other != nil && bytes.Equal(o.packed, other.packed)
+	if other == nil || o.Revision != other.Revision {
+		return false
+	}
+	if o.dictionary == other.dictionary {
+		return bytes.Equal(o.packed, other.packed)
+	}
+	own, err := o.unpack()
+	theirs, otherErr := other.unpack()
+	return err == nil && otherErr == nil && bytes.Equal(own, theirs)
 }
 
 // Series is the start of its name that the object shares with others that are made afresh in its
