@@ -281,3 +281,27 @@ func TestAPolicyThatPanicsHarmsOnlyItsOwnFindings(t *testing.T) {
 	c.panics = true
 	Want(t, mustScan(t, scanner.New(source, c, scanner.Options{})), "pod-security Pod default/a!", "other Pod default/a")
 }
+
+func TestReplicasShareOnlyTheVerdictsThatCannotTellThemApart(t *testing.T) {
+	objects := []string{Workload("ReplicaSet", "n0/cart-1, uid: cart-1", "")}
+	for i, suffix := range []string{"bcdfg", "hjklm", "npqrs"} {
+		metadata := fmt.Sprintf("n0/cart-1-%s, uid: u%d, resourceVersion: '%[2]d', creationTimestamp: '2026-01-0%[2]dT00:00:00Z'%s", suffix, i+1, ofReplicaSet)
+		objects = append(objects, Object("v1", "Pod", metadata, strings.NewReplacer("$N", fmt.Sprint(i+1), "$TOKEN", "kube-api-access-"+suffix).Replace(
+			`status: {message: m$N}, spec: {nodeName: node$N, hostname: host$N, volumes: [{name: $TOKEN, projected: {}}],
+			initContainers: [{name: i, image: i, volumeMounts: [{name: $TOKEN, mountPath: /t}]}], containers: [{name: a, image: a, volumeMounts: [{name: $TOKEN, mountPath: /t}]}]}`)))
+	}
+	for field, second := range map[string]string{
+		"metadata.name": "cart-1-hjklm", "metadata.uid": "u2", "metadata.resourceVersion": "2", "metadata.creationTimestamp": "2026-01-02T00:00:00Z",
+		"status.message": "m2", "spec.nodeName": "node2", "spec.hostname": "host2", "spec.volumes[0].name": "kube-api-access-hjklm",
+		"spec.containers[0].volumeMounts[0].name": "kube-api-access-hjklm", "spec.initContainers[0].volumeMounts[0].name": "kube-api-access-hjklm",
+	} {
+		// Scan also compares the result with one that shares nothing.
+		result := Scan(t, Validating("p", Rules("", "pods"), fmt.Sprintf("object.?%s.orValue('') != '%s'", strings.Replace(field, "[0].", "[0].?", 1), second)), objects...)
+		if field == "spec.nodeName" { // A policy sees a pod as it was created, before a scheduler placed it.
+			continue
+		}
+		if len(result.Findings) != 1 || result.Findings[0].Pods != 1 || result.Findings[0].Result != finding.Fail {
+			t.Errorf("a policy on %s gives %+v", field, result.Findings)
+		}
+	}
+}

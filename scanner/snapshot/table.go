@@ -3,6 +3,7 @@ package snapshot
 import (
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 )
 
@@ -58,7 +59,13 @@ func (t *Table) GetDeparted(namespace, name string) *Object {
 }
 
 func named(sorted []*Object, namespace, name string) *Object {
-	if i, found := slices.BinarySearchFunc(sorted, &Object{Namespace: namespace, Name: name}, Compare); found {
+	compare := func(o *Object, name string) int {
+		if o.Namespace != namespace {
+			return strings.Compare(o.Namespace, namespace)
+		}
+		return strings.Compare(o.Name, name)
+	}
+	if i, found := slices.BinarySearchFunc(sorted, name, compare); found {
 		return sorted[i]
 	}
 	return nil

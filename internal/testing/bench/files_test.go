@@ -146,3 +146,19 @@ func BenchmarkKyvernoFiles(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkDump reads about 200 MB in one List, as 'kubectl get -o yaml' writes it.
+func BenchmarkDump(b *testing.B) {
+	dump := []byte("apiVersion: v1\nitems:\n")
+	for document := range strings.SplitSeq(string(must(os.ReadFile(writeObjects(b, workloads.Options{Seed: 13, Pods: pods() * 12 / 5})))(b)), "---\n") {
+		if document != "" {
+			dump = append(dump, "- "+strings.ReplaceAll(strings.TrimSpace(document), "\n", "\n  ")+"\n"...)
+		}
+	}
+	path := filepath.Join(b.TempDir(), "dump.yaml")
+	if err := os.WriteFile(path, append(dump, "kind: List\n"...), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	scanOnce(b, "-f", path).report(b, "assay")
+	b.ReportMetric(float64(len(dump))/1e6, "file-MB")
+}

@@ -51,7 +51,8 @@ func writeObjects(b *testing.B, options workloads.Options) string {
 // measured is one run of a program.
 type measured struct {
 	seconds, megabytes float64
-	stdout             string // a file
+	cpu                float64 // in seconds
+	stdout             string  // a file
 }
 
 // measure runs a program to its end. Exit code 1 is findings, for assay and its peers alike.
@@ -74,7 +75,7 @@ func measure(b *testing.B, program string, args ...string) measured {
 	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
 		b.Fatalf("%s exits with %d: %s", program, code, stderr.String())
 	}
-	return measured{seconds, <-peak, out.Name()}
+	return measured{seconds, <-peak, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), out.Name()}
 }
 
 // watchMemory follows a process's own high-water mark. Its rusage would start from ours.
@@ -130,6 +131,7 @@ func (m measured) report(b *testing.B, name string) {
 	b.ReportMetric(0, "ns/op")
 	if b.ReportMetric(m.seconds, name+"-s"); m.megabytes > 0 {
 		b.ReportMetric(m.megabytes, name+"-MB")
+		b.ReportMetric(m.cpu, name+"-cpu-s")
 	}
 }
 

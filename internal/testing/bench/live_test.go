@@ -3,8 +3,10 @@
 package bench
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -130,4 +133,22 @@ func rescan(b *testing.B, plane *controlplane.ControlPlane, objects []workloads.
 	changed.report(b, "changed")
 	b.ReportMetric(100*unchanged.seconds/cold.seconds, "unchanged-%")
 	b.ReportMetric(100*changed.seconds/cold.seconds, "changed-%")
+}
+
+// BenchmarkLargePods scans 300 pods of 1 MB each, whose variables compress about as well as base64 does.
+func BenchmarkLargePods(b *testing.B) {
+	plane := controlplane.New(b)
+	random := rand.NewChaCha8([32]byte{})
+	plane.MustApply(b, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default}}")
+	for i := range 300 {
+		container := corev1.Container{Name: "app", Image: "app:1"}
+		for k := range 10 {
+			value := make([]byte, 75_000)
+			must(random.Read(value))(b)
+			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("PART_", k), Value: base64.StdEncoding.EncodeToString(value)})
+		}
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("large-", i)}, Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}
+		must(plane.Client.CoreV1().Pods("default").Create(b.Context(), pod, metav1.CreateOptions{}))(b)
+	}
+	scanOnce(b, "--kubeconfig", plane.Kubeconfig).report(b, "assay")
 }
