@@ -46,6 +46,8 @@ func TestBrowserFollowsAnAdvisoryToItsException(t *testing.T) {
 	f := serve(t, testdb.URL(t))
 	f.recordVulnerabilities(t)
 	b := newBrowser(t).signedIn(f)
+	b.follow(".notice", "See the workloads")
+	b.awaitText("#unreported", "shop/db")
 	for _, path := range []string{"/images", "/scans", "/", "/findings?category=vulnerabilities"} {
 		b.do(chromedp.Navigate(f.url + path))
 		b.wantNoSpill(path)
@@ -60,4 +62,8 @@ func TestBrowserFollowsAnAdvisoryToItsException(t *testing.T) {
 	f.recordVulnerabilities(t, b.texts("#draft")...)
 	b.do(chromedp.Navigate(f.url + "/findings?state=excepted&group=rule"))
 	b.want("#total, a.name", "2 findings of 1 rule", "vulnerabilities/CVE-2021-44228")
+	b.do(chromedp.Navigate(f.url + "/findings?search=cart&severity=critical"))
+	b.follow("tbody", "shop/cart")
+	b.follow("main", "List all")
+	b.want("#total", "3 findings")
 }
