@@ -48,7 +48,8 @@ func Images(found store.Images) answer.Answer {
 				if !i.InUse {
 					last += " (gone)"
 				}
-				t.Row(i.Image.Image, Label(ShortDigest(i.Digest)), i.Cluster, i.Resource.String(), i.Container, Label(i.Team), report.Moment(i.FirstSeen), last, Advisories(i.Vulnerabilities))
+				name, _, _ := strings.Cut(i.Image.Image, "@") // The digest has its own column.
+				t.Row(name, Label(ShortDigest(i.Digest)), i.Cluster, i.Resource.String(), i.Container, Label(i.Team), report.Moment(i.FirstSeen), last, Advisories(i.Vulnerabilities))
 			}
 		},
 	}

@@ -34,6 +34,12 @@ func ScanStored(t testing.TB, seen *stored.Seen, policies loader.Options) *findi
 	if err != nil {
 		t.Fatal(err)
 	}
+	return ScanContents(t, contents, policies)
+}
+
+// ScanContents judges stored objects, as --stored does.
+func ScanContents(t testing.TB, contents *stored.Contents, policies loader.Options) *finding.Result {
+	t.Helper()
 	fetch := func(_ context.Context, kinds []string) ([]stored.Record, error) {
 		return slices.DeleteFunc(slices.Clone(contents.Records), func(r stored.Record) bool { return !slices.Contains(kinds, r.Kind) }), nil
 	}
