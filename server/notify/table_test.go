@@ -3,6 +3,7 @@ package notify_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/server/notify"
@@ -80,6 +82,25 @@ func TestOneSinkServesEveryTeamAtItsOwnAddress(t *testing.T) {
 		clear(heard)
 		if err := config.Test(t.Context(), sink); err != nil || len(heard) != addresses {
 			t.Errorf("a test of %s reached %d addresses: %v", sink, len(heard), err)
+		}
+	}
+}
+
+func TestLinksLeadToThePublicURLUnlessTheFileNamesAnother(t *testing.T) {
+	links := make(chan string, 1)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		links <- string(body)
+	}))
+	defer receiver.Close()
+	t.Setenv("HOOK", receiver.URL)
+	for pages, want := range map[string]string{"": "https://public.example.com", "https://own.example.com": "https://own.example.com"} {
+		config, err := notify.Load(scantest.File(t, "{pagesURL: '"+pages+"', sinks: [{name: a, type: slack, url: {env: HOOK}}]}"), "https://public.example.com")
+		if err == nil {
+			err = config.Test(t.Context(), "a")
+		}
+		if err != nil || !strings.Contains(<-links, want) {
+			t.Errorf("the message does not link to %s: %v", want, err)
 		}
 	}
 }
