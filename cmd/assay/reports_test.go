@@ -37,7 +37,8 @@ func TestVulnerabilitiesReachEveryAnswer(t *testing.T) {
 	ask("trend", "--by", "category", "-o", "csv").want(t, 0, "vulnerabilities,3", "configuration,4")
 	ask("images").want(t, 0, "1 critical, 1 high, 1 low", "no report")
 	ask("coverage").want(t, 0, "prod: StatefulSet shop/db, container app", "prod: Report shop/r: result 2 names no policy")
-	ask("report", "--framework", "soc2", "--since", "1h").want(t, 0, "counted apart: 1 critical, 2 high; 0 overdue, 0 excepted, 0 fixed", "Findings: 4 opened")
+	ask("report", "--framework", "soc2", "--since", "1h").want(t, 0, "also counted under their controls: 1 critical, 2 high", "Findings: 7 opened")
+	ask("report", "--framework", "cis", "--since", "1h").want(t, 0, "counted apart: 1 critical, 2 high; 0 overdue, 0 excepted, 0 fixed", "Findings: 4 opened")
 	stored := ask("scan", "--stored", "prod", "--pod-security", "baseline", "--reports", "trivy").want(t, 1, "3 findings", "reports are not stored")
 	if strings.Contains(stored.stdout, "CVE-") {
 		t.Errorf("stored objects gave vulnerabilities:\n%s", stored.stdout)

@@ -36,7 +36,7 @@ sections:
       - {id: 1.10, checks: [unpinned-image]}
       - {id: kind, checks: [AuditPolicy/frozen-registry]}
       - {id: rule, checks: [pod-security/hostNamespaces]}
-      - {id: misspelt, checks: [frozen-registry, frozen-regsitry]}
+      - {id: misspelt, checks: [frozen-registry, thawed-registry]}
       - {id: live, checks: [needless-token]}
       - {id: pid, includes: [CIS:5.2.3]}
       - {id: network, includes: [cis:5.2.5]}
@@ -57,7 +57,7 @@ sections:
 				t.Errorf("%s: %s is %s %q, want %s", level, id, got.Status, got.Uncovered, status)
 			}
 		}
-		if got := controlIn(r, "misspelt").Uncovered; !slices.Equal(got, []string{"No rule was in force for frozen-regsitry."}) {
+		if got := controlIn(r, "misspelt").Uncovered; !slices.Equal(got, []string{"No rule was in force for thawed-registry."}) {
 			t.Errorf("%s: the reasons are %q", level, got)
 		}
 		if got := controlIn(r, "twice"); level == "baseline" && got.Failed != 1 {

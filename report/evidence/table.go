@@ -66,7 +66,11 @@ func writePeriod(t *answer.Text, p *Period) {
 		t.Linef("  Break from %s", fromTo(b))
 	}
 	t.Linef("Findings: %s", p.Total)
-	t.Linef("Exceptions in force: %s.", report.Number(len(p.Exceptions)))
+	if len(p.Exceptions) == 0 {
+		t.Row("No exception covered any of them.")
+		return
+	}
+	t.Row("Exceptions in force:")
 	for _, e := range p.Exceptions {
 		t.Linef("  %s (%s) covered %s, from %s", e.Name, report.Terms(&e.Exception), report.Count(e.Findings, "finding"), fromTo(e.Stretch))
 	}

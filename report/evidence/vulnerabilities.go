@@ -11,8 +11,8 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// Vulnerabilities sums up what Trivy reported of the images in the scope. It stands beside the
-// controls and the period, whose counts it would drown.
+// Vulnerabilities sums up what Trivy reported of the images in the scope. Unless a control rests on them,
+// they count only here, as they would drown the other findings of a period.
 type Vulnerabilities struct {
 	// Reported is of the whole cluster.
 	coverage.Reported
@@ -23,6 +23,8 @@ type Vulnerabilities struct {
 	Overdue    int                      `json:"overdue"`
 	// Fixed is set in a report for a period.
 	Fixed *int `json:"fixed,omitempty"`
+
+	isApart bool
 }
 
 // vulnerabilities gives nil for a cluster whose scan took in no vulnerability reports.
@@ -40,7 +42,7 @@ func (a *assessment) vulnerabilities(ctx context.Context, reader store.Reader) (
 	}
 	v := &Vulnerabilities{
 		Reported: coverage.Reported{Workloads: covered.Workloads, Current: covered.Current}, LeastSeverity: covered.LeastSeverity,
-		BySeverity: counts[0].BySeverity, Excepted: counts[0].Excepted, Overdue: counts[0].Overdue,
+		BySeverity: counts[0].BySeverity, Excepted: counts[0].Excepted, Overdue: counts[0].Overdue, isApart: a.category() != "",
 	}
 	if a.period == nil {
 		return v, nil
@@ -53,8 +55,8 @@ func (a *assessment) vulnerabilities(ctx context.Context, reader store.Reader) (
 	return v, err
 }
 
-// category is the one that the controls and the period are about. It is empty where a framework of
-// the user's own makes vulnerabilities a check.
+// category is the one that the controls and the period are about. It is empty where the framework
+// makes vulnerabilities a check.
 func (a *assessment) category() finding.Category {
 	if a.checks[policyID{finding.VulnerabilityKind, finding.VulnerabilitiesPolicy}] != nil {
 		return ""
@@ -67,5 +69,9 @@ func (v *Vulnerabilities) String() string {
 	if v.Fixed != nil {
 		counts += ", " + report.Number(*v.Fixed) + " fixed in the period"
 	}
-	return fmt.Sprintf("Vulnerabilities rated %s or worse, counted apart: %s. In the whole cluster, %s", v.LeastSeverity, counts, v.Reported)
+	where := "also counted under their controls"
+	if v.isApart {
+		where = "counted apart"
+	}
+	return fmt.Sprintf("Vulnerabilities rated %s or worse, %s: %s. In the whole cluster, %s", v.LeastSeverity, where, counts, v.Reported)
 }
