@@ -26,12 +26,30 @@ func Seeded(t testing.TB, options seed.Options) string {
 	return databaseURL
 }
 
-// Fleet returns the connection string of a database with seed.Fleet, on a server with default
-// settings. Benchmarks must only read it: it takes minutes and 2 GB to make, so it is kept in
-// the folder for temporary files, and made again only on another day or for another schema.
+// Fleet returns the connection string of a database with seed.Fleet, on a server with default settings.
 func Fleet(b testing.TB) string {
 	b.Helper()
-	server := start(b, filepath.Join(os.TempDir(), fmt.Sprintf("assay-bench-postgres-%d", os.Geteuid()))).URL()
+	return kept(b, seed.Fleet())
+}
+
+// Thousand returns the connection string of a database with seed.Thousand, on a server that is set up for its size.
+func Thousand(b testing.TB) string {
+	b.Helper()
+	return kept(b, seed.Thousand(), "shared_buffers=4GB", "max_wal_size=8GB", "random_page_cost=1.1")
+}
+
+// EachFleet runs a benchmark on both of those.
+func EachFleet(b *testing.B, run func(b *testing.B, databaseURL string)) {
+	b.Run("20", func(b *testing.B) { run(b, Fleet(b)) })
+	b.Run("1000", func(b *testing.B) { run(b, Thousand(b)) })
+}
+
+// kept returns a seeded database that takes minutes and gigabytes to make. So it stays in the
+// folder for temporary files, and is made again only on another day or for another schema.
+func kept(b testing.TB, options seed.Options, settings ...string) string {
+	b.Helper()
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("assay-bench-postgres-%d-%d", len(options.Clusters), os.Geteuid()))
+	server := start(b, dir, settings...).URL()
 	fleet := rewrite(b, server, func(u *url.URL) { u.Path = "/fleet" })
 	admin := Connect(b, server)
 	var stamp string
@@ -47,7 +65,7 @@ func Fleet(b testing.TB) string {
 	if want := time.Now().UTC().Format(time.DateOnly) + " " + schemaHash(b); stamp != want {
 		Exec(b, server, `DROP DATABASE IF EXISTS fleet WITH (FORCE)`)
 		Exec(b, server, `CREATE DATABASE fleet`)
-		if err := seed.History(b.Context(), fleet, seed.Fleet()); err != nil {
+		if err := seed.History(b.Context(), fleet, options); err != nil {
 			b.Fatal(err)
 		}
 		Exec(b, server, `COMMENT ON DATABASE fleet IS '`+want+`'`)

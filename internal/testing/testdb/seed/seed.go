@@ -25,6 +25,8 @@ type Options struct {
 	Days     int
 	// Every is the time between two scans.
 	Every time.Duration
+	// Spread gives each cluster its own moment within that time.
+	Spread bool
 	// Spans counts all findings, and Open those that are open at the end.
 	Spans, Open                 int
 	Policies, Namespaces, Teams int
@@ -49,6 +51,15 @@ func Fleet() Options {
 	return o
 }
 
+// Thousand is a year of 1,000 clusters: ten million spans, of which three million are open.
+func Thousand() Options {
+	o := Options{Days: 365, Every: 6 * time.Hour, Spread: true, Spans: 10_000_000, Open: 3_000_000, Policies: 60, Namespaces: 300, Teams: 25}
+	for i := range 1000 {
+		o.Clusters = append(o.Clusters, fmt.Sprintf("cluster-%02d", i+1))
+	}
+	return o
+}
+
 // History migrates the database and adds a history to it.
 func History(ctx context.Context, databaseURL string, o Options) error {
 	db, err := store.Open(ctx, databaseURL)
@@ -64,7 +75,11 @@ func History(ctx context.Context, databaseURL string, o Options) error {
 	o.End = cmp.Or(o.End, time.Now()).Truncate(time.Second)
 	w := newWorld(o, rand.New(rand.NewPCG(1, 2)))
 	err = pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-		for _, step := range []func(context.Context, pgx.Tx) error{w.writeClusters, w.writeStates, w.writeScans, w.writePolicies} {
+		steps := []func(context.Context, pgx.Tx) error{
+			w.writeClusters, w.inBulk(w.writeStates, "open_span", "past_state"), w.inBulk(w.writeTotals, "tally"),
+			w.inBulk(w.writeScans, "scan"), w.writePolicies,
+		}
+		for _, step := range steps {
 			if err := step(ctx, tx); err != nil {
 				return err
 			}
@@ -72,9 +87,33 @@ func History(ctx context.Context, databaseURL string, o Options) error {
 		return nil
 	})
 	if err == nil {
-		_, err = conn.Exec(ctx, `VACUUM ANALYZE assay.cluster, assay.open_span, assay.past_state, assay.tally, assay.scan, assay.gap, assay.deadline`)
+		_, err = conn.Exec(ctx, `VACUUM ANALYZE`)
 	}
 	return err
+}
+
+// inBulk has a step of a large history build the tables' indexes afterwards, which is several times as fast.
+func (w *world) inBulk(step func(context.Context, pgx.Tx) error, tables ...string) func(context.Context, pgx.Tx) error {
+	if w.Spans < 1_000_000 {
+		return step
+	}
+	return func(ctx context.Context, tx pgx.Tx) error {
+		var drop, create string
+		err := tx.QueryRow(ctx, `
+			SELECT coalesce(string_agg('DROP INDEX ' || indexrelid::regclass, ';'), ''), coalesce(string_agg(pg_get_indexdef(indexrelid), ';'), '')
+			FROM pg_index, unnest($1::text[]) name WHERE indrelid = ('assay.' || name)::regclass AND NOT indisunique`, tables).Scan(&drop, &create)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `SET LOCAL work_mem = '1GB'; SET LOCAL maintenance_work_mem = '1GB'; SET LOCAL jit = off;`+drop); err != nil {
+			return err
+		}
+		if err := step(ctx, tx); err != nil {
+			return err
+		}
+		_, err = tx.Exec(ctx, create)
+		return err
+	}
 }
 
 func (w *world) writeClusters(ctx context.Context, tx pgx.Tx) error {
@@ -82,7 +121,7 @@ func (w *world) writeClusters(ctx context.Context, tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
 			WITH added AS (INSERT INTO assay.cluster (uid, name) VALUES ($1, $1) RETURNING id)
 			INSERT INTO assay.lease (cluster_id, last_at) SELECT id, $2 FROM added RETURNING cluster_id`,
-			name, w.timeOf(w.lastScan(i))).Scan(&w.clusterIDs[i])
+			name, w.timeIn(i, w.lastScan(i))).Scan(&w.clusterIDs[i])
 		if err != nil {
 			return fmt.Errorf("adding cluster %s: %w", name, err)
 		}
@@ -93,8 +132,8 @@ func (w *world) writeClusters(ctx context.Context, tx pgx.Tx) error {
 // writeStates writes the rows in the order in which scans would have.
 func (w *world) writeStates(ctx context.Context, tx pgx.Tx) error {
 	open, past := w.states()
-	slices.SortStableFunc(open, func(a, b state) int { return cmp.Or(a.opened-b.opened, a.cluster-b.cluster) })
-	slices.SortStableFunc(past, func(a, b state) int { return cmp.Or(a.until-b.until, a.cluster-b.cluster) })
+	slices.SortFunc(open, func(a, b state) int { return cmp.Or(a.opened-b.opened, a.cluster-b.cluster) })
+	slices.SortFunc(past, func(a, b state) int { return cmp.Or(a.until-b.until, a.cluster-b.cluster) })
 	_, err := tx.CopyFrom(ctx, pgx.Identifier{"assay", "open_span"}, columns(),
 		pgx.CopyFromSlice(len(open), func(i int) ([]any, error) { return w.row(open[i]), nil }))
 	if err != nil {
@@ -102,13 +141,13 @@ func (w *world) writeStates(ctx context.Context, tx pgx.Tx) error {
 	}
 	_, err = tx.CopyFrom(ctx, pgx.Identifier{"assay", "past_state"}, append(columns(), "until", "close_reason"),
 		pgx.CopyFromSlice(len(past), func(i int) ([]any, error) {
-			return append(w.row(past[i]), w.timeOf(past[i].until), nullable(string(past[i].reason))), nil
+			return append(w.row(past[i]), w.timeIn(past[i].cluster, past[i].until), nullable(string(past[i].reason))), nil
 		}))
 	return err
 }
 
-// writeScans derives the totals and the scans from the states.
-func (w *world) writeScans(ctx context.Context, tx pgx.Tx) error {
+// writeTotals derives the running totals, and the names that were seen, from the states.
+func (w *world) writeTotals(ctx context.Context, tx pgx.Tx) error {
 	_, err := tx.Exec(ctx, `
 		INSERT INTO assay.tally
 		SELECT cluster_id, severity, at, sum(sum(step)) OVER so_far, sum(sum(step * excepted::int)) OVER so_far,
@@ -120,8 +159,13 @@ func (w *world) writeScans(ctx context.Context, tx pgx.Tx) error {
 		_, err = tx.Exec(ctx, `
 			INSERT INTO assay.seen SELECT DISTINCT cluster_id, n.kind, n.name, $2::timestamptz
 			FROM (SELECT DISTINCT cluster_id, namespace, team FROM assay.state WHERE cluster_id = ANY ($1)) s,
-				LATERAL (VALUES ('namespace', namespace), ('team', team)) n (kind, name)`, w.clusterIDs, w.timeOf(0))
+				LATERAL (VALUES ('namespace', namespace), ('team', team)) n (kind, name)`, w.clusterIDs, w.timeIn(0, 0))
 	}
+	return err
+}
+
+// writeScans derives the scans from the totals.
+func (w *world) writeScans(ctx context.Context, tx pgx.Tx) (err error) {
 	for i := 0; err == nil && i < len(w.Clusters); i++ {
 		// The second cluster loses a permission for its last day.
 		_, err = tx.Exec(ctx, `
@@ -136,7 +180,7 @@ func (w *world) writeScans(ctx context.Context, tx pgx.Tx) error {
 						SELECT * FROM assay.tally WHERE cluster_id = $1 AND severity = level AND at <= moment ORDER BY at DESC LIMIT 1) t) totals
 				ORDER BY moment RETURNING id, status)
 			INSERT INTO assay.gap SELECT $1, id, 'cronjobs.batch', 'list is forbidden for this account: grant it list and watch' FROM scans WHERE status = 'partial'`,
-			w.clusterIDs[i], w.timeOf(0), w.timeOf(w.lastScan(i)), w.Every, i == 1, w.objects())
+			w.clusterIDs[i], w.timeIn(i, 0), w.timeIn(i, w.lastScan(i)), w.Every, i == 1, w.objects())
 	}
 	return err
 }
@@ -147,7 +191,7 @@ func (w *world) writePolicies(ctx context.Context, tx pgx.Tx) error {
 	paths := finding.Policy{Name: access.PolicyName, Kind: access.PolicyKind, State: finding.Evaluated, Source: "built-in", Rules: access.Rules()}
 	for _, policy := range append(slices.Clone(w.policies), paths) {
 		batch.Queue(`INSERT INTO assay.policy (cluster_id, since, kind, name, digest, definition) SELECT unnest($1::int[]), $2, $3, $4, 0, $5`,
-			w.clusterIDs, w.timeOf(0), policy.Kind, policy.Name, policy)
+			w.clusterIDs, w.timeIn(0, 0), policy.Kind, policy.Name, policy)
 	}
 	batch.Queue(`
 		INSERT INTO assay.census
@@ -160,7 +204,7 @@ func (w *world) writePolicies(ctx context.Context, tx pgx.Tx) error {
 		batch.Queue(`
 			INSERT INTO assay.exception (cluster_id, since, name, reason, owner, expires_at, source, matched)
 			SELECT id, $2, $3, $4, $5, $6, 'cluster', (SELECT count(*) FROM assay.open_span WHERE cluster_id = id AND excepted AND exception_name = $3)
-			FROM unnest($1::int[]) id`, w.clusterIDs, w.timeOf(0), e.Name, e.Reason, e.Owner, nullable(e.Expires))
+			FROM unnest($1::int[]) id`, w.clusterIDs, w.timeIn(0, 0), e.Name, e.Reason, e.Owner, nullable(e.Expires))
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }

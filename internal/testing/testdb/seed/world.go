@@ -56,7 +56,15 @@ func newWorld(o Options, random *rand.Rand) *world {
 	return w
 }
 
-func (w *world) timeOf(scan int) time.Time { return w.End.Add(-time.Duration(w.scans-scan) * w.Every) }
+// timeIn is the time of a cluster's scan. The first cluster's is the earliest.
+func (w *world) timeIn(cluster, scan int) time.Time {
+	at := w.End.Add(-time.Duration(w.scans-scan) * w.Every)
+	if !w.Spread {
+		return at
+	}
+	later := len(w.Clusters) - 1 - cluster
+	return at.Add(-time.Duration(later) * (w.Every / time.Duration(len(w.Clusters))).Truncate(time.Millisecond))
+}
 
 func (w *world) lastScan(cluster int) int {
 	if cluster >= 2 && cluster == len(w.Clusters)-1 {
@@ -155,7 +163,7 @@ func (w *world) row(s state) []any {
 		e = *s.exception
 	}
 	return []any{
-		w.clusterIDs[s.cluster], w.timeOf(s.opened), w.timeOf(s.since), int16(6 - s.severity.Rank()), s.exception != nil, s.reopened,
+		w.clusterIDs[s.cluster], w.timeIn(s.cluster, s.opened), w.timeIn(s.cluster, s.since), int16(6 - s.severity.Rank()), s.exception != nil, s.reopened,
 		key.Fingerprint(w.Clusters[s.cluster]), key.PolicyKind, key.Policy, key.Rule, key.Group, key.Kind, key.Namespace, key.Name,
 		team, "fail", c.message, detail + "}", nullable(e.Name), nullable(e.Reason), nullable(e.Owner), nullable(e.Expires),
 		priority.Urgency(&finding.Finding{Severity: s.severity}),
