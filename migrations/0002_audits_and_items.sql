@@ -80,7 +80,11 @@ CREATE TABLE assay.former_deadline (
 ALTER TABLE assay.scan DROP pruning, DROP scheduled,
   ADD policies_unread  boolean NOT NULL DEFAULT false,
   ADD policies_not_run int,
+  ADD swept            boolean NOT NULL DEFAULT false, -- coverage.Sweeps
   ADD teams_left_out   text[] CHECK (array_position(teams_left_out, NULL) IS NULL); -- they have a namespace that it did not read
+
+CREATE INDEX ON assay.scan (cluster_id, started_at) WHERE status = 'failed';
+CREATE INDEX ON assay.policy (cluster_id) INCLUDE (kind, name, since, until) WHERE definition ->> 'state' <> 'evaluated';
 
 UPDATE assay.scan s SET policies_not_run = (
   SELECT count(*) FROM assay.policy WHERE cluster_id = s.cluster_id AND until IS NULL AND definition ->> 'state' <> 'evaluated')
@@ -120,6 +124,7 @@ BEGIN
       -- These could hold a value that was copied from the object, such as a password.
       UPDATE assay.%1$I SET detail = detail - 'patch' WHERE policy_kind = 'MutatingAdmissionPolicy' AND detail ? 'patch';
 
+      CREATE INDEX ON assay.%1$I (since) WHERE result = 'error';
       CREATE INDEX ON assay.%1$I (since) WHERE new_items IS NOT NULL $columns$, name);
   END LOOP;
 END $$;
@@ -145,10 +150,24 @@ CREATE INDEX ON assay.open_span (severity, policy, rule, namespace)
   INCLUDE (cluster_id, team, excepted, opened_at, since, first_opened_at, exception_expires, policy_kind);
 CREATE INDEX ON assay.past_state (until, since, cluster_id)
   INCLUDE (opened_at, severity, excepted, close_reason, policy, namespace, team, first_opened_at, exception_expires, policy_kind);
-CREATE INDEX ON assay.open_span (urgency);
+DROP INDEX assay.open_span_namespace_idx;
+CREATE INDEX ON assay.open_span (namespace, name, kind, cluster_id);
+CREATE INDEX ON assay.open_span (urgency, cluster_id);
 CREATE INDEX ON assay.open_span (first_opened_at) WHERE first_opened_at IS NOT NULL;
 CREATE INDEX ON assay.open_span (exception_expires) WHERE exception_expires IS NOT NULL;
 CREATE INDEX ON assay.past_state (until) WHERE exception_expires < until;
+
+-- What each row of running totals added to the one before. A fleet's trend sums these in one pass.
+ALTER TABLE assay.tally ADD open_step int NOT NULL DEFAULT 0, ADD excepted_step int NOT NULL DEFAULT 0,
+  ADD opened_step int NOT NULL DEFAULT 0, ADD closed_step int NOT NULL DEFAULT 0;
+UPDATE assay.tally t SET (open_step, excepted_step, opened_step, closed_step) =
+  (t.open - b.open, t.excepted - b.excepted, t.opened - b.opened, t.closed - b.closed)
+FROM (
+  SELECT cluster_id, severity, at, lag(open, 1, 0) OVER w AS open, lag(excepted, 1, 0) OVER w AS excepted,
+    lag(opened, 1, 0) OVER w AS opened, lag(closed, 1, 0) OVER w AS closed
+  FROM assay.tally WINDOW w AS (PARTITION BY cluster_id, severity ORDER BY at)) b
+WHERE (b.cluster_id, b.severity, b.at) = (t.cluster_id, t.severity, t.at);
+CREATE INDEX ON assay.tally (at);
 
 CREATE OR REPLACE VIEW assay.state AS
 SELECT NULL::timestamptz AS until, opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace,
@@ -157,7 +176,11 @@ SELECT NULL::timestamptz AS until, opened_at, since, cluster_id, severity, excep
   instance, first_opened_at, new_items, exposure, reaches, urgency
 FROM assay.open_span
 UNION ALL
-SELECT * FROM assay.past_state;
+SELECT until, opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace,
+  team, rule, kind, name, fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason,
+  exception_owner, exception_expires, detail, close_reason,
+  instance, first_opened_at, new_items, exposure, reaches, coalesce(urgency, CASE WHEN severity <= 2 THEN 100000 ELSE 0 END + 6 - severity)
+FROM assay.past_state;
 
 -- The stretches in which a state still names an exception that has expired, since no scan has run.
 CREATE VIEW assay.lapse AS
@@ -169,6 +192,8 @@ FROM assay.past_state WHERE exception_expires < until;
 
 ------------------------------------------------------------------------------------------------
 -- The public schema. Views are replaced in place, so that users' own views on them keep working.
+
+CREATE VIEW assay_v1.roster AS SELECT id AS cluster_id, name AS cluster, nullif(kept_from, '-infinity') AS kept_from FROM assay.cluster;
 
 CREATE VIEW assay_v1.former_names AS SELECT cluster_id, name AS cluster, until FROM assay.former_name;
 
@@ -195,11 +220,11 @@ DECLARE
       s.instance, coalesce(s.first_opened_at, s.opened_at) AS first_opened_at,
       coalesce(NOT %8$s AND coalesce(s.first_opened_at, s.opened_at) + d.within < %9$s, false) AS overdue,
       ARRAY(SELECT jsonb_array_elements_text(s.detail -> 'items') WHERE jsonb_typeof(s.detail -> 'items') = 'array') AS items,
-      s.new_items, s.exposure, s.reaches, %10$s AS urgency,
+      s.new_items, s.exposure, s.reaches, s.urgency,
       CASE s.policy_kind WHEN 'VulnerabilityReport' THEN 'vulnerabilities' ELSE 'configuration' END AS category
     FROM assay.%2$I s
     LEFT JOIN assay.cluster c ON c.id = s.cluster_id
-    LEFT JOIN assay.deadline d ON d.severity = s.severity %11$s $view$;
+    LEFT JOIN assay.deadline d ON d.severity = s.severity %10$s $view$;
   -- A state that gave way to another learns how its span ended from the span's last state.
   ending CONSTANT text := $ending$
     CASE WHEN s.until IS NULL OR s.close_reason IS NOT NULL THEN s.%1$I ELSE (
@@ -208,19 +233,18 @@ DECLARE
         AND e.close_reason IS NOT NULL LIMIT 1) END $ending$;
   exception_columns CONSTANT text[] := '{exception_name,exception_reason,exception_owner,exception_expires}';
   last_moment CONSTANT text := 'coalesce(s.until, now())';
-  any_urgency CONSTANT text := 'coalesce(s.urgency, CASE WHEN s.severity <= 2 THEN 100000 ELSE 0 END + 6 - s.severity)';
   asked CONSTANT text := 'CASE WHEN isfinite($1) THEN $1 ELSE now() END';
   due CONSTANT text := '(s.first_opened_at + (ARRAY(SELECT within FROM assay_v1.deadlines_at($1) ORDER BY severity_order))[s.severity_order])';
   v record;
 BEGIN
   FOR v IN SELECT * FROM (VALUES
-    ('open_findings', 'open_span', 'now()', 'now()', 'NULL::timestamptz', 'NULL::text COLLATE "C"', '', 's.urgency', ''),
-    ('findings', 'state', last_moment, last_moment, 's.until', 's.close_reason', '', any_urgency, 'WHERE s.until IS NULL OR s.close_reason IS NOT NULL'),
-    ('finding_states', 'state', 's.since', last_moment, format(ending, 'until'), format(ending, 'close_reason'), ', s.since, s.until', any_urgency, '')
-  ) views (name, source, excepted_at, overdue_at, closed_at, close_reason, more, urgency, condition) LOOP
+    ('open_findings', 'open_span', 'now()', 'now()', 'NULL::timestamptz', 'NULL::text COLLATE "C"', '', ''),
+    ('findings', 'state', last_moment, last_moment, 's.until', 's.close_reason', '', 'WHERE s.until IS NULL OR s.close_reason IS NOT NULL'),
+    ('finding_states', 'state', 's.since', last_moment, format(ending, 'until'), format(ending, 'close_reason'), ', s.since, s.until', '')
+  ) views (name, source, excepted_at, overdue_at, closed_at, close_reason, more, condition) LOOP
     EXECUTE format(shape, v.name, v.source, format(excepted, v.excepted_at),
       (SELECT string_agg(format(exception, v.excepted_at, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)),
-      v.closed_at, v.close_reason, v.more, format(excepted, v.overdue_at), v.overdue_at, v.urgency, v.condition);
+      v.closed_at, v.close_reason, v.more, format(excepted, v.overdue_at), v.overdue_at, v.condition);
   END LOOP;
 
   -- A plain SQL function, so that the caller's conditions reach the indexes. Where retention has
@@ -234,7 +258,7 @@ BEGIN
         s.closed_at, s.close_reason, s.policy_kind, s.reopened, %4$s, %2$s, s.detail, s.cluster_id, s.severity_order, s.since, s.until,
         s.instance, s.first_opened_at, coalesce(NOT %1$s AND %4$s < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency, s.category
       FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
-        AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.clusters WHERE kept_from > $1))
+        AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.roster WHERE kept_from > $1))
     $body$ $function$,
     format(excepted, asked),
     (SELECT string_agg(format(exception, asked, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)), asked, due);
@@ -254,7 +278,7 @@ RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigin
   last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
   kept_from timestamptz, retired_at timestamptz, cluster_id int)
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
-  SELECT assay.name_at(c.id, c.name, $1), c.uid, s.status,
+  SELECT CASE $1 WHEN 'infinity' THEN c.name ELSE assay.name_at(c.id, c.name, $1) END, c.uid, s.status,
     coalesce(c.retired_at > $1, true) AND coalesce(s.stale_at < CASE WHEN isfinite($1) THEN $1 ELSE now() END, true),
     s.id, s.started_at,
     (SELECT max(started_at) FROM assay.scan
@@ -277,13 +301,13 @@ RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigin
   last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
   kept_from timestamptz, retired_at timestamptz, cluster_id int,
   health text, present_name text, namespaces text[], excluded text[], policies_not_run int, policies_unread boolean,
-  teams_left_out text[])
+  teams_left_out text[], swept boolean)
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
   SELECT k.*,
     CASE WHEN k.retired_at IS NOT NULL THEN 'retired' WHEN k.failed_at IS NOT NULL THEN 'failing'
       WHEN k.status IS NULL THEN 'unscanned' WHEN k.stale THEN 'silent' ELSE k.status END,
     c.name, coalesce(s.namespaces, '{}'), coalesce(s.excluded, '{}'), s.policies_not_run, coalesce(s.policies_unread, false),
-    coalesce(s.teams_left_out, '{}')
+    coalesce(s.teams_left_out, '{}'), coalesce(s.swept, false)
   FROM assay_v1.clusters_at($1) k JOIN assay.cluster c ON c.id = k.cluster_id
   LEFT JOIN assay.scan s ON (s.cluster_id, s.id) = (k.cluster_id, k.scan_id)
 $$;
@@ -291,28 +315,39 @@ $$;
 CREATE VIEW assay_v1.coverage AS SELECT * FROM assay_v1.coverage_at('infinity');
 
 -- A policy that a scan of version 1 left out, in whole or in part, counts as partial.
-CREATE OR REPLACE FUNCTION assay_v1.policies_at(at timestamptz)
+CREATE FUNCTION assay_v1.policies_in(at timestamptz, cluster_ids int[], policies text[] DEFAULT NULL)
 RETURNS TABLE (cluster text, policy_kind text, policy text, state text, reason text, source text, partial boolean,
   namespaces text[], matched int, failed int, rules jsonb, since timestamptz, judged_at timestamptz,
   passed_over text[], cluster_id int)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-  WITH latest AS MATERIALIZED (
-    SELECT c.id AS cluster_id, s.name, n.key::bigint AS id, n.value -> 'n' AS n,
-      coalesce((n.value ->> 'at')::timestamptz, s.at) AS judged_at, (n.value ->> 'at')::timestamptz < s.result_at AS left_out
-    FROM assay.cluster c,
-      LATERAL (SELECT assay.name_at(c.id, c.name, $1) AS name,
-        (SELECT max(started_at) FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND status <> 'failed') AS at,
-        (SELECT max(started_at) FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND leading_scan) AS result_at OFFSET 0) s,
-      jsonb_each((SELECT counts FROM assay.census k WHERE k.cluster_id = c.id AND k.at <= $1 ORDER BY k.at DESC LIMIT 1)) n
-    WHERE c.kept_from <= $1)
-  SELECT l.name, p.kind, p.name, p.definition ->> 'state', coalesce(p.definition ->> 'reason', ''),
-    coalesce(p.definition ->> 'source', ''), p.definition ? 'partial' OR l.left_out IS TRUE OR p.definition @? '$.rules[*].leftOut',
-    ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (l.n -> 0)::int, (l.n -> 1)::int,
-    (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', coalesce(l.n -> (r.i::int + 1), '0')) ORDER BY r.i), '[]')
+  SELECT s.name, p.kind, p.name, p.definition ->> 'state', coalesce(p.definition ->> 'reason', ''), coalesce(p.definition ->> 'source', ''),
+    p.definition ? 'partial' OR (p.judged_at < s.result_at) IS TRUE OR p.definition @? '$.rules[*].leftOut',
+    ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'namespaces')), (p.n -> 0)::int, (p.n -> 1)::int,
+    (SELECT coalesce(jsonb_agg(jsonb_set(r.rule, '{judged}', coalesce(p.n -> (r.i::int + 1), '0'))), '[]')
       FROM jsonb_array_elements(p.definition -> 'rules') WITH ORDINALITY r (rule, i)),
-    p.since, l.judged_at, ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'passedOver')), p.cluster_id
-  FROM latest l JOIN assay.policy p USING (cluster_id, id)
+    p.since, coalesce(p.judged_at, s.at), ARRAY(SELECT jsonb_array_elements_text(p.definition -> 'passedOver')), c.id
+  FROM assay.cluster c,
+    -- Joining the counts to an empty object unpacks them once, and not for each policy.
+    LATERAL (SELECT assay.name_at(c.id, c.name, $1) AS name,
+      (SELECT max(started_at) FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND status <> 'failed') AS at,
+      (SELECT max(started_at) FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND leading_scan) AS result_at,
+      (SELECT counts FROM assay.census k WHERE k.cluster_id = c.id AND k.at <= $1 ORDER BY k.at DESC LIMIT 1) || '{}' AS counts OFFSET 0) s,
+    LATERAL (SELECT kind, name, since, definition, s.counts -> id::text -> 'n' AS n, (s.counts -> id::text ->> 'at')::timestamptz AS judged_at
+      FROM assay.policy WHERE cluster_id = c.id AND (until IS NULL OR until > $1)
+        AND ($3 IS NULL OR name = ANY ($3) OR kind || '/' || name = ANY ($3)) AND s.counts ? id::text OFFSET 0) p
+  WHERE c.kept_from <= $1 AND c.id = ANY ($2)
 $$;
+
+CREATE OR REPLACE FUNCTION assay_v1.policies_at(at timestamptz)
+RETURNS TABLE (cluster text, policy_kind text, policy text, state text, reason text, source text, partial boolean,
+  namespaces text[], matched int, failed int, rules jsonb, since timestamptz, judged_at timestamptz,
+  passed_over text[], cluster_id int)
+LANGUAGE sql STABLE AS $$
+  SELECT * FROM assay_v1.policies_in($1, ARRAY(SELECT cluster_id FROM assay_v1.roster))
+$$;
+
+CREATE VIEW assay_v1.policies_not_run AS
+SELECT cluster_id, kind AS policy_kind, name AS policy, since, until FROM assay.policy WHERE definition ->> 'state' <> 'evaluated';
 
 -- A function cannot gain columns or parameters. The old one stays, out of sight, only where a user's view needs it.
 ALTER FUNCTION assay_v1.exceptions_at SET SCHEMA assay;
@@ -364,6 +399,28 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
   WHERE ($4 IS NULL OR c.name = ANY ($4)) AND t.previous >= c.kept_from
 $$;
 
+-- Each cluster is counted at a moment of its own, which lets a list's total stand still with its pages.
+CREATE FUNCTION assay_v1.totals(cluster_ids int[], moments timestamptz[]) RETURNS TABLE (severity text, open bigint, excepted bigint)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+  WITH asked AS MATERIALIZED (
+    SELECT id, at, CASE WHEN isfinite(at) THEN at ELSE now() END AS clock
+    FROM unnest($1, $2) a (id, at) JOIN assay.cluster USING (id) WHERE kept_from <= at)
+  SELECT (assay_v1.severities())[severity], sum(open)::bigint, sum(excepted)::bigint FROM (
+    SELECT t.* FROM asked, generate_series(1, 5) level, LATERAL (
+      SELECT severity, open, excepted FROM assay.tally WHERE cluster_id = id AND severity = level AND at <= asked.at ORDER BY at DESC LIMIT 1) t
+    UNION ALL
+    SELECT severity, 0, -1 FROM asked JOIN assay.lapse l ON cluster_id = id AND since <= at AND exception_expires <= clock AND (until IS NULL OR until > at)
+    WHERE exception_expires <= (SELECT max(clock) FROM asked) AND (until IS NULL OR until > (SELECT min(at) FROM asked))) counted
+  GROUP BY severity
+$$;
+
+CREATE OR REPLACE FUNCTION assay.cohorts(points timestamptz[], clusters text[])
+RETURNS TABLE (first_kept timestamptz, names text[], first_scan timestamptz) LANGUAGE sql STABLE AS $$
+  SELECT points[width_bucket(c.kept_from - interval '1 microsecond', points) + 2], array_agg(c.name),
+    min((SELECT min(started_at) FROM assay.scan WHERE cluster_id = c.id AND status <> 'failed'))
+  FROM assay.cluster c WHERE clusters IS NULL OR c.name = ANY (clusters) GROUP BY 1
+$$;
+
 CREATE FUNCTION assay.slice("by" text, clusters text[], namespaces text[], policies text[], severities text[], teams text[],
   category text DEFAULT NULL, OUT grouping_key text, OUT label text, OUT filter text)
 LANGUAGE plpgsql STABLE AS $$
@@ -412,11 +469,13 @@ DECLARE
   edges CONSTANT timestamptz[] := ARRAY(SELECT p + interval '1 microsecond' FROM unnest(points) p);
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams, category);
   cohorts int;
+  members int;
   first_kept timestamptz;
+  changes text;
   -- Rounding millions of times down to their period is far cheaper than looking each one up.
   bin CONSTANT text := CASE WHEN date_trunc('month', step) = '0' THEN 'date_bin($6, greatest(%s, $3), $7)' ELSE '%s' END;
 BEGIN
-  SELECT count(*), min(c.first_kept) INTO cohorts, first_kept FROM assay.cohorts(points, clusters) c;
+  SELECT count(*), sum(cardinality(c.names)), min(c.first_kept) INTO cohorts, members, first_kept FROM assay.cohorts(points, clusters) c;
   -- A cluster joins the sums where its history starts, so that a short one hides no other's.
   IF cohorts > 1 THEN
     RETURN QUERY
@@ -425,18 +484,9 @@ BEGIN
       WHERE t.time >= c.first_scan GROUP BY 1, 2;
     RETURN;
   END IF;
-  IF coalesce(namespaces, policies, teams) IS NULL AND category IS NULL AND coalesce("by", 'cluster') IN ('cluster', 'severity') THEN
-    RETURN QUERY
-      SELECT t.time, CASE "by" WHEN 'cluster' THEN t.cluster WHEN 'severity' THEN t.severity ELSE 'all' END,
-        sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
-      FROM assay_v1.trend("from", "to", step, clusters) t
-      WHERE t.time >= first_kept AND (severities IS NULL OR t.severity = ANY (severities))
-      GROUP BY 1, 2;
-    RETURN;
-  END IF;
-  -- Each state adds one in the period where it begins, and takes one away where it ends.
-  RETURN QUERY EXECUTE format($query$
-    WITH change AS MATERIALIZED (
+  IF coalesce(namespaces, policies, teams) IS NOT NULL OR category IS NOT NULL OR "by" NOT IN ('cluster', 'severity') THEN
+    -- Each state adds one in the period where it begins, and takes one away where it ends.
+    changes := $states$
       SELECT %1$s AS k, %4$s AS at, count(*) AS open, count(*) FILTER (WHERE excepted) AS excepted,
         count(*) FILTER (WHERE since = opened_at) AS opened, 0::bigint AS closed
       FROM assay.open_span WHERE since <= $4 AND %3$s GROUP BY 2, 1
@@ -445,8 +495,29 @@ BEGIN
       FROM assay.past_state WHERE until > $3 AND since <= $4 AND %3$s GROUP BY 2, 1
       UNION ALL
       SELECT %1$s, %5$s, -count(*), -count(*) FILTER (WHERE excepted), 0::bigint, count(close_reason)
-      FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1),
-    -- This stands apart, since beside the three scans above it keeps Postgres from running them in parallel.
+      FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1 $states$;
+  ELSIF members * cardinality(points) > 10000 OR members > 100 THEN
+    -- With this many totals to look up, it is quicker to look up the first ones and add the steps.
+    changes := $steps$
+      SELECT %1$s AS k, $8 AS at, coalesce(sum(open), 0)::bigint AS open, coalesce(sum(excepted), 0)::bigint AS excepted,
+        0::bigint AS opened, 0::bigint AS closed
+      FROM (SELECT id AS cluster_id, severity::smallint FROM assay.cluster, generate_series(1, 5) severity) c LEFT JOIN LATERAL (
+        SELECT open, excepted FROM assay.tally t WHERE (t.cluster_id, t.severity) = (c.cluster_id, c.severity) AND at <= $8 ORDER BY at DESC LIMIT 1) t ON true
+      WHERE %3$s GROUP BY 1
+      UNION ALL
+      SELECT %1$s, %6$s, sum(open_step), sum(excepted_step), sum(opened_step), sum(closed_step)
+      FROM assay.tally WHERE at > $8 AND at <= $4 AND %3$s GROUP BY 2, 1 $steps$;
+  ELSE
+    RETURN QUERY
+      SELECT t.time, CASE "by" WHEN 'cluster' THEN t.cluster WHEN 'severity' THEN t.severity ELSE 'all' END,
+        sum(t.open)::bigint, sum(t.opened)::bigint, sum(t.closed)::bigint, sum(t.excepted)::bigint
+      FROM assay_v1.trend("from", "to", step, clusters) t
+      WHERE t.time >= first_kept AND (severities IS NULL OR t.severity = ANY (severities))
+      GROUP BY 1, 2;
+    RETURN;
+  END IF;
+  RETURN QUERY EXECUTE format('WITH change AS MATERIALIZED (' || changes || $query$),
+    -- This stands apart, since beside the scans above it keeps Postgres from running them in parallel.
     lapsed AS MATERIALIZED (
       SELECT %1$s AS k, %4$s AS at, -count(*) AS excepted FROM assay.lapse
       WHERE exception_expires <= $4 AND (until IS NULL OR until > $3) AND since <= $4 AND %3$s GROUP BY 2, 1
@@ -464,8 +535,8 @@ BEGIN
     SELECT * FROM (
       SELECT $1[n + 1] AS at, %2$s, sum(open) OVER running, opened, closed, sum(excepted) OVER running
       FROM period WINDOW running AS (PARTITION BY k ORDER BY n ROWS UNBOUNDED PRECEDING)) series
-    WHERE at >= $5 $query$, slice.grouping_key, slice.label, slice.filter, format(bin, 'since'), format(bin, 'until'))
-  USING points, edges, points[1], "to", first_kept, step, edges[1] - step;
+    WHERE at >= $5 $query$, slice.grouping_key, slice.label, slice.filter, format(bin, 'since'), format(bin, 'until'), format(bin, 'at'))
+  USING points, edges, points[1], "to", first_kept, step, edges[1] - step, points[array_position(points, first_kept) - 1];
 END $$;
 
 CREATE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',

@@ -179,9 +179,7 @@ func (a *advancement) keep(s span, asReported bool) {
 		return
 	}
 	a.next.reported = append(a.next.reported, s)
-	if e, first := s.Exception, &a.next.firstExpiry; e != nil && !e.Expires.IsZero() && (first.IsZero() || e.Expires.Before(*first)) {
-		*first = e.Expires
-	}
+	a.next.noteExpiry(s.Exception)
 }
 
 // miss takes in an open finding that the result lacks. It closes only with proof.

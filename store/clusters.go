@@ -42,7 +42,7 @@ type Cluster struct {
 	firstScannedAt       time.Time
 	namespaces, excluded []string
 	teamsLeftOut         []string
-	policiesUnread       bool
+	policiesUnread, swept bool
 }
 
 // Retired reports whether the cluster is gone. Its findings are closed, and it needs no scans.
@@ -55,7 +55,7 @@ type coverageRow struct {
 	UID, Status, Error                                                       pgtype.Text
 	ScanID                                                                   pgtype.Int8
 	ScannedAt, LastCompleteAt, FailedAt, FirstScannedAt, KeptFrom, RetiredAt pgtype.Timestamptz
-	Stale, PoliciesUnread                                                    bool
+	Stale, PoliciesUnread, Swept                                                    bool
 	Namespaces, Excluded, TeamsLeftOut                                       []string
 }
 
@@ -65,7 +65,7 @@ func (r coverageRow) cluster() Cluster {
 		Status: finding.Status(r.Status.String), Stale: r.Stale, LastCompleteAt: r.LastCompleteAt.Time,
 		FailedAt: r.FailedAt.Time, Error: r.Error.String, KeptFrom: r.KeptFrom.Time, RetiredAt: r.RetiredAt.Time,
 		id: r.ClusterID, presentName: r.PresentName, firstScannedAt: r.FirstScannedAt.Time,
-		namespaces: r.Namespaces, excluded: r.Excluded, teamsLeftOut: r.TeamsLeftOut, policiesUnread: r.PoliciesUnread,
+		namespaces: r.Namespaces, excluded: r.Excluded, teamsLeftOut: r.TeamsLeftOut, policiesUnread: r.PoliciesUnread, swept: r.Swept,
 	}
 }
 
@@ -75,12 +75,17 @@ func (q *question) findClusters(ctx context.Context, visible bool) error {
 	if err := q.tx.QueryRow(ctx, `SELECT coalesce($1, clock_timestamp())`, orNull(q.At)).Scan(&q.moment); err != nil {
 		return err
 	}
-	rows, _ := q.tx.Query(ctx, `
+	source := `
 		SELECT cluster_id, cluster, present_name, health, uid, status, error, scan_id, scanned_at, last_complete_at, failed_at,
-			first_scanned_at, kept_from, retired_at, stale, policies_unread, namespaces, excluded, teams_left_out
-		FROM assay_v1.coverage_at($1) WHERE $3 AND ($2::text[] IS NULL OR cluster = ANY ($2) OR present_name = ANY ($2))
-		ORDER BY cluster COLLATE "C", scan_id IS NULL`, orLatest(q.At), q.Clusters, visible)
-	found, err := pgx.CollectRows(rows, pgx.RowToStructByName[coverageRow])
+			first_scanned_at, kept_from, retired_at, stale, policies_unread, swept, namespaces, excluded, teams_left_out
+		FROM assay_v1.coverage_at(@at)`
+	if q.namesSuffice && q.At.IsZero() {
+		source = `SELECT cluster_id, cluster, cluster AS present_name, kept_from, NULL::bigint AS scan_id FROM assay_v1.roster`
+	}
+	rows, _ := q.tx.Query(ctx, `
+		SELECT * FROM (`+source+`) c WHERE @visible AND (@names::text[] IS NULL OR cluster = ANY (@names) OR present_name = ANY (@names))
+		ORDER BY cluster COLLATE "C", scan_id IS NULL`, pgx.NamedArgs{"at": orLatest(q.At), "names": q.Clusters, "visible": visible})
+	found, err := pgx.CollectRows(rows, pgx.RowToStructByNameLax[coverageRow])
 	if err != nil {
 		return err
 	}
@@ -96,7 +101,7 @@ func (q *question) findClusters(ctx context.Context, visible bool) error {
 		}
 		meant = append(meant, found[i].ClusterID)
 	}
-	q.names = map[int32]string{}
+	q.names = make(map[int32]string, len(found))
 	for _, row := range found {
 		if q.Clusters == nil || slices.Contains(meant, row.ClusterID) {
 			q.clusters = append(q.clusters, row.cluster())

@@ -155,7 +155,7 @@ func (c *commit) writeFindings(ctx context.Context, tx pgx.Tx, cluster clusterRo
 		return nil, err
 	}
 	if c.ledger == nil || !cluster.LastKey.Valid || c.ledger.key != cluster.LastKey.UUID {
-		c.ledger, err = loadLedger(ctx, tx, c.clusterID)
+		c.ledger, err = loadLedger(ctx, tx, c.clusterID, c.result.Findings)
 		if err != nil {
 			return nil, err
 		}
@@ -223,12 +223,12 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Po
 	r, result := &c.receipt, c.result
 	err = tx.QueryRow(ctx, `
 		INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, leading_scan, status, objects, open, opened, closed,
-			namespaces, excluded, policies_unread, policies_not_run, intake, workloads, reported, images_digest, teams_left_out)
+			namespaces, excluded, policies_unread, policies_not_run, swept, intake, workloads, reported, images_digest, teams_left_out)
 		VALUES (@cluster, @key, @at, @finished_at, coalesce((
 				SELECT last.stale_at FROM assay.cluster c, LATERAL (
 					SELECT stale_at FROM assay.scan WHERE cluster_id = c.id AND leading_scan ORDER BY started_at DESC LIMIT 1) last
 				WHERE c.id = @cluster AND c.served_until > @at AND last.stale_at > @at AND NOT @scheduled), @stale_at),
-			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run,
+			true, @status, @objects, @open, @opened, @closed, @namespaces, @excluded, @policies_unread, @policies_not_run, @swept,
 			@intake, @workloads, @reported, @images_digest,
 			-- A scan of some namespaces may not know the others, so a team that it did not meet counts as left out too.
 			@teams_left_out::text[] || ARRAY(SELECT name::text FROM assay.seen
@@ -239,6 +239,7 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Po
 			"status": result.Status, "objects": result.Objects, "open": r.Open, "opened": r.Opened, "closed": r.Closed,
 			"namespaces": storableNames(result.Namespaces), "excluded": storableNames(result.Excluded), "policies_unread": result.PoliciesUnread,
 			"policies_not_run": coverage.Assess([]coverage.Scan{{Policies: policies}}, coverage.Question{}).PoliciesNotRun,
+			"swept": coverage.Sweeps(policies),
 			"intake":           intake.encoded, "workloads": intake.workloads, "reported": intake.reported, "images_digest": intake.imagesDigest,
 			"teams_left_out": storableNames(result.TeamsLeftOut), "teams": storableNames(result.SeenTeams),
 		}).Scan(&r.ScanID)

@@ -22,14 +22,25 @@ type Coverage struct {
 
 // Coverage gathers what the scans checked, and has coverage.Assess say how far that covers a filter.
 // A reader with a team limit gets the same status as any other, and fewer details.
-func (r Reader) Coverage(ctx context.Context, f Filter) (c Coverage, err error) {
+// The clusters' policies may be incomplete.
+func (r Reader) Coverage(ctx context.Context, f Filter) (Coverage, error) {
+	return r.coverage(ctx, f, false)
+}
+
+// CoverageWithPolicies is Coverage with every policy of every cluster.
+func (r Reader) CoverageWithPolicies(ctx context.Context, f Filter) (Coverage, error) {
+	return r.coverage(ctx, f, true)
+}
+
+func (r Reader) coverage(ctx context.Context, f Filter, everyPolicy bool) (c Coverage, err error) {
 	err = r.ask(ctx, f, func(q *question) error {
 		c.Recorded = slices.DeleteFunc(append([]Cluster{}, q.clusters...), q.wasAddedLater)
-		scans, err := q.lastScans(ctx, c.Recorded)
+		c.Asked, err = q.coverageQuestion(ctx)
 		if err != nil {
 			return err
 		}
-		c.Asked, err = q.coverageQuestion(ctx)
+		needed, all := c.Asked.Needs()
+		scans, err := q.lastScans(ctx, c.Recorded, needed, all || everyPolicy)
 		c.Coverage = coverage.Assess(scans, c.Asked)
 		return err
 	})
@@ -59,7 +70,8 @@ func (r Reader) Clusters(ctx context.Context, f Filter) ([]Cluster, error) {
 	return c.Recorded, err
 }
 
-func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverage.Scan, error) {
+// lastScans gives a swept cluster only the needed policies and those that were not evaluated, unless all are wanted.
+func (q *question) lastScans(ctx context.Context, clusters []Cluster, needed []string, all bool) ([]coverage.Scan, error) {
 	gaps, err := q.gaps(ctx, mapped(clusters, func(c Cluster) scanID { return scanID{c.id, c.ScanID} }))
 	if err != nil {
 		return nil, err
@@ -68,16 +80,33 @@ func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverag
 	if err != nil {
 		return nil, err
 	}
-	policies, err := q.policies(ctx, "true", &statement{})
-	byCluster := map[int32][]Policy{}
-	for _, p := range policies {
-		byCluster[p.clusterID] = append(byCluster[p.clusterID], p)
+	var inFull, inPart []int32
+	for _, c := range clusters {
+		if all || !c.swept {
+			inFull = append(inFull, c.id)
+		} else {
+			inPart = append(inPart, c.id)
+		}
+	}
+	byCluster, err := q.policiesNotRun(ctx, inPart)
+	add := func(clusterIDs []int32, names []string) {
+		var policies []Policy
+		if err == nil && len(clusterIDs) > 0 {
+			policies, err = q.policies(ctx, clusterIDs, names, "true", &statement{})
+		}
+		for _, p := range policies {
+			byCluster[p.clusterID] = append(byCluster[p.clusterID], p)
+		}
+	}
+	add(inFull, nil)
+	if len(needed) > 0 {
+		add(inPart, needed)
 	}
 	return mapped(clusters, func(c Cluster) coverage.Scan {
 		return coverage.Scan{
 			Cluster: c.Name, Health: c.Health, ScannedAt: c.ScannedAt, Stale: c.Stale, FailedAt: c.FailedAt, Error: c.Error,
 			Gaps: gaps[scanID{c.id, c.ScanID}], Namespaces: c.namespaces, Excluded: c.excluded, PoliciesUnread: c.policiesUnread,
-			TeamsLeftOut: c.teamsLeftOut, Intake: intakes[c.id],
+			TeamsLeftOut: c.teamsLeftOut, Swept: c.swept && !all, Intake: intakes[c.id],
 			Policies: mapped(byCluster[c.id], func(p Policy) finding.Policy {
 				// In the history of the first version, a policy can have been applied to less than its cluster's last scan.
 				p.Partial = p.Partial || len(p.Namespaces) > 0 && !slices.Equal(p.Namespaces, c.namespaces)
@@ -85,6 +114,16 @@ func (q *question) lastScans(ctx context.Context, clusters []Cluster) ([]coverag
 			}),
 		}
 	}), err
+}
+
+// policiesNotRun gives only the kind and the name of each, by cluster.
+func (q *question) policiesNotRun(ctx context.Context, clusterIDs []int32) (map[int32][]Policy, error) {
+	byCluster := map[int32][]Policy{}
+	p := Policy{Policy: finding.Policy{State: finding.NotEvaluated}}
+	return byCluster, forEach(ctx, q.tx, `
+		SELECT cluster_id, policy_kind, policy FROM assay_v1.policies_not_run
+		WHERE cluster_id = ANY ($1) AND since <= $2 AND (until IS NULL OR until > $2)`, []any{clusterIDs, orLatest(q.At)},
+		[]any{&p.clusterID, &p.Kind, &p.Name}, func() { byCluster[p.clusterID] = append(byCluster[p.clusterID], p) })
 }
 
 func (q *question) coverageQuestion(ctx context.Context) (asked coverage.Question, err error) {

@@ -26,7 +26,7 @@ type FixTime struct {
 // were open at f.At. The period starts no earlier than the history that is kept.
 func (r Reader) TimeToFix(ctx context.Context, f Filter, since time.Time, by Dimension) (times []FixTime, err error) {
 	times = []FixTime{}
-	err = r.ask(ctx, f, func(q *question) error {
+	err = r.glance(ctx, f, func(q *question) error {
 		slice, err := q.sliceArguments(by)
 		if err != nil {
 			return err
@@ -56,7 +56,7 @@ type Deadlines map[finding.Severity]time.Duration
 // Deadlines returns the deadlines at a moment, or now if it is zero. They hold for the whole database.
 func (r Reader) Deadlines(ctx context.Context, at time.Time) (Deadlines, error) {
 	deadlines := Deadlines{}
-	return deadlines, r.ask(ctx, Filter{}, func(q *question) error {
+	return deadlines, r.glance(ctx, Filter{}, func(q *question) error {
 		var severity finding.Severity
 		var within time.Duration
 		return forEach(ctx, q.tx, `SELECT severity, within FROM assay_v1.deadlines_at($1) WHERE within IS NOT NULL`, []any{orLatest(at)},

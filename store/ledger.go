@@ -15,8 +15,7 @@ type ledger struct {
 	key uuid.UUID
 	// reported holds the findings that are stored just as the last result gave them, in its order.
 	reported []span
-	// others holds the rest: those held open without a report, those that the history has added
-	// something to, and all of them when they were read from the database.
+	// others holds the rest: those held open without a report, and those that the history has added something to.
 	others []span
 	// firstExpiry is when the first exception in reported ends, if any does.
 	firstExpiry time.Time
@@ -49,6 +48,13 @@ func (s span) open() finding.Open {
 	return finding.Open{
 		Key: s.Key(), Cause: s.Cause, Series: s.Series, Claimants: s.Claimants, Revision: s.Revision, Sightings: s.Sightings,
 		NeedsSecrets: s.NeedsSecrets, NewestPod: s.NewestPod, OpenedAt: s.openedAt, IdleSince: s.IdleSince,
+	}
+}
+
+// noteExpiry takes the exception, or nil, of a finding that is added to reported.
+func (l *ledger) noteExpiry(e *finding.Exception) {
+	if e != nil && !e.Expires.IsZero() && (l.firstExpiry.IsZero() || e.Expires.Before(l.firstExpiry)) {
+		l.firstExpiry = e.Expires
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -32,17 +33,18 @@ const stateColumns = `fingerprint, policy_kind, policy, rule, instance, kind, na
 	exception_name, exception_reason, exception_owner, exception_expires, opened_at, first_opened_at`
 
 func (r *stateRow) finding() *finding.Finding {
-	f := &finding.Finding{
+	return &finding.Finding{
 		Fingerprint: r.Fingerprint, PolicyKind: r.PolicyKind, Policy: r.Policy, Rule: r.Rule, Instance: r.Instance,
 		Resource: finding.Resource{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name},
-		Severity: severityOf(r.SeverityOrder), Result: finding.Outcome(r.Result), Team: r.Team,
+		Severity: severityOf(r.SeverityOrder), Result: finding.Outcome(r.Result), Team: r.Team, Exception: r.exception(),
 	}
-	if r.ExceptionName.Valid {
-		f.Exception = &finding.Exception{
-			Name: r.ExceptionName.String, Reason: r.ExceptionReason.String, Owner: r.ExceptionOwner.String, Expires: r.ExceptionExpires.Time,
-		}
+}
+
+func (r *stateRow) exception() *finding.Exception {
+	if !r.ExceptionName.Valid {
+		return nil
 	}
-	return f
+	return &finding.Exception{Name: r.ExceptionName.String, Reason: r.ExceptionReason.String, Owner: r.ExceptionOwner.String, Expires: r.ExceptionExpires.Time}
 }
 
 type openRow struct {
@@ -52,19 +54,69 @@ type openRow struct {
 	Digest   int64
 }
 
-func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32) (*ledger, error) {
+// loadLedger reads what is open. Decoding is most of the cost, so a finding that is stored just as
+// the scan reports it stands for its row.
+func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32, reported []*finding.Finding) (*ledger, error) {
+	l, differing, err := loadUnchanged(ctx, tx, clusterID, reported)
+	if err != nil || len(differing) == 0 {
+		return l, err
+	}
+	if len(l.reported) == 0 {
+		differing = nil
+	}
 	rows, _ := tx.Query(ctx, `
 		SELECT `+stateColumns+`, severity AS severity_order, api_group, exact_key, digest,
 			detail - '{patch,guards,remediation,controls,path}'::text[] AS detail
-		FROM assay.open_span WHERE cluster_id = $1`, clusterID)
-	spans, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (span, error) {
+		FROM assay.open_span WHERE cluster_id = $1 AND ($2::text[] IS NULL OR fingerprint = ANY ($2))`, clusterID, differing)
+	l.others, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (span, error) {
 		r, err := pgx.RowToStructByName[openRow](row)
 		if err != nil {
 			return span{}, err
 		}
 		return r.span()
 	})
-	return &ledger{others: spans}, err
+	return l, err
+}
+
+// loadUnchanged gives a ledger of the findings that are stored as reported, and the fingerprints of all other rows.
+func loadUnchanged(ctx context.Context, tx pgx.Tx, clusterID int32, reported []*finding.Finding) (l *ledger, differing []string, err error) {
+	places := make(map[string]int, len(reported))
+	for i, f := range reported {
+		places[f.Fingerprint] = i
+	}
+	var (
+		spans               = make([]span, len(reported))
+		r                   stateRow
+		digest              int64
+		newestPod, revision string
+		hasClaimants        bool
+	)
+	err = forEach(ctx, tx, `
+		SELECT fingerprint, digest, severity, result, team, exception_name, exception_reason, exception_owner, exception_expires,
+			opened_at, first_opened_at, coalesce(detail ->> 'newestPod', '0'), coalesce(detail ->> 'revision', '0'), detail ? 'claimants'
+		FROM assay.open_span WHERE cluster_id = $1`, []any{clusterID},
+		[]any{
+			&r.Fingerprint, &digest, &r.SeverityOrder, &r.Result, &r.Team, &r.ExceptionName, &r.ExceptionReason, &r.ExceptionOwner, &r.ExceptionExpires,
+			&r.OpenedAt, &r.FirstOpenedAt, &newestPod, &revision, &hasClaimants,
+		},
+		func() {
+			if i, found := places[r.Fingerprint]; found {
+				f := reported[i]
+				stored := finding.Finding{Severity: severityOf(r.SeverityOrder), Result: finding.Outcome(r.Result), Team: r.Team, Exception: r.exception()}
+				sameNotes := newestPod == strconv.FormatInt(f.NewestPod, 10) && revision == strconv.Itoa(f.Revision) && !hasClaimants && f.Claimants == nil
+				now, err := describe(f, &spanStart{storedAs: f.Fingerprint, openedAt: r.OpenedAt.Time, firstOpenedAt: r.FirstOpenedAt.Time})
+				if err == nil && now.digest == digest && sameNotes && sameState(&stored, f) {
+					spans[i] = now.span
+					return
+				}
+			}
+			differing = append(differing, r.Fingerprint)
+		})
+	l = &ledger{reported: slices.DeleteFunc(spans, func(s span) bool { return s.Finding == nil })}
+	for _, s := range l.reported {
+		l.noteExpiry(s.Exception)
+	}
+	return l, differing, err
 }
 
 func (r *openRow) span() (span, error) {

@@ -58,17 +58,13 @@ type policyAtRow struct {
 // f.Policies. A reader with a team limit sees those under which its teams have open findings,
 // without their counts, source or namespaces.
 func (r Reader) Policies(ctx context.Context, f Filter) (policies []Policy, err error) {
-	err = r.ask(ctx, Filter{Clusters: f.Clusters, Policies: f.Policies, At: f.At}, func(q *question) error {
+	err = r.glance(ctx, Filter{Clusters: f.Clusters, Policies: f.Policies, At: f.At}, func(q *question) error {
 		var s statement
 		condition := "true"
-		if q.Policies != nil {
-			names := s.arg(q.Policies)
-			condition = `(policy = ANY (` + names + `) OR policy_kind || '/' || policy = ANY (` + names + `))`
-		}
 		if q.limited {
 			condition += ` AND (cluster_id, policy_kind COLLATE "C", policy COLLATE "C") IN (SELECT cluster_id, policy_kind, policy` + q.open(&s) + ` GROUP BY 1, 2, 3)`
 		}
-		policies, err = q.policies(ctx, condition, &s)
+		policies, err = q.policies(ctx, q.clusterIDs(), q.Policies, condition, &s)
 		for i := 0; q.limited && i < len(policies); i++ {
 			policies[i].withholdCounts()
 		}
@@ -86,9 +82,9 @@ func (p *Policy) withholdCounts() {
 	}
 }
 
-func (q *question) policies(ctx context.Context, condition string, s *statement) ([]Policy, error) {
+func (q *question) policies(ctx context.Context, clusterIDs []int32, names []string, condition string, s *statement) ([]Policy, error) {
 	sql := `
-		SELECT * FROM assay_v1.policies_at(` + s.arg(orLatest(q.At)) + `) WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND ` + condition + `
+		SELECT * FROM assay_v1.policies_in(` + s.arg(orLatest(q.At)) + `, ` + s.arg(clusterIDs) + `, ` + s.arg(names) + `) WHERE ` + condition + `
 		ORDER BY policy COLLATE "C", policy_kind, cluster COLLATE "C"`
 	rows, _ := q.tx.Query(ctx, sql, s.args...)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByName[policyAtRow])

@@ -8,7 +8,7 @@ import (
 
 // Priorities lists what to fix first among the findings that are open, or were at f.At.
 func (r Reader) Priorities(ctx context.Context, f Filter) (priorities []priority.Priority, err error) {
-	err = r.ask(ctx, f, func(q *question) error {
+	err = r.glance(ctx, f, func(q *question) error {
 		priorities, err = q.priorities(ctx, false)
 		return err
 	})
@@ -25,7 +25,7 @@ type FleetPriority struct {
 // FleetPriorities is Priorities with each object once, so that one chart in many clusters does not fill the list.
 func (r Reader) FleetPriorities(ctx context.Context, f Filter) (found []FleetPriority, err error) {
 	f.Excepted = new(false)
-	err = r.ask(ctx, f, func(q *question) error {
+	err = r.glance(ctx, f, func(q *question) error {
 		priorities, err := q.priorities(ctx, true)
 		if err != nil {
 			return err
@@ -56,19 +56,32 @@ func (q *question) priorities(ctx context.Context, eachOnce bool) ([]priority.Pr
 func (q *question) rankSample(ctx context.Context, sample int, eachOnce bool) (ranker priority.Ranker, whole bool, err error) {
 	var s statement
 	open := q.open(&s) + ` AND NOT excepted`
-	names := s.arg(mapped(q.clusters, func(c Cluster) string { return c.Name }))
-	order := `urgency DESC, (` + names + `::text[])[array_position(` + s.arg(q.clusterIDs()) + `::int[], cluster_id)] COLLATE "C", namespace, kind, name, api_group`
+	clusters := s.arg(q.clusterIDs()) + `::int[]` // They are in the order of their names.
+	order := `urgency DESC, array_position(` + clusters + `, cluster_id), namespace, kind, name, api_group`
+	limit := ` LIMIT ` + s.arg(sample)
+	const selection = `SELECT cluster_id, namespace, kind, name, urgency, api_group`
+	urgent := selection + open + ` ORDER BY ` + order + limit
+	if q.At.IsZero() {
+		// A large part of a fleet can tie for the sample's last place. Those are read one cluster at a time, until there are enough.
+		urgent = `
+			WITH last AS MATERIALIZED (SELECT min(urgency) AS urgency FROM (SELECT urgency` + open + ` ORDER BY urgency DESC` + limit + `) sample)
+			` + selection + open + ` AND urgency > (SELECT urgency FROM last)
+			UNION ALL (
+				SELECT tied.* FROM unnest(` + clusters + `) WITH ORDINALITY c (id, place),
+					LATERAL (` + selection + open + ` AND urgency = (SELECT urgency FROM last) AND cluster_id = c.id OFFSET 0) tied
+				ORDER BY place, namespace, kind, name, api_group` + limit + `)`
+	}
 	candidates := `objects`
 	if eachOnce {
 		const name = `namespace, kind, name, api_group`
 		candidates = `(SELECT DISTINCT ON (` + name + `) * FROM objects ORDER BY ` + name + `, ` + order + `) objects`
 	}
 	sql := `
-		WITH urgent AS (SELECT cluster_id, namespace, kind, name, urgency, api_group` + open + ` ORDER BY ` + order + ` LIMIT ` + s.arg(sample) + `),
+		WITH urgent AS (` + urgent + `),
 		objects AS (SELECT cluster_id, namespace, kind, name, api_group, max(urgency) AS urgency FROM urgent GROUP BY 1, 2, 3, 4, 5),
 		first AS (SELECT * FROM ` + candidates + ` ORDER BY ` + order + ` LIMIT ` + s.arg(priority.Most) + `)
 		SELECT ` + recordColumns + `, (SELECT count(*) FROM urgent) AS sampled` + open + `
-			AND namespace = ANY (ARRAY(SELECT namespace FROM first))
+			AND cluster_id = ANY (ARRAY(SELECT cluster_id FROM first))
 			AND (cluster_id, namespace, kind, name, api_group) IN (SELECT cluster_id, namespace, kind, name, api_group FROM first)`
 	whole = true
 	err = q.eachRow(ctx, sql, s.args, func(row *recordRow) bool {

@@ -73,6 +73,8 @@ type Filter struct {
 
 	// scansSeen is set by Page.Pin.
 	scansSeen map[int64]bool
+	// namesSuffice is set by glance.
+	namesSuffice bool
 }
 
 // Dimension is something that findings can be grouped by.
@@ -134,6 +136,13 @@ func (r Reader) ask(ctx context.Context, f Filter, work func(*question) error) e
 		return fmt.Errorf("this login cannot read findings; 'assay login reader' makes one that can: %w", err)
 	}
 	return err
+}
+
+// glance is ask for work that needs only the clusters' names and IDs. Looking up the scans of a
+// thousand clusters takes longer than many a question.
+func (r Reader) glance(ctx context.Context, f Filter, work func(*question) error) error {
+	f.namesSuffice = true
+	return r.ask(ctx, f, work)
 }
 
 // asReader runs a transaction on one of the connections that a scanner can spare.

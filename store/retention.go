@@ -102,7 +102,7 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 	defer l.Release()
 	nothing := &finding.Result{Proof: func(finding.Open) finding.CloseReason { return finding.OutOfScope }}
 	err = l.fenced(ctx, func(pgx.Tx) (bool, error) { return false, nil }, func(tx pgx.Tx, _ clusterRow) error {
-		open, err := loadLedger(ctx, tx, l.clusterID)
+		open, err := loadLedger(ctx, tx, l.clusterID, nil)
 		if err != nil {
 			return err
 		}

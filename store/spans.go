@@ -229,7 +229,7 @@ func (l *Lease) writeTally(ctx context.Context, tx pgx.Tx, c *changes) error {
 	_, err := tx.Exec(ctx, `
 		INSERT INTO assay.tally
 		SELECT $1, d.severity, $2, d.open + coalesce(t.open, 0), d.excepted + coalesce(t.excepted, 0),
-			d.opened + coalesce(t.opened, 0), d.closed + coalesce(t.closed, 0)
+			d.opened + coalesce(t.opened, 0), d.closed + coalesce(t.closed, 0), d.open, d.excepted, d.opened, d.closed
 		FROM unnest($3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[]) WITH ORDINALITY d (open, excepted, opened, closed, severity)
 		LEFT JOIN LATERAL (SELECT * FROM assay.tally WHERE cluster_id = $1 AND severity = d.severity ORDER BY at DESC LIMIT 1) t ON true
 		WHERE (d.open, d.excepted, d.opened, d.closed) <> (0, 0, 0, 0)`,

@@ -65,7 +65,7 @@ func (l Library) Collect(ctx context.Context, reader store.Reader, request Reque
 	if request.Since.After(at) {
 		return nil, &store.InputError{Field: "since", Problem: "the period starts after its end"}
 	}
-	covered, err := reader.Coverage(ctx, store.Filter{Clusters: f.Clusters, Namespaces: f.Namespaces, Teams: f.Teams, At: f.At})
+	covered, err := reader.CoverageWithPolicies(ctx, store.Filter{Clusters: f.Clusters, Namespaces: f.Namespaces, Teams: f.Teams, At: f.At})
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ type Scan struct {
 
 	Gaps     []finding.Gap
 	Policies []finding.Policy
+	// Swept is what Sweeps said of the scan's policies. Where it is set, Policies need hold only
+	// those that were not evaluated, and those that Question.Needs names.
+	Swept bool
 	// PoliciesUnread is set where there may be more policies than those.
 	PoliciesUnread bool
 	// Namespaces lists the only ones that were scanned, and Excluded the resources that were not read.

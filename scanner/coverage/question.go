@@ -50,9 +50,32 @@ func (q Question) limitOf(scan Scan) string {
 	return fmt.Sprintf("%s was scanned only in %s.", scan.Cluster, strings.Join(scan.Namespaces, ", "))
 }
 
+// Sweeps reports whether a policy about configuration ran, and passed over no namespace. That
+// settles most questions, so a fleet's answer need not read each cluster's policies.
+func Sweeps(policies []finding.Policy) bool {
+	return slices.ContainsFunc(policies, func(p finding.Policy) bool {
+		return ran(&p) && len(p.PassedOver) == 0 && finding.CategoryOf(p.Kind) == finding.Configuration && !hadNoReport(&p)
+	})
+}
+
+// Needs names the evaluated policies that it takes to assess a swept scan, unless it takes all.
+func (q Question) Needs() (policies []string, all bool) {
+	policies = slices.Clone(q.Policies)
+	if q.AboutRisk {
+		policies = append(policies, finding.PathsPolicy)
+	}
+	if q.Category == finding.Vulnerabilities {
+		policies = append(policies, finding.VulnerabilitiesPolicy)
+	}
+	return policies, len(q.Rules) > 0 && len(q.Policies) == 0
+}
+
 // uncovered lists what the question asks about and the scan did not check. Finding nothing there
 // proves nothing.
 func (q Question) uncovered(scan Scan) (gaps []finding.Gap) {
+	if scan.Swept { // A policy without a name stands in for the one that swept, and no question names it.
+		scan.Policies = append(slices.Clip(scan.Policies), finding.Policy{State: finding.Evaluated})
+	}
 	// check adds a gap where no policy that ran passes a test, or none did in a namespace.
 	check := func(missing finding.Gap, prefix string, test func(*finding.Policy) bool) {
 		var checking []*finding.Policy

@@ -151,7 +151,8 @@ func (w *world) writeTotals(ctx context.Context, tx pgx.Tx) error {
 	_, err := tx.Exec(ctx, `
 		INSERT INTO assay.tally
 		SELECT cluster_id, severity, at, sum(sum(step)) OVER so_far, sum(sum(step * excepted::int)) OVER so_far,
-			sum(sum(opened::int)) OVER so_far, sum(sum(closed::int)) OVER so_far
+			sum(sum(opened::int)) OVER so_far, sum(sum(closed::int)) OVER so_far,
+			sum(step), sum(step * excepted::int), sum(opened::int), sum(closed::int)
 		FROM assay.state, LATERAL (VALUES (since, 1, since = opened_at, false), (until, -1, false, close_reason IS NOT NULL)) e (at, step, opened, closed)
 		WHERE cluster_id = ANY ($1) AND at IS NOT NULL
 		GROUP BY 1, 2, 3 WINDOW so_far AS (PARTITION BY cluster_id, severity ORDER BY at) ORDER BY at`, w.clusterIDs)
@@ -170,8 +171,8 @@ func (w *world) writeScans(ctx context.Context, tx pgx.Tx) (err error) {
 		// The second cluster loses a permission for its last day.
 		_, err = tx.Exec(ctx, `
 			WITH scans AS (
-				INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, policies_not_run, leading_scan, status, objects, open, opened, closed)
-				SELECT $1, gen_random_uuid(), moment, moment + interval '2s', moment + interval '26h', 0, true,
+				INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, stale_at, policies_not_run, leading_scan, swept, status, objects, open, opened, closed)
+				SELECT $1, gen_random_uuid(), moment, moment + interval '2s', moment + interval '26h', 0, true, true,
 					CASE WHEN $5 AND moment > $3::timestamptz - interval '24h' THEN 'partial' ELSE 'complete' END,
 					$6, open, opened - coalesce(lag(opened) OVER (ORDER BY moment), 0), closed - coalesce(lag(closed) OVER (ORDER BY moment), 0)
 				FROM generate_series($2::timestamptz, $3, $4) moment, LATERAL (
