@@ -77,7 +77,8 @@ END $$;
 
 CREATE OR REPLACE FUNCTION assay.grant_access() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  scanner name;
+  -- One grant to all of them, since each grant rewrites a table's whole list of rights.
+  scanners CONSTANT text := (SELECT string_agg(quote_ident(login), ', ') FROM assay.cluster JOIN pg_catalog.pg_roles ON rolname = login);
 BEGIN
   REVOKE ALL ON ALL FUNCTIONS IN SCHEMA assay, assay_v1 FROM PUBLIC;
   IF to_regrole('assay_reader') IS NULL THEN
@@ -92,17 +93,17 @@ BEGIN
     GRANT SELECT ON ALL TABLES IN SCHEMA assay_v1 TO assay_reader;
     GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA assay_v1 TO assay_reader;
   END IF;
-  FOR scanner IN SELECT login FROM assay.cluster JOIN pg_catalog.pg_roles ON rolname = login LOOP
+  IF scanners IS NOT NULL THEN
     EXECUTE format($grants$
-      GRANT USAGE ON SCHEMA assay, assay_v1 TO %1$I;
-      GRANT SELECT ON assay_v1.version, assay.deadline, assay.former_name TO %1$I;
-      GRANT SELECT, UPDATE (last_key, kept_from, retired_at, audit, served_until) ON assay.cluster TO %1$I;
-      GRANT SELECT, UPDATE ON assay.lease TO %1$I;
-      GRANT SELECT, INSERT, DELETE ON assay.scan, assay.gap, assay.past_state, assay.tally, assay.census, assay.notice, assay.seen TO %1$I;
-      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.sink, assay.outbox TO %1$I;
-      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.catalog, assay.object, assay.image, assay.image_report TO %1$I;
-      GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.identify, assay.claim_silences, assay.readable_census TO %1$I $grants$, scanner);
-  END LOOP;
+      GRANT USAGE ON SCHEMA assay, assay_v1 TO %1$s;
+      GRANT SELECT ON assay_v1.version, assay.deadline, assay.former_name TO %1$s;
+      GRANT SELECT, UPDATE (last_key, kept_from, retired_at, audit, served_until) ON assay.cluster TO %1$s;
+      GRANT SELECT, UPDATE ON assay.lease TO %1$s;
+      GRANT SELECT, INSERT, DELETE ON assay.scan, assay.gap, assay.past_state, assay.tally, assay.census, assay.notice, assay.seen TO %1$s;
+      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.sink, assay.outbox TO %1$s;
+      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.catalog, assay.object, assay.image, assay.image_report TO %1$s;
+      GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.identify, assay.claim_silences, assay.readable_census TO %1$s $grants$, scanners);
+  END IF;
 END $$;
 
 SELECT assay.grant_access();

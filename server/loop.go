@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubeassay/assay/scanner/finding"
@@ -18,20 +19,31 @@ import (
 // Loop scans and records on a schedule.
 type Loop struct {
 	Recorder *recorder.Recorder
-	Runner   schedule.Runner
-	Metrics  *metrics.Metrics
-	Log      *slog.Logger
+	Schedule schedule.Schedule
+	// Spread bounds the delay that the cluster adds to each tick, and Timeout each scan.
+	Spread, Timeout time.Duration
+	Metrics         *metrics.Metrics
+	Log             *slog.Logger
 
 	gaps     []finding.Gap
 	warnings []string
+	// scanned takes the cluster's name to the retention, unless that is still busy.
+	scanned chan string
 }
 
 // Run returns when the context ends, or with an error if its audit is refused from the start.
 func (l *Loop) Run(ctx context.Context) (refusal error) {
-	l.Recorder.NextScan = func() time.Time { return l.Runner.Schedule.Next(time.Now()) }
+	next := func(after time.Time) time.Time {
+		return l.Schedule.Spread(l.Recorder.ClusterUID(), l.Spread).Next(after)
+	}
+	l.Recorder.NextScan = func() time.Time { return next(time.Now()) }
 	running, stop := context.WithCancel(ctx)
+	l.scanned = make(chan string, 1)
+	var retaining sync.WaitGroup
+	retaining.Go(func() { l.retain(running) })
+	defer retaining.Wait()
 	defer stop()
-	l.Runner.Run(running, func(ctx context.Context, tick time.Time) error {
+	schedule.Runner{Next: next, Timeout: l.Timeout}.Run(running, func(ctx context.Context, tick time.Time) error {
 		err := l.scan(ctx, tick)
 		if errors.Is(err, recorder.ErrRefused) {
 			refusal = err
@@ -71,7 +83,10 @@ func (l *Loop) scan(ctx context.Context, tick time.Time) error {
 	l.Log.Info("scanned", "cluster", result.Cluster, "status", result.Status, "objects", result.Objects,
 		"open", receipt.Open, "opened", receipt.Opened, "closed", receipt.Closed, "took", took.Round(time.Millisecond))
 	l.logNews(result)
-	l.retain(ctx, result.Cluster)
+	select {
+	case l.scanned <- result.Cluster:
+	default:
+	}
 	return nil
 }
 
@@ -101,10 +116,18 @@ func (l *Loop) follow(ctx context.Context) {
 	}
 }
 
-func (l *Loop) retain(ctx context.Context, cluster string) {
-	if removed, err := l.Recorder.Retain(ctx, cluster); err != nil && ctx.Err() == nil {
-		l.Log.Warn("old history was not removed", "error", err)
-	} else if removed > 0 {
-		l.Log.Info("removed old history", "rows", removed)
+// retain runs beside the scans, so that a long backlog costs none of them its tick.
+func (l *Loop) retain(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case cluster := <-l.scanned:
+			if removed, err := l.Recorder.Retain(ctx, cluster); err != nil && ctx.Err() == nil {
+				l.Log.Warn("old history was not removed", "error", err)
+			} else if removed > 0 {
+				l.Log.Info("removed old history", "rows", removed)
+			}
+		}
 	}
 }

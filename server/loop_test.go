@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"log/slog"
 	"net/http/httptest"
 	"regexp"
@@ -65,10 +66,44 @@ func TestAScansDurationStartsAtItsTick(t *testing.T) {
 	files := scanner.New(scantest.Source(scantest.Pod("p", scantest.Privileged)), scantest.Loader(t, loader.Options{PodSecurity: "baseline"}), scanner.Options{})
 	late := Loop{
 		Recorder: &recorder.Recorder{Scanner: files, Identity: &recorder.Identity{Name: "files"}, Store: testdb.Open(t, testdb.URL(t))},
-		Runner:   schedule.Runner{Schedule: every}, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+		Schedule: every, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
 	}
 	scraped := metricsAfterScan(t, &late, time.Now().Add(-1000*time.Second))
 	if !regexp.MustCompile(`assay_scan_duration_seconds_sum 1\d{3}\b`).MatchString(scraped) {
 		t.Errorf("a scan that was 1,000 seconds late gave:\n%s", scraped)
+	}
+}
+
+func TestScansGoOnWhileRetentionIsStuck(t *testing.T) {
+	url := testdb.URL(t)
+	db, conn := testdb.Open(t, url), testdb.Connect(t, url)
+	// Retention hangs within its transaction for as long as this connection holds the lock.
+	_, err := conn.Exec(t.Context(), `
+		SELECT pg_advisory_lock(1);
+		CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+		CREATE TRIGGER hang AFTER DELETE ON assay.scan EXECUTE FUNCTION hang()`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	every, err := schedule.Parse("@every 1s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := scanner.New(scantest.Source(scantest.Pod("p", scantest.Privileged)), scantest.Loader(t, loader.Options{PodSecurity: "baseline"}), scanner.Options{})
+	loop := Loop{
+		Recorder: &recorder.Recorder{Scanner: files, Identity: &recorder.Identity{Name: "files"}, Store: db, Retention: 24 * time.Hour},
+		Schedule: every, Spread: time.Minute, Timeout: time.Hour, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+	}
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	ended := make(chan error)
+	go func() { ended <- loop.Run(ctx) }()
+	defer func() { stop(); <-ended }()
+	for passed := false; !passed; time.Sleep(100 * time.Millisecond) {
+		err := conn.QueryRow(ctx, `
+			SELECT EXISTS (SELECT FROM assay.scan, pg_stat_activity
+				WHERE datname = current_database() AND wait_event = 'advisory' AND started_at > xact_start AND status = 'complete')`).Scan(&passed)
+		if err != nil {
+			t.Fatalf("no scan was recorded while retention hung: %v", err)
+		}
 	}
 }

@@ -51,7 +51,7 @@ func TestThousandsOfScansLeaveNothingBehind(t *testing.T) {
 			Scanner: scanner.New(source, policies, scanner.Options{}), Identity: &recorder.Identity{ReadUID: source.UID},
 			Store: testdb.Open(t, testdb.URL(t)), Retention: 24 * time.Hour,
 		},
-		Runner: schedule.Runner{Schedule: every}, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+		Schedule: every, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
 	}
 	loop.Metrics.Scanning()
 	pod := func(i int) string { return Pod(fmt.Sprint("p", i), Privileged) }

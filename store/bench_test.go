@@ -11,10 +11,12 @@ import (
 	"github.com/kubeassay/assay/store"
 )
 
-// BenchmarkFleet asks questions of two million spans, with a reader's login. The names that it
-// filters by are the most frequent ones, unless they say otherwise.
-func BenchmarkFleet(b *testing.B) {
-	db := testdb.Open(b, testdb.Reader(b, testdb.Fleet(b)))
+// BenchmarkFleet asks questions with a reader's login. The names that it filters by are the most
+// frequent ones, unless they say otherwise.
+func BenchmarkFleet(b *testing.B) { testdb.EachFleet(b, benchmarkQuestions) }
+
+func benchmarkQuestions(b *testing.B, url string) {
+	db := testdb.Open(b, testdb.Reader(b, url))
 	ctx, all, team := b.Context(), db.Everything(), db.ForTeams("checkout")
 	year, midYear := time.Now().Add(-365*day), time.Now().Add(-180*day)
 	var (
@@ -45,8 +47,12 @@ func BenchmarkFleet(b *testing.B) {
 	trend("month-one-team", team, none, time.Time{}, store.BySeverity)
 
 	page := func(name string, r store.Reader, f store.Filter, sort store.Sort) {
-		first := must(r.Findings(ctx, f, sort, store.Page{}))
-		run("page/"+name, func() (any, error) { return r.Findings(ctx, f, sort, store.Page{Cursor: first.Next}) })
+		b.Run("page/"+name, func(b *testing.B) {
+			first := must(r.Findings(ctx, f, sort, store.Page{}))
+			for b.Loop() {
+				must(r.Findings(ctx, f, sort, store.Page{Cursor: first.Next}))
+			}
+		})
 	}
 	for _, sort := range store.Sorts() {
 		page("by-"+string(sort), all, none, sort)
@@ -63,6 +69,9 @@ func BenchmarkFleet(b *testing.B) {
 	page("as-of", all, store.Filter{At: midYear}, store.Worst)
 	page("as-of-namespace", all, store.Filter{At: midYear, Namespaces: []string{"ledger"}}, store.Worst)
 
+	run("fix-first", func() (any, error) { return all.Priorities(ctx, none) })
+	run("fix-first-each-once", func() (any, error) { return all.FleetPriorities(ctx, none) })
+	run("total", func() (any, error) { return all.Total(ctx, none) })
 	run("counts/overall", func() (any, error) { return all.Counts(ctx, none, store.Overall) })
 	run("counts/by-team", func() (any, error) { return all.Counts(ctx, none, store.ByTeam) })
 	run("counts/one-team", func() (any, error) { return team.Counts(ctx, none, store.ByPolicy) })

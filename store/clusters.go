@@ -37,11 +37,11 @@ type Cluster struct {
 	KeptFrom  time.Time `json:"keptFrom,omitzero"`
 	RetiredAt time.Time `json:"retiredAt,omitzero"`
 
-	id                   int32
-	presentName          string
-	firstScannedAt       time.Time
-	namespaces, excluded []string
-	teamsLeftOut         []string
+	id                    int32
+	presentName           string
+	firstScannedAt        time.Time
+	namespaces, excluded  []string
+	teamsLeftOut          []string
 	policiesUnread, swept bool
 }
 
@@ -55,7 +55,7 @@ type coverageRow struct {
 	UID, Status, Error                                                       pgtype.Text
 	ScanID                                                                   pgtype.Int8
 	ScannedAt, LastCompleteAt, FailedAt, FirstScannedAt, KeptFrom, RetiredAt pgtype.Timestamptz
-	Stale, PoliciesUnread, Swept                                                    bool
+	Stale, PoliciesUnread, Swept                                             bool
 	Namespaces, Excluded, TeamsLeftOut                                       []string
 }
 

@@ -239,7 +239,7 @@ func (c *commit) writeScan(ctx context.Context, tx pgx.Tx, policies []finding.Po
 			"status": result.Status, "objects": result.Objects, "open": r.Open, "opened": r.Opened, "closed": r.Closed,
 			"namespaces": storableNames(result.Namespaces), "excluded": storableNames(result.Excluded), "policies_unread": result.PoliciesUnread,
 			"policies_not_run": coverage.Assess([]coverage.Scan{{Policies: policies}}, coverage.Question{}).PoliciesNotRun,
-			"swept": coverage.Sweeps(policies),
+			"swept":            coverage.Sweeps(policies),
 			"intake":           intake.encoded, "workloads": intake.workloads, "reported": intake.reported, "images_digest": intake.imagesDigest,
 			"teams_left_out": storableNames(result.TeamsLeftOut), "teams": storableNames(result.SeenTeams),
 		}).Scan(&r.ScanID)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -26,38 +28,86 @@ type Count struct {
 
 // Counts counts the findings that are open, or were at f.At, worst group first. Groups without
 // findings are left out, except that Overall always gives one.
-func (r Reader) Counts(ctx context.Context, f Filter, by Dimension) (counts []Count, err error) {
-	if err := by.check(); err != nil {
-		return nil, err
+func (r Reader) Counts(ctx context.Context, f Filter, by Dimension) ([]Count, error) {
+	counts, err := r.CountsBy(ctx, f, by)
+	return counts[by], err
+}
+
+// CountsBy gives the Counts of several dimensions, from one pass over the findings.
+func (r Reader) CountsBy(ctx context.Context, f Filter, dimensions ...Dimension) (counts map[Dimension][]Count, err error) {
+	for _, by := range dimensions {
+		if err := by.check(); err != nil {
+			return nil, err
+		}
 	}
-	err = r.ask(ctx, f, func(q *question) error {
-		counts, err = q.counts(ctx, by)
+	err = r.glance(ctx, f, func(q *question) error {
+		counts, err = q.counts(ctx, dimensions)
 		return err
 	})
 	return counts, err
 }
 
-func (q *question) counts(ctx context.Context, by Dimension) ([]Count, error) {
-	group, label := string(by), string(by)
-	var s statement
-	switch by {
-	case Overall:
-		group, label = "severity_order", "'all'"
-	case BySeverity:
-		group, label = "severity_order", "(assay_v1.severities())[severity_order]"
+// countRow has the columns that the dimensions are grouped by.
+type countRow struct {
+	PolicyKind, Policy, Namespace, Team string
+	ClusterID                           int32
+	SeverityOrder                       int16
+	Open, Excepted, Overdue             int
+}
+
+func (d Dimension) columns() []string {
+	switch d {
 	case ByPolicy:
-		group, label = "policy_kind, policy", "policy_kind || '/' || policy"
+		return []string{"policy_kind", "policy"}
+	case ByCategory:
+		return []string{"policy_kind"}
 	case ByCluster:
-		group = "cluster_id"
-		label = "(" + s.arg(mapped(q.clusters, func(c Cluster) string { return c.Name })) + "::text[])[array_position(" + s.arg(q.clusterIDs()) + "::int[], cluster_id)]"
+		return []string{"cluster_id"}
+	case ByNamespace, ByTeam:
+		return []string{string(d)}
 	}
-	var (
-		counts                  = []Count{}
-		places                  = map[string]int{}
-		key                     string
-		severity                int16
-		open, excepted, overdue int
-	)
+	return nil
+}
+
+func (q *question) keyOf(row countRow, by Dimension) string {
+	switch by {
+	case BySeverity:
+		return string(severityOf(row.SeverityOrder))
+	case ByPolicy:
+		return row.PolicyKind + "/" + row.Policy
+	case ByCategory:
+		return string(finding.CategoryOf(row.PolicyKind))
+	case ByCluster:
+		return q.nameOf(row.ClusterID)
+	case ByNamespace:
+		return row.Namespace
+	case ByTeam:
+		return row.Team
+	}
+	return "all"
+}
+
+func (q *question) counts(ctx context.Context, dimensions []Dimension) (map[Dimension][]Count, error) {
+	columns := []string{"severity_order"}
+	for _, by := range dimensions {
+		columns = finding.Union(columns, by.columns())
+	}
+	var s statement
+	group := strings.Join(columns, ", ")
+	sql := `SELECT ` + group + `, count(*) AS open, count(*) FILTER (WHERE excepted) AS excepted, count(*) FILTER (WHERE overdue) AS overdue` +
+		q.open(&s) + ` GROUP BY ` + group
+	rows, _ := q.tx.Query(ctx, sql, s.args...)
+	found, err := pgx.CollectRows(rows, pgx.RowToStructByNameLax[countRow])
+	counts := map[Dimension][]Count{}
+	for _, by := range dimensions {
+		counts[by] = q.sumUp(found, by)
+	}
+	return counts, err
+}
+
+func (q *question) sumUp(rows []countRow, by Dimension) []Count {
+	counts := []Count{}
+	places := map[string]int{}
 	place := func(key string) *Count {
 		if _, seen := places[key]; !seen {
 			places[key] = len(counts)
@@ -68,15 +118,13 @@ func (q *question) counts(ctx context.Context, by Dimension) ([]Count, error) {
 	if by == Overall {
 		place("all")
 	}
-	sql := `SELECT ` + label + `, severity_order, count(*), count(*) FILTER (WHERE excepted), count(*) FILTER (WHERE overdue)` +
-		q.open(&s) + ` GROUP BY severity_order, ` + group
-	err := forEach(ctx, q.tx, sql, s.args, []any{&key, &severity, &open, &excepted, &overdue}, func() {
-		c := place(key)
-		c.Open += open
-		c.Excepted += excepted
-		c.Overdue += overdue
-		c.BySeverity[severityOf(severity)] += open - excepted
-	})
+	for _, row := range rows {
+		c := place(q.keyOf(row, by))
+		c.Open += row.Open
+		c.Excepted += row.Excepted
+		c.Overdue += row.Overdue
+		c.BySeverity[severityOf(row.SeverityOrder)] += row.Open - row.Excepted
+	}
 	if by == ByPolicy {
 		dropNeedlessKinds(counts)
 	}
@@ -87,7 +135,7 @@ func (q *question) counts(ctx context.Context, by Dimension) ([]Count, error) {
 		}
 		return cmp.Or(order, b.Open-a.Open, cmp.Compare(a.Key, b.Key))
 	})
-	return counts, err
+	return counts
 }
 
 // dropNeedlessKinds turns qualified names into plain ones, where those are not shared.
@@ -123,7 +171,7 @@ type Values struct {
 
 // Values lists the clusters at f.At, and the namespaces, policies and teams that had open findings then.
 func (r Reader) Values(ctx context.Context, f Filter) (v Values, err error) {
-	err = r.ask(ctx, Filter{At: f.At}, func(q *question) error {
+	err = r.glance(ctx, Filter{At: f.At}, func(q *question) error {
 		for _, c := range q.clusters {
 			if q.At.IsZero() || c.ScanID != 0 || !c.FailedAt.IsZero() {
 				v.Clusters = append(v.Clusters, c.Name)

@@ -103,9 +103,11 @@ func (q *question) firstCursor(o order) cursor {
 // lateClusters are those whose scan was under way while the first page was read. A scan is dated
 // by its start, so it has since changed how things stood at the cursor's moment.
 func (q *question) lateClusters() []Cluster {
-	return slices.DeleteFunc(slices.Clone(q.clusters), func(c Cluster) bool {
-		return q.scansSeen == nil || c.ScanID == 0 || q.scansSeen[c.ScanID]
-	})
+	return slices.DeleteFunc(slices.Clone(q.clusters), func(c Cluster) bool { return !q.isLate(c) })
+}
+
+func (q *question) isLate(c Cluster) bool {
+	return q.scansSeen != nil && c.ScanID != 0 && !q.scansSeen[c.ScanID]
 }
 
 // keyed is the part of a row that readPage fills in and reads.

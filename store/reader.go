@@ -257,15 +257,17 @@ func (q *question) open(s *statement) string {
 	if late := q.lateClusters(); len(late) > 0 {
 		source = `(SELECT * FROM ` + source + ` WHERE cluster_id <> ALL (` + s.arg(mapped(late, func(c Cluster) int32 { return c.id })) + `)`
 		for _, c := range late {
-			source += ` UNION ALL SELECT * FROM assay_v1.findings_at(` + s.arg(c.ScannedAt.Add(-time.Microsecond)) + `) WHERE cluster_id = ` + s.arg(c.id)
+			source += ` UNION ALL SELECT * FROM assay_v1.findings_at(` + s.arg(q.momentOf(c)) + `) WHERE cluster_id = ` + s.arg(c.id)
 		}
 		source += `) findings`
 	}
 	return ` FROM ` + source + ` WHERE ` + q.conditions(s)
 }
 
+const noCondition = "true"
+
 func (q *question) conditions(s *statement) string {
-	all := []string{"true"}
+	all := []string{noCondition}
 	anyOf := func(column string, values []string) {
 		if len(values) == 1 { // an index then also gives the order of its further columns
 			all = append(all, column+" = "+s.arg(values[0]))

@@ -28,7 +28,7 @@ type serveFlags struct {
 	notifications                notifyFlags
 	schedule, listen, retention  string
 	frameworkFiles               []string
-	scanTimeout                  time.Duration
+	scanTimeout, spread          time.Duration
 	noScan, noPages, wait, prune bool
 }
 
@@ -57,6 +57,7 @@ func newServeCommand() *cobra.Command {
 	flags := cmd.Flags()
 	f.web.register(flags)
 	flags.StringVar(&f.schedule, "schedule", "*/15 * * * *", "when to scan: five `cron` fields with an optional CRON_TZ=, @hourly, or @every 2m")
+	flags.DurationVar(&f.spread, "spread", 15*time.Minute, "longest `time` by which a cluster delays its ticks, so that a fleet does not scan at once; 0 for none")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "`address` for pages, API, health and metrics")
 	flags.StringVar(&f.retention, "retention", "400d", "`duration` for which closed findings and scans are kept")
 	flags.DurationVar(&f.scanTimeout, "scan-timeout", 30*time.Minute, "longest `time` for one scan")
@@ -87,7 +88,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 		// Renewing a watch checks the account's rights, so a tight schedule gets that as often.
-		interval := loop.Runner.Schedule.Interval(time.Now())
+		interval := loop.Schedule.Interval(time.Now())
 		f.target.cluster.WatchTimeout = min(max(interval, 5*time.Second), 30*time.Second).Truncate(time.Second)
 		t, err := f.target.open(cmd)
 		if err != nil {
@@ -151,9 +152,12 @@ func (f *serveFlags) newLoop() (*server.Loop, error) {
 	if f.scanTimeout <= 0 {
 		return nil, errors.New("--scan-timeout must be more than zero")
 	}
+	if f.spread < 0 {
+		return nil, errors.New("--spread must not be negative")
+	}
 	retention, err := parseRetention(f.retention)
 	return &server.Loop{
-		Runner:   schedule.Runner{Schedule: when, Timeout: f.scanTimeout},
+		Schedule: when, Spread: f.spread, Timeout: f.scanTimeout,
 		Recorder: &recorder.Recorder{Prune: f.prune, Retention: retention, NoObjects: f.target.noStoreObjects},
 	}, err
 }

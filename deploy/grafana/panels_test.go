@@ -187,9 +187,11 @@ func TestPanelsAgreeWithTheQueryLayerOnALongerHistory(t *testing.T) {
 	}
 }
 
-// BenchmarkPanels runs every query on two million spans.
-func BenchmarkPanels(b *testing.B) {
-	conn, sql, now := connectAsReader(b, testdb.Fleet(b)), queries(b), time.Now()
+// BenchmarkPanels runs every query.
+func BenchmarkPanels(b *testing.B) { testdb.EachFleet(b, benchmarkPanels) }
+
+func benchmarkPanels(b *testing.B, url string) {
+	conn, sql, now := connectAsReader(b, url), queries(b), time.Now()
 	for name, s := range map[string]session{
 		"month":           {now.Add(-30 * day), now, "2h", nil},
 		"year":            {now.Add(-365 * day), now, "1d", nil},

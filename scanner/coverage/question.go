@@ -73,7 +73,7 @@ func (q Question) Needs() (policies []string, all bool) {
 // uncovered lists what the question asks about and the scan did not check. Finding nothing there
 // proves nothing.
 func (q Question) uncovered(scan Scan) (gaps []finding.Gap) {
-	if scan.Swept { // A policy without a name stands in for the one that swept, and no question names it.
+	if scan.Swept && len(q.Policies)+len(q.Rules) == 0 { // A policy without a name stands in for the one that swept.
 		scan.Policies = append(slices.Clip(scan.Policies), finding.Policy{State: finding.Evaluated})
 	}
 	// check adds a gap where no policy that ran passes a test, or none did in a namespace.

@@ -32,6 +32,7 @@ type Recorder struct {
 	Retention time.Duration
 
 	keeper     stored.Keeper
+	clusterUID string
 	hasRecord  bool
 	retainedAt time.Time
 }
@@ -53,6 +54,7 @@ func (r *Recorder) Record(ctx context.Context, tick time.Time) (*finding.Result,
 		return nil, store.Receipt{}, err
 	}
 	defer lease.Release()
+	r.clusterUID = lease.ClusterUID
 	if failure == nil {
 		result, receipt, err := r.scanAndCommit(ctx, lease)
 		if err == nil {
@@ -72,6 +74,9 @@ func (r *Recorder) Record(ctx context.Context, tick time.Time) (*finding.Result,
 	}
 	return nil, store.Receipt{}, failure
 }
+
+// ClusterUID is the identity on record, or empty before the first lease.
+func (r *Recorder) ClusterUID() string { return r.clusterUID }
 
 func (r *Recorder) scanAndCommit(ctx context.Context, lease *store.Lease) (*finding.Result, store.Receipt, error) {
 	intake, err := lease.Intake(ctx)
@@ -134,6 +139,7 @@ func advise(refusal *store.AuditError) error {
 }
 
 // Retain removes the cluster's old history, at most once an hour, and returns the number of rows that went.
+// It may run beside Record.
 func (r *Recorder) Retain(ctx context.Context, cluster string) (int64, error) {
 	if r.Retention == 0 || time.Since(r.retainedAt) < time.Hour {
 		return 0, nil

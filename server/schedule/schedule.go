@@ -10,10 +10,14 @@ import (
 	_ "time/tzdata" // CRON_TZ must work in an image that has no zone files.
 
 	"github.com/robfig/cron/v3"
+	"github.com/zeebo/xxh3"
 )
 
 // Schedule gives the times at which a job is due.
-type Schedule struct{ cron cron.Schedule }
+type Schedule struct {
+	cron  cron.Schedule
+	delay time.Duration
+}
 
 // Parse reads five fields, with an optional CRON_TZ=, or a descriptor such as @hourly or @every 2m.
 func Parse(spec string) (Schedule, error) {
@@ -37,12 +41,24 @@ func parse(spec string) (Schedule, error) {
 	if err == nil && parsed.Next(time.Now()).IsZero() {
 		err = errors.New("it never fires")
 	}
-	return Schedule{parsed}, err
+	return Schedule{cron: parsed}, err
+}
+
+// Spread delays every tick by one amount, less than most, that follows from a name. So the replicas of
+// one cluster still share their ticks, and a fleet's scanners do not all commit at once.
+func (s Schedule) Spread(name string, most time.Duration) Schedule {
+	if steps := most.Milliseconds(); steps > 0 {
+		s.delay = time.Duration(xxh3.HashString(name)%uint64(steps)) * time.Millisecond
+	}
+	return s
 }
 
 // Next returns the first tick after a moment. Replicas get the same ticks whenever they started.
 func (s Schedule) Next(after time.Time) time.Time {
-	after = after.Round(0)
+	return s.nextUndelayed(after.Round(0).Add(-s.delay)).Add(s.delay)
+}
+
+func (s Schedule) nextUndelayed(after time.Time) time.Time {
 	spec, byCalendar := s.cron.(*cron.SpecSchedule)
 	if !byCalendar {
 		interval := s.cron.(cron.ConstantDelaySchedule).Delay
@@ -74,7 +90,8 @@ type Job func(ctx context.Context, tick time.Time) error
 
 // Runner runs a job.
 type Runner struct {
-	Schedule Schedule
+	// Next gives the first tick after a moment.
+	Next func(after time.Time) time.Time
 	// Timeout bounds each attempt.
 	Timeout time.Duration
 	// Now is the wall clock; it defaults to time.Now.
@@ -113,13 +130,13 @@ func (r Runner) Run(ctx context.Context, job Job) {
 
 // wait returns at the next tick, or without one at a retry or the context's end.
 func (r Runner) wait(ctx context.Context, retry <-chan time.Time) (time.Time, bool) {
-	next := r.Schedule.Next(r.Now())
+	next := r.Next(r.Now())
 	for {
 		now := r.Now().Round(0)
 		if !now.Before(next) {
 			return next, true
 		}
-		if sooner := r.Schedule.Next(now); sooner.Before(next) { // The clock was set back.
+		if sooner := r.Next(now); sooner.Before(next) { // The clock was set back.
 			next = sooner
 		}
 		select {

@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -49,13 +50,36 @@ func TestDaylightSavingLosesNoDay(t *testing.T) {
 	}
 }
 
+func TestAFleetSpreadsOverTheIntervalAndEachClusterKeepsIt(t *testing.T) {
+	const quarter = 15 * time.Minute
+	start := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	for _, spec := range []string{"*/15 * * * *", "@every 15m"} {
+		var byMinute [15]int
+		for i := range 1000 {
+			s := mustParse(t, spec).Spread(fmt.Sprint("cluster-", i), quarter)
+			first := s.Next(start)
+			if s.Next(first.Add(-time.Microsecond)) != first || s.Next(first).Sub(first) != quarter {
+				t.Fatalf("%s: after %s comes %s", spec, first, s.Next(first))
+			}
+			byMinute[first.Sub(start)/time.Minute]++
+		}
+		if slices.Min(byMinute[:]) < 40 || slices.Max(byMinute[:]) > 95 {
+			t.Errorf("%s: the scans in each minute are %v", spec, byMinute)
+		}
+	}
+	nightly := mustParse(t, "0 2 * * *")
+	if late := nightly.Spread("c", quarter).Next(start).Sub(nightly.Spread("c", 0).Next(start)); late <= 0 || late >= quarter {
+		t.Errorf("a nightly scan is %s late", late)
+	}
+}
+
 // starts runs a job for five minutes of a made-up clock, and returns the second of each start.
 func starts(t *testing.T, offset *atomic.Int64, job func(ctx context.Context, run int) error) (seconds []int) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute-time.Second)
 		defer cancel()
-		runner := Runner{Schedule: mustParse(t, "@every 1m"), Timeout: 100 * time.Second, Now: func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }}
+		runner := Runner{Next: mustParse(t, "@every 1m").Next, Timeout: 100 * time.Second, Now: func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }}
 		runner.Run(ctx, func(ctx context.Context, _ time.Time) error {
 			seconds = append(seconds, int(time.Since(began).Seconds()))
 			return job(ctx, len(seconds))

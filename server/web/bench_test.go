@@ -8,10 +8,11 @@ import (
 	"github.com/kubeassay/assay/internal/testing/testdb"
 )
 
-// BenchmarkFleet requests pages and API calls over HTTP from a history of two million spans. The
-// team, namespace and policy that it filters by are the largest.
-func BenchmarkFleet(b *testing.B) {
-	f := serve(b, testdb.Reader(b, testdb.Fleet(b)))
+// BenchmarkFleet requests pages and API calls over HTTP. The team, namespace and policy that it filters by are the largest.
+func BenchmarkFleet(b *testing.B) { testdb.EachFleet(b, benchmarkRequests) }
+
+func benchmarkRequests(b *testing.B, url string) {
+	f := serve(b, testdb.Reader(b, url))
 	everyone, team := f.withToken(), f.member("shop-devs")
 	finding := regexp.MustCompile(`/findings/[0-9a-f]{32}`).FindString(team.get("/findings?namespace=shop").body)
 	for _, request := range []struct {
@@ -40,6 +41,8 @@ func BenchmarkFleet(b *testing.B) {
 		{"api-findings", "/api/v1/findings", everyone},
 		{"api-findings-team", "/api/v1/findings", team},
 		{"api-findings-as-of", "/api/v1/findings?at=180d", everyone},
+		{"api-findings-search", "/api/v1/findings?search=gateway+latest", everyone},
+		{"api-priorities", "/api/v1/priorities", everyone},
 		{"api-trend", "/api/v1/trend", everyone},
 		{"api-trend-year", "/api/v1/trend?since=1y", everyone},
 		{"api-trend-year-policy", "/api/v1/trend?since=1y&policy=pod-security", everyone},

@@ -31,11 +31,11 @@ type draftPage struct {
 
 func (v *visit) readDraft(ctx context.Context, p *draftPage) (err error) {
 	filter := v.query.findingFilter()
-	counts, err := v.reader.Counts(ctx, filter, store.Overall)
+	total, err := v.reader.Total(ctx, filter)
 	if err != nil {
 		return err
 	}
-	if open := sum(counts).Open; open > mostDrafted {
+	if open := total.Open; open > mostDrafted {
 		return wrong("filter", "it matches %s, and a draft takes %s; narrow it, or use 'assay exceptions draft'",
 			report.Count(open, "finding"), report.Number(mostDrafted))
 	}

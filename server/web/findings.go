@@ -13,7 +13,7 @@ type findingsPage struct {
 	List   store.FindingPage
 	Groups store.GroupPage
 	Values store.Values
-	Total  store.Count
+	Total  store.Total
 }
 
 func (v *visit) findings(ctx context.Context) error {
@@ -29,9 +29,8 @@ func (v *visit) findings(ctx context.Context) error {
 			}
 			return err
 		},
-		func(ctx context.Context) error {
-			counts, err := v.reader.Counts(ctx, filter, store.Overall)
-			p.Total = sum(counts)
+		func(ctx context.Context) (err error) {
+			p.Total, err = v.reader.Total(ctx, filter)
 			return err
 		},
 		v.loadValues(&p.Values))

@@ -19,9 +19,8 @@ const (
 )
 
 type overviewPage struct {
-	Values   store.Values
-	FixFirst []store.FleetPriority
-	// Total sums up Teams.
+	Values                      store.Values
+	FixFirst                    []store.FleetPriority
 	Total                       store.Count
 	Teams, Policies, Categories []store.Count
 	// LastWeek is nil where the history is shorter than a week.
@@ -63,22 +62,14 @@ func (v *visit) overview(ctx context.Context) error {
 		func(ctx context.Context) error {
 			return v.drawCharts(ctx, &p, cmp.Or(v.query.since, moment.Add(-month)))
 		},
-		func(ctx context.Context) (err error) {
-			p.Teams, err = v.reader.Counts(ctx, filter, store.ByTeam)
-			p.Total = sum(p.Teams)
-			return err
-		},
-		func(ctx context.Context) (err error) {
-			p.Policies, err = v.reader.Counts(ctx, filter, store.ByPolicy)
-			return err
-		},
+		func(ctx context.Context) error { return v.loadCounts(ctx, &p) },
 		func(ctx context.Context) (err error) {
 			p.LastWeek, err = v.activeAt(ctx, filter, recent.OpenedSince)
 			return err
 		},
 		func(ctx context.Context) error {
-			counts, err := v.reader.Counts(ctx, recent, store.Overall)
-			p.NewCount = sum(counts).Open
+			total, err := v.reader.Total(ctx, recent)
+			p.NewCount = total.Open
 			return err
 		},
 		func(ctx context.Context) error {
@@ -89,7 +80,25 @@ func (v *visit) overview(ctx context.Context) error {
 			}
 			return err
 		},
-		worst(&p.New, recent), worst(&p.Overdue, overdue), v.loadCategories(&p.Categories), v.loadValues(&p.Values))
+		worst(&p.New, recent), worst(&p.Overdue, overdue), v.loadValues(&p.Values))
+}
+
+func (v *visit) loadCounts(ctx context.Context, p *overviewPage) error {
+	filter := v.query.filter
+	counts, err := v.reader.CountsBy(ctx, filter, store.Overall, store.ByTeam, store.ByPolicy, store.ByCategory)
+	if err != nil {
+		return err
+	}
+	p.Total = counts[store.Overall][0]
+	p.Teams = counts[store.ByTeam]
+	p.Policies = counts[store.ByPolicy]
+	categories := counts[store.ByCategory]
+	if filter.Category != "" { // The other category is still shown.
+		filter.Category = ""
+		categories, err = v.reader.Counts(ctx, filter, store.ByCategory)
+	}
+	p.Categories = eachCategory(categories)
+	return err
 }
 
 func (v *visit) drawCharts(ctx context.Context, p *overviewPage, since time.Time) error {
@@ -130,19 +139,6 @@ func (v *visit) loadValues(into *store.Values) func(context.Context) error {
 		*into, err = v.reader.Values(ctx, v.query.filter)
 		return err
 	}
-}
-
-func sum(counts []store.Count) store.Count {
-	total := store.Count{BySeverity: map[finding.Severity]int{}}
-	for _, c := range counts {
-		total.Open += c.Open
-		total.Excepted += c.Excepted
-		total.Overdue += c.Overdue
-		for severity, n := range c.BySeverity {
-			total.BySeverity[severity] += n
-		}
-	}
-	return total
 }
 
 // A template takes one argument. These two pair a table's rows with their frame.

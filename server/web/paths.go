@@ -17,7 +17,7 @@ const pathsPerPage = 20
 type pathsPage struct {
 	store.FindingPage
 	Values store.Values
-	Total  store.Count
+	Total  store.Total
 }
 
 func (v *visit) paths(ctx context.Context) error {
@@ -36,8 +36,8 @@ func (v *visit) paths(ctx context.Context) error {
 			return err
 		},
 		func(ctx context.Context) error {
-			counts, err := v.reader.Counts(ctx, filter, store.Overall)
-			p.Total = sum(counts)
+			total, err := v.reader.Total(ctx, filter)
+			p.Total = total
 			return err
 		},
 		v.loadValues(&p.Values))

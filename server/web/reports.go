@@ -57,7 +57,7 @@ func (v *visit) exportReport(waiting context.Context) error {
 	if err != nil {
 		return err
 	}
-	if open := sum(counts).Open; open > mostListed && !format.Brief {
+	if open := total.Open; open > mostListed && !format.Brief {
 		return wrong("format", "it would list %s findings, and a server lists at most %s; choose fewer clusters, or run 'assay report'", report.Number(open), report.Number(mostListed))
 	}
 	release, err := v.awaitTurn(waiting)

@@ -17,21 +17,16 @@ func (f *frame) HasVulnerabilities() bool {
 	return slices.ContainsFunc(f.Coverage.Clusters, func(c coverage.Cluster) bool { return c.Intake.Vulnerabilities != nil })
 }
 
-// loadCategories gives a count for each category, whichever of them is chosen.
-func (v *visit) loadCategories(into *[]store.Count) func(context.Context) error {
-	return func(ctx context.Context) error {
-		filter := v.query.filter
-		filter.Category = ""
-		counts, err := v.reader.Counts(ctx, filter, store.ByCategory)
-		for _, category := range finding.Categories() {
-			count := store.Count{Key: string(category)}
-			if i := slices.IndexFunc(counts, func(c store.Count) bool { return c.Key == count.Key }); i >= 0 {
-				count = counts[i]
-			}
-			*into = append(*into, count)
+// eachCategory gives a count for every category, in their order.
+func eachCategory(counts []store.Count) (all []store.Count) {
+	for _, category := range finding.Categories() {
+		count := store.Count{Key: string(category)}
+		if i := slices.IndexFunc(counts, func(c store.Count) bool { return c.Key == count.Key }); i >= 0 {
+			count = counts[i]
 		}
-		return err
+		all = append(all, count)
 	}
+	return all
 }
 
 // loadUnreported finds the images of an open vulnerability's workload that have no current report.
