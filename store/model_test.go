@@ -160,5 +160,6 @@ func keyOf(by store.Dimension, span *modelSpan, f *modelState) string {
 	return map[store.Dimension]string{
 		store.Overall: "all", store.BySeverity: string(f.Severity), store.ByPolicy: f.Policy,
 		store.ByNamespace: f.Resource.Namespace, store.ByTeam: f.Team, store.ByCluster: span.cluster,
+		store.ByCategory: string(finding.CategoryOf(f.PolicyKind)),
 	}[by]
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,7 +17,8 @@ import (
 
 func TestFleetThroughPgBouncerInTransactionMode(t *testing.T) {
 	t.Parallel()
-	url := startPgBouncer(t, testdb.URL(t))
+	// All clients share two server connections, taken in turn, so that anything kept in a session goes astray.
+	url := startPgBouncer(t, testdb.URL(t), "default_pool_size = 2\nserver_round_robin = 1", "assay")
 	migrateAtOnce(t, url)
 	replicasRecordEachTickOnce(t, url)
 	db := testdb.Open(t, url)
@@ -28,9 +30,8 @@ func TestFleetThroughPgBouncerInTransactionMode(t *testing.T) {
 	}
 }
 
-// startPgBouncer gives all clients two server connections to share, taken in turn, so that
-// anything kept in a session goes astray.
-func startPgBouncer(t *testing.T, databaseURL string) string {
+// startPgBouncer starts one in transaction mode that admits some logins, and returns the first one's URL.
+func startPgBouncer(t testing.TB, databaseURL, moreSettings string, logins ...string) string {
 	t.Helper()
 	program, err := exec.LookPath("pgbouncer")
 	if err != nil {
@@ -45,17 +46,19 @@ func startPgBouncer(t *testing.T, databaseURL string) string {
 	address := free.Addr().(*net.TCPAddr)
 	must(0, free.Close())
 	settings := filepath.Join(t.TempDir(), "pgbouncer.ini")
+	users := filepath.Join(filepath.Dir(settings), "users.txt")
+	must(0, os.WriteFile(users, []byte(`"`+strings.Join(logins, "\" \"\"\n\"")+"\" \"\"\n"), 0o600))
 	must(0, os.WriteFile(settings, fmt.Appendf(nil, `[databases]
-assay = host=127.0.0.1 port=%d dbname=%s user=%s
+assay = host=127.0.0.1 port=%d dbname=%s
 [pgbouncer]
 listen_addr = 127.0.0.1
 listen_port = %d
 unix_socket_dir =
-auth_type = any
+auth_type = trust
+auth_file = %s
 pool_mode = transaction
-default_pool_size = 2
-server_round_robin = 1
-`, server.Port, server.Database, server.User, address.Port), 0o600))
+%s
+`, server.Port, server.Database, address.Port, users, moreSettings), 0o600))
 	cmd := exec.Command(program, settings)
 	if os.Geteuid() == 0 {
 		cmd.Args = []string{program, "-u", "nobody", settings}
@@ -65,7 +68,7 @@ server_round_robin = 1
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		if conn, err := net.Dial("tcp", address.String()); err == nil {
 			must(0, conn.Close())
-			return fmt.Sprintf("postgres://assay@%s/assay?sslmode=disable", address)
+			return fmt.Sprintf("postgres://%s@%s/assay?sslmode=disable", logins[0], address)
 		} else if time.Now().After(deadline) {
 			t.Fatalf("PgBouncer did not start: %v", err)
 		}

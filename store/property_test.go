@@ -271,6 +271,8 @@ func (g *game) checkCounts(reader store.Reader, v view, at time.Time, by store.D
 	}
 	maps.DeleteFunc(got, func(_ string, n int) bool { return n == 0 })
 	g.same("counts by "+string(by), v, got, want)
+	overall := must(reader.Counts(g.Context(), v.filter, store.Overall))[0]
+	g.same("total", v, must(reader.Total(g.Context(), v.filter)), store.Total{Open: overall.Open, Excepted: overall.Excepted, BySeverity: overall.BySeverity})
 }
 
 func (g *game) checkChanges(reader store.Reader, v view, since, end time.Time) {

@@ -38,7 +38,7 @@ type proxy struct {
 	conns     []net.Conn
 }
 
-func newProxy(t *testing.T, databaseURL string) *proxy {
+func newProxy(t testing.TB, databaseURL string) *proxy {
 	t.Helper()
 	config := must(pgx.ParseConfig(databaseURL))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))

@@ -3,6 +3,7 @@ package store_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -150,14 +151,18 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 			for parameter := range call.Type().Ins() {
 				for _, value := range []any{
 					t.Context(), f, store.Worst, store.Page{}, store.ByTeam, time.Now().Add(-2 * day), store.TrendOptions{By: store.ByNamespace}, theirs.Fingerprint, store.PerObject,
-					snapshot, []string{"Pod"}, store.ImagePage{},
+					snapshot, []string{"Pod"}, store.ImagePage{}, []store.Dimension{store.ByTeam, store.ByPolicy},
 				} {
 					if reflect.TypeOf(value).AssignableTo(parameter) {
 						args = append(args, reflect.ValueOf(value))
 					}
 				}
 			}
-			answer := call.Call(args)[0]
+			invoke := call.Call
+			if call.Type().IsVariadic() && len(args) == call.Type().NumIn() {
+				invoke = call.CallSlice
+			}
+			answer := invoke(args)[0]
 			items := []any{}
 			if answer.Kind() == reflect.Func {
 				for item := range answer.Seq2() {
@@ -166,12 +171,16 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 			} else {
 				items = append(items, answer.Interface())
 			}
-			all[method.Name] = string(must(json.Marshal(items)))
+			encoded, err := json.Marshal(items)
+			if err != nil { // A Period is never sent as JSON.
+				encoded = fmt.Append(nil, items...)
+			}
+			all[method.Name] = string(encoded)
 		}
 		return all
 	}
 	for method, answer := range answers(db.Everything(), store.Filter{}) {
-		if method != "Deadlines" && method != "Turnover" && !strings.Contains(answer, "secret") {
+		if method != "Deadlines" && method != "Turnover" && method != "Total" && !strings.Contains(answer, "secret") {
 			t.Errorf("%s shows nothing that could leak, so this test does not cover it: %s", method, answer)
 		}
 	}

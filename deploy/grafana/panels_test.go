@@ -187,6 +187,17 @@ func TestPanelsAgreeWithTheQueryLayerOnALongerHistory(t *testing.T) {
 	}
 }
 
+func TestEveryQueryGivesTheSameOnAHotStandby(t *testing.T) {
+	primaryURL, standbyURL := testdb.Standby(t, seed.Sample())
+	primary, standby := testdb.Connect(t, primaryURL), testdb.Connect(t, standbyURL)
+	s := session{from: time.Now().Add(-30 * day), to: time.Now(), interval: "10m"}
+	for panel, sql := range queries(t) {
+		if got, want := s.run(t, standby, sql), s.run(t, primary, sql); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", panel, got, want)
+		}
+	}
+}
+
 // BenchmarkPanels runs every query.
 func BenchmarkPanels(b *testing.B) { testdb.EachFleet(b, benchmarkPanels) }
 

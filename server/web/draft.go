@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubeassay/assay/report"
 	"github.com/kubeassay/assay/report/draft"
-	"github.com/kubeassay/assay/store"
 )
 
 const (

@@ -53,7 +53,7 @@ func (v *visit) exportReport(waiting context.Context) error {
 	if err != nil {
 		return wrong("format", "%v", err)
 	}
-	counts, err := v.reader.Counts(waiting, v.query.filter, store.Overall)
+	total, err := v.reader.Total(waiting, v.query.filter)
 	if err != nil {
 		return err
 	}

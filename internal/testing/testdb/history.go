@@ -38,7 +38,19 @@ func Thousand(b testing.TB) string {
 	return kept(b, seed.Thousand(), "shared_buffers=4GB", "max_wal_size=8GB", "random_page_cost=1.1")
 }
 
-// EachFleet runs a benchmark on both of those.
+// CopyOfThousand is Thousand for a benchmark that writes.
+func CopyOfThousand(b testing.TB) string {
+	b.Helper()
+	fleet := Thousand(b)
+	server := rewrite(b, fleet, func(u *url.URL) { u.Path = "/postgres" })
+	const drop = `DROP DATABASE IF EXISTS written WITH (FORCE)`
+	Exec(b, server, drop)
+	Exec(b, server, `CREATE DATABASE written TEMPLATE fleet STRATEGY file_copy`)
+	b.Cleanup(func() { Exec(b, server, drop) })
+	return rewrite(b, fleet, func(u *url.URL) { u.Path = "/written" })
+}
+
+// EachFleet runs a benchmark on Fleet and on Thousand, which it must only read.
 func EachFleet(b *testing.B, run func(b *testing.B, databaseURL string)) {
 	b.Run("20", func(b *testing.B) { run(b, Fleet(b)) })
 	b.Run("1000", func(b *testing.B) { run(b, Thousand(b)) })

@@ -1,0 +1,98 @@
+package store_test
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/kubeassay/assay/internal/testing/testdb"
+	"github.com/kubeassay/assay/internal/testing/testdb/seed"
+	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/store"
+)
+
+// A trend with many points adds up the steps of the running totals, where a short one looks each total up.
+func TestALongTrendAgreesWithTheRunningTotals(t *testing.T) {
+	t.Parallel()
+	url := testdb.Seeded(t, seed.Sample())
+	db, conn := testdb.Open(t, url), testdb.Connect(t, url)
+	lapsing := found("c", "lapses", func(f *finding.Finding) {
+		f.Exception = &finding.Exception{Name: "e", Expires: time.Now().Add(-5 * day)}
+	})
+	for i, result := range []*finding.Result{firstScan("c"), busyScan("c"), resultOf(lapsing)} {
+		record(t, db, "c", time.Now().Add(time.Duration(i-12)*day), result, store.CommitOptions{Prune: true})
+	}
+	for _, keep := range []time.Duration{100 * day, 20 * day} {
+		for _, cluster := range append(seed.Sample().Clusters, "c") {
+			must(db.Retain(t.Context(), cluster, keep))
+		}
+		var points, differing int
+		must(0, conn.QueryRow(t.Context(), `
+			SELECT count(*), count(*) FILTER (WHERE (a.open, a.opened, a.closed, a.excepted) IS DISTINCT FROM (b.open, b.opened, b.closed, b.excepted))
+			FROM assay_v1.trend_slice(now() - interval '30d', now(), '10m', "by" => 'severity') a FULL JOIN (
+				SELECT time, severity AS key, sum(open) AS open, sum(opened) AS opened, sum(closed) AS closed, sum(excepted) AS excepted
+				FROM assay_v1.trend(now() - interval '30d', now(), '10m') GROUP BY 1, 2) b USING (time, key)
+			WHERE time > now() - interval '21d'`).Scan(&points, &differing))
+		if points < 10_000 || differing > 0 {
+			t.Errorf("keeping %s, %d of %d points differ", keep, differing, points)
+		}
+	}
+}
+
+// The present and the past choose among equally urgent objects by different queries.
+func TestPrioritiesAreTheSameNowAndAMomentAgo(t *testing.T) {
+	t.Parallel()
+	options := seed.Sample()
+	options.Spans, options.Open = 12_000, 10_000
+	r := testdb.Open(t, testdb.Seeded(t, options)).Everything()
+	for _, f := range []store.Filter{{}, {Teams: []string{"search"}}, {Severities: []finding.Severity{finding.Medium}}, {Namespaces: []string{"ranking"}}} {
+		now := must(r.Priorities(t.Context(), f))
+		f.At = time.Now()
+		if past := must(r.Priorities(t.Context(), f)); len(now) == 0 || !reflect.DeepEqual(now, past) {
+			t.Errorf("with %+v they are\n%v, and were\n%v", f, now, past)
+		}
+	}
+}
+
+func TestCoverageIsTheSameWithoutEveryPolicy(t *testing.T) {
+	t.Parallel()
+	db, _ := openStore(t)
+	evaluated := finding.Policy{Name: "house", Kind: "AuditPolicy", State: finding.Evaluated, Rules: []finding.Rule{{Name: "r", State: finding.Evaluated}}}
+	passingOver, judgingNothing := evaluated, evaluated
+	passingOver.PassedOver = []string{"shop"}
+	judgingNothing.Matched = 3
+	invalid := finding.Policy{Name: "broken", Kind: "AuditPolicy", State: finding.Invalid}
+	paths := finding.Policy{Name: finding.PathsPolicy, State: finding.Evaluated}
+	reports := finding.Policy{Name: finding.VulnerabilitiesPolicy, Kind: finding.VulnerabilityKind, State: finding.Evaluated, Matched: 1}
+	for cluster, policies := range map[string][]finding.Policy{
+		"all": {evaluated, invalid, paths, reports}, "one": {evaluated}, "passing-over": {passingOver}, "idle": {judgingNothing, invalid}, "reports": {reports},
+	} {
+		for _, then := range []struct {
+			age      time.Duration
+			policies []finding.Policy
+		}{{2 * time.Hour, []finding.Policy{paths, {Name: "skipped", State: finding.Skipped}}}, {0, policies}} {
+			result := resultOf(found(cluster, "cart"))
+			result.Policies = then.policies
+			record(t, db, cluster, time.Now().Add(-then.age), result, store.CommitOptions{Prune: true})
+		}
+	}
+	filters := []store.Filter{
+		{}, {Policies: []string{"house"}}, {Policies: []string{"AuditPolicy/house", "broken", ""}}, {Rules: []string{"r"}},
+		{Policies: []string{"house"}, Rules: []string{"r", "*"}}, {Exposures: []finding.Exposure{finding.Internet}},
+		{Category: finding.Vulnerabilities}, {Category: finding.Configuration},
+	}
+	for _, f := range slices.Clone(filters) {
+		inShop, earlier := f, f
+		inShop.Namespaces = []string{"shop"}
+		earlier.At = time.Now().Add(-time.Hour)
+		filters = append(filters, inShop, earlier)
+	}
+	for _, f := range filters {
+		got, want := must(db.Everything().Coverage(t.Context(), f)), must(db.Everything().CoverageWithPolicies(t.Context(), f))
+		got.Clusters, want.Clusters = nil, nil
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("with %+v it is\n%+v, and with every policy\n%+v", f, got.Coverage, want.Coverage)
+		}
+	}
+}
