@@ -138,6 +138,8 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 	result := resultOf(found("c", "cart"), theirs, found("c", "secret-job", func(f *finding.Finding) { f.Team = "secret-team" }))
 	result.Policies = append(result.Policies, finding.Policy{Name: "secret-policy"})
 	result.Gaps, result.Namespaces = []finding.Gap{{Subject: "secret-gap", Reason: "secret"}}, []string{"shop", "secret-namespace"}
+	unreported := finding.ImageReport{Resource: theirs.Resource, Team: theirs.Team, Image: "secret-image", Reason: "it has no report"}
+	result.Intake.Vulnerabilities = &finding.VulnerabilityCoverage{Images: []finding.ImageReport{unreported}}
 	objects := scantest.Stored(t, scantest.Pod("secret-namespace/secret-app, labels: {team: secret-team}", ""))
 	objects.Catalog.Namespaces = result.Namespaces
 	record(t, db, "c", time.Now().Add(-day), result, store.CommitOptions{Contents: objects})
