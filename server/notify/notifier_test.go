@@ -356,7 +356,7 @@ func TestSlackGivesVulnerabilitiesALineForEachGroupOfImages(t *testing.T) {
 	}
 	r.commit("prod", time.Time{}, result)
 	body := string(r.run(r.notifier(r.db), 1)[0].body)
-	if want := "CVE-2026-0001 · 4 workloads · a:1, b:1, c:1 and 1 more"; !strings.Contains(body, want) {
+	if want := " · HIGH · 4 workloads · a:1, b:1, c:1 and 1 more"; !strings.Contains(body, want) {
 		t.Errorf("the message lacks %q: %s", want, body)
 	}
 }
