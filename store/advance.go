@@ -12,7 +12,8 @@ import (
 
 // changes is what a commit has to write.
 type changes struct {
-	opened   []described
+	// opened can be all of a cluster's findings, so their details are encoded again as they are written.
+	opened   []span
 	closed   []closing
 	restated []restatement
 	// annotated are those of which only something changed that no answer shows, so no state starts.
@@ -120,10 +121,10 @@ func (a *advancement) report(f *finding.Finding, before span) error {
 	a.keep(now.span, stored == f)
 	switch {
 	case before.Finding == nil:
-		a.opened = append(a.opened, now)
+		a.opened = append(a.opened, now.span)
 	case before.digest != now.digest || !sameState(before.Finding, stored):
 		a.restated = append(a.restated, restatement{before.Finding, now, finding.NewItems(before.Items, stored.Items)})
-	case before.NewestPod != stored.NewestPod || before.Revision != stored.Revision || !slices.Equal(before.Claimants, stored.Claimants):
+	case !sameAnnotations(before.Finding, stored):
 		a.annotated = append(a.annotated, now)
 	}
 	return nil
@@ -254,6 +255,11 @@ func (a *advancement) inForce(e *finding.Exception) *finding.Exception {
 		return nil
 	}
 	return e
+}
+
+// sameAnnotations compares what can change without starting a state.
+func sameAnnotations(a, b *finding.Finding) bool {
+	return a.NewestPod == b.NewestPod && a.Revision == b.Revision && slices.Equal(a.Claimants, b.Claimants)
 }
 
 // sameState compares what the digest does not cover.

@@ -42,12 +42,9 @@ const (
 
 func (l *Lease) writeSpans(ctx context.Context, tx pgx.Tx, c *changes) error {
 	for chunk := range slices.Chunk(c.opened, rowsPerStatement) {
-		if err := l.recallClosings(ctx, tx, chunk); err != nil {
+		if err := l.writeOpened(ctx, tx, chunk); err != nil {
 			return err
 		}
-	}
-	if err := inChunks(ctx, tx, l, c.opened, openSpans); err != nil {
-		return err
 	}
 	if err := inChunks(ctx, tx, l, c.closed, closeSpans); err != nil {
 		return err
@@ -59,6 +56,20 @@ func (l *Lease) writeSpans(ctx context.Context, tx pgx.Tx, c *changes) error {
 		return err
 	}
 	return l.writeTally(ctx, tx, c)
+}
+
+func (l *Lease) writeOpened(ctx context.Context, tx pgx.Tx, spans []span) (err error) {
+	rows := make([]described, len(spans))
+	for i, s := range spans {
+		rows[i], err = describe(s.Finding, s.spanStart)
+		if err != nil {
+			return err
+		}
+	}
+	if err := l.recallClosings(ctx, tx, rows); err != nil {
+		return err
+	}
+	return inChunks(ctx, tx, l, rows, openSpans)
 }
 
 // inChunks runs a statement for each chunk of rows, and insists that it touches them all: the

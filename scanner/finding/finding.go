@@ -39,6 +39,8 @@ type Finding struct {
 	Cause    Cause    `json:"cause,omitempty"`
 	// Series is set where Resource stands for all objects that are made afresh with its name as their prefix.
 	Series bool `json:"series,omitempty"`
+	// NeedsSecrets is Path.NeedsSecrets, for the store, which does not load paths to compare findings.
+	NeedsSecrets bool `json:"-"`
 	// Claimants has some of the offending workloads, where it could not be checked that Resource owns them.
 	Claimants []Resource `json:"-"`
 	// NewestPod is when the last of the offending pods was made, in Unix seconds, where only pods offend.
@@ -67,8 +69,6 @@ type Finding struct {
 	Sightings []Sighting `json:"sightings,omitempty"`
 	// Path is set where the finding is a path.
 	Path *Path `json:"path,omitempty"`
-	// NeedsSecrets is Path.NeedsSecrets, for the store, which does not load paths to compare findings.
-	NeedsSecrets bool `json:"-"`
 }
 
 // Resource names the object that a finding is reported on.

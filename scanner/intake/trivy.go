@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -88,6 +89,10 @@ type imageSummarizer struct{ leastSeverity finding.Severity }
 
 func (s imageSummarizer) Summarize(object []byte) (*metav1.ObjectMeta, any) {
 	var written writtenImageReport
+	// Growing the list as it is read would allocate more than all the rest.
+	if entries := bytes.Count(object, []byte(`"vulnerabilityID"`)); entries > 0 {
+		written.Report.Vulnerabilities = make([]writtenVulnerability, 0, entries)
+	}
 	metadata, h := decode(object, &written, &written.envelope)
 	r := &imageReport{header: h}
 	r.readWorkload(&written.envelope)

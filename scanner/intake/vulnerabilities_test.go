@@ -4,16 +4,23 @@ package intake_test
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/kubeassay/assay/internal/testing/reports"
 	. "github.com/kubeassay/assay/internal/testing/scantest"
+	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/priority"
+	"github.com/kubeassay/assay/scanner/snapshot/cluster"
 	"github.com/kubeassay/assay/server/recorder"
 	"github.com/kubeassay/assay/store"
 )
@@ -283,4 +290,47 @@ func TestANewAdvisoryInACommonBaseImageIsOneLineOfADigest(t *testing.T) {
 	s.want(`SELECT concat_ws(' ', sink, payload ? 'findings', news ->> 'event', news -> 'count', line -> 'advisories', line -> 'images', line -> 'workloads')
 		FROM assay.outbox, jsonb_array_elements(payload -> 'vulnerabilities') news, jsonb_array_elements(news -> 'groups') line`,
 		`all f opened 5 ["CVE-2021-44228", "CVE-2023-0001"] ["d:1"] 1`, `all f opened 5 ["CVE-2023-0001"] ["a:1", "b:1"] 3`)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
+
+func TestAServerFollowsReportsByAWatch(t *testing.T) {
+	s := newSite(t, "watched")
+	s.rollOut("cart", "1", "cart:1")
+	var lists atomic.Int32
+	config := rest.CopyConfig(s.plane.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, "/vulnerabilityreports") && !r.URL.Query().Has("watch") {
+				lists.Add(1)
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	source, err := cluster.New(config, cluster.Options{Watch: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer source.Close()
+	audit := recorder.Recorder{Scanner: scanner.New(source, Loader(t, s.policies), s.options), Identity: &recorder.Identity{UID: "uid"}, Store: s.db}
+	await := func(open int) {
+		Eventually(t, func() error {
+			_, receipt, err := audit.Record(t.Context(), time.Time{})
+			if err != nil || receipt.Open != open {
+				return fmt.Errorf("%d are open, want %d: %w", receipt.Open, open, err)
+			}
+			return nil
+		})
+	}
+	await(0)
+	s.apply(s.trivy("cart-1", "c0", "cart:1", log4shell, unfixed).String())
+	await(2)
+	before := lists.Load()
+	s.apply(s.trivy("cart-1", "c0", "cart:1", unfixed).String())
+	await(1)
+	if lists.Load() != before {
+		t.Error("the reports were listed again")
+	}
 }

@@ -3,7 +3,7 @@
 package bench
 
 import (
-	"bufio"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -33,10 +33,12 @@ import (
 	"github.com/kubeassay/assay/server/recorder"
 )
 
-const (
-	reportCount        = 5000
-	advisoriesInReport = 300
-)
+const advisoriesInReport = 300
+
+func reportCount() int {
+	n, _ := strconv.Atoi(os.Getenv("BENCH_REPORTS"))
+	return cmp.Or(n, 5000)
+}
 
 // BenchmarkReports records a workload for each report, each with an image of its own. The workloads
 // are in a real API server. The reports, which would take it several GB, come from a proxy before it.
@@ -46,7 +48,7 @@ func BenchmarkReports(b *testing.B) {
 	createReportedWorkloads(b, plane)
 	for _, serious := range []int{30, 60} {
 		b.Run(fmt.Sprint(serious, "-critical-or-high"), func(b *testing.B) {
-			host := serveReports(b, plane.Config, serious)
+			host := serveReports(b, plane, serious)
 			kubeconfig := filepath.Join(b.TempDir(), "kubeconfig")
 			text := "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '" + host + "'}}]}"
 			must(0, os.WriteFile(kubeconfig, []byte(text), 0o600))(b)
@@ -54,7 +56,7 @@ func BenchmarkReports(b *testing.B) {
 			args := []string{"scan", "--kubeconfig", kubeconfig, "--reports", "trivy", "--database-url", address}
 			measure(b, assay, args...).report(b, "scan")
 			measure(b, assay, args...).report(b, "second-scan")
-			rescanReports(b, host, reportCount*serious)
+			rescanReports(b, host, reportCount()*serious)
 		})
 	}
 }
@@ -85,7 +87,7 @@ func reportedName(i int) string { return fmt.Sprintf("app-%04d", i) }
 func createReportedWorkloads(b *testing.B, plane *controlplane.ControlPlane) {
 	var group errgroup.Group
 	group.SetLimit(16)
-	for i := range reportCount {
+	for i := range reportCount() {
 		group.Go(func() error {
 			labels := map[string]string{"app": reportedName(i)}
 			containers := []corev1.Container{{Name: "app", Image: "registry.example.com/" + reportedName(i) + ":1"}}
@@ -107,7 +109,7 @@ func generateReports(serious int) []string {
 	random := rand.New(rand.NewPCG(19, 0))
 	const known = 20_000
 	var all []string
-	for i := range reportCount {
+	for i := range reportCount() {
 		report := reports.Trivy{
 			Namespace: "default", Owner: metav1.OwnerReference{Kind: "StatefulSet", Name: reportedName(i)}, Container: "app",
 			Registry: "registry.example.com", Repository: reportedName(i), Tag: "1", ScannedAt: time.Now(),
@@ -134,7 +136,9 @@ func generateReports(serious int) []string {
 }
 
 // serveReports lists the reports in pages, holds watches of them open, and passes on every other request.
-func serveReports(b *testing.B, config *rest.Config, serious int) string {
+func serveReports(b *testing.B, plane *controlplane.ControlPlane, serious int) string {
+	config := plane.Config
+	version := must(plane.Client.CoreV1().Namespaces().List(b.Context(), metav1.ListOptions{}))(b).ResourceVersion
 	all := generateReports(serious)
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(config.Host))(b))
 	proxy.Transport = must(rest.TransportFor(config))(b)
@@ -150,9 +154,11 @@ func serveReports(b *testing.B, config *rest.Config, serious int) string {
 			next = strconv.Itoa(to)
 		}
 		w.Header().Set("Content-Type", "application/json")
-		out := bufio.NewWriterSize(w, 1<<16)
-		fmt.Fprintf(out, `{"metadata": {"resourceVersion": "0", "continue": %q}, "items": [%s]}`, next, strings.Join(all[from:to], ","))
-		_ = out.Flush() // The client reports a list that is cut short.
+		fmt.Fprintf(w, `{"metadata": {"resourceVersion": %q, "continue": %q}, "items": [%s`, version, next, all[from])
+		for _, report := range all[from+1 : to] {
+			fmt.Fprint(w, ",", report)
+		}
+		fmt.Fprint(w, "]}")
 	}))
 	b.Cleanup(server.Close)
 	return server.URL
