@@ -19,18 +19,16 @@ func (s *scan) result() *finding.Result {
 		Audit: s.audit(), Namespaces: s.options.Namespaces, Skipped: s.snap.Skipped,
 		Policies: counts.policies, PoliciesUnread: set.Unread, IgnoredExceptions: set.Ignored,
 		Warnings: append([]string{}, slices.Concat(set.Warnings, s.snap.Warnings, s.plan.warnings, s.plan.clusterWarnings(), counts.warnings())...),
-		Findings: []*finding.Finding{}, Proof: proof.of, Uncleared: proof.uncleared, Predecessors: proof.predecessors, Attribute: s.attribute,
+		Findings: s.findings, Proof: proof.of, Uncleared: proof.uncleared, Predecessors: proof.predecessors, Attribute: s.attribute,
 	}
 	s.addIntake(r, counts)
 	r.Excluded = slices.AppendSeq([]string{}, maps.Keys(counts.excluded))
 	slices.Sort(r.Excluded)
 	for _, g := range s.groups {
-		r.Findings = append(r.Findings, g.findings...)
 		if g.exceptionGap != nil {
 			counts.addGap(*g.exceptionGap)
 		}
 	}
-	slices.SortFunc(r.Findings, finding.Compare)
 	r.Exceptions, r.UnreadExceptions = s.exceptionUses()
 	s.noteNames(r)
 	for _, subject := range slices.Sorted(maps.Keys(counts.gaps)) {

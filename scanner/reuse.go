@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeassay/assay/internal/parallel"
+	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
@@ -17,6 +18,7 @@ type reuse struct {
 	clusterUID string
 	rows       map[schema.GroupVersionResource][]*row
 	groups     map[objectKey]*group
+	findings   []*finding.Finding
 }
 
 // reuseOf keeps a finished scan for the next.
@@ -24,7 +26,7 @@ func reuseOf(s *scan) reuse {
 	if s.options.NoReuse {
 		return reuse{}
 	}
-	return reuse{plan: s.plan, clusterUID: s.cluster.UID, rows: s.rows, groups: s.groups}
+	return reuse{plan: s.plan, clusterUID: s.cluster.UID, rows: s.rows, groups: s.groups, findings: s.findings}
 }
 
 func (r *reuse) planFor(set *policy.Set, catalog *snapshot.Catalog, clusterName string, options *Options) *plan {
@@ -123,4 +125,23 @@ func (r *reuse) takeFindings(s *scan, g *group) bool {
 	}
 	g.outcome = old.outcome
 	return true
+}
+
+// sortedFindings lists the findings of all groups. Sorting them is most of a rescan where there are
+// very many, so the last scan's list is taken if it has the same ones.
+func (r *reuse) sortedFindings(groups map[objectKey]*group) []*finding.Finding {
+	count, same := 0, r.findings != nil
+	for key, g := range groups {
+		count += len(g.findings)
+		same = same && (len(g.findings) == 0 || r.groups[key] != nil && slices.Equal(g.findings, r.groups[key].findings))
+	}
+	if same && count == len(r.findings) {
+		return r.findings
+	}
+	all := make([]*finding.Finding, 0, count)
+	for _, g := range groups {
+		all = append(all, g.findings...)
+	}
+	slices.SortFunc(all, finding.Compare)
+	return all
 }

@@ -64,6 +64,7 @@ func (s *scan) rollUp(earlier *reuse) {
 			s.report(groups[i])
 		}
 	})
+	s.findings = earlier.sortedFindings(s.groups)
 }
 
 func (g *group) add(r *row, top owner) {

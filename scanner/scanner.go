@@ -78,6 +78,8 @@ type scan struct {
 	rows    map[schema.GroupVersionResource][]*row
 	groups  map[objectKey]*group
 	tops    map[controllerID]owner
+	// findings are those of all groups, in order.
+	findings []*finding.Finding
 	// idle has the owners of objects that were left out as idle.
 	idle map[objectKey]bool
 }

@@ -15,7 +15,9 @@ func paceCollector() {
 		metrics.Read(samples)
 		const leastGrowth = 32 << 20
 		live := max(samples[0].Value.Uint64(), 4<<20)
-		growth := max(samples[1].Value.Uint64()*3/4, leastGrowth)
+		withPointers := samples[1].Value.Uint64()
+		// With very many findings, memory is scarcer than the time that collections take.
+		growth := max(min(withPointers*3/4, leastGrowth+withPointers/6), leastGrowth)
 		debug.SetGCPercent(int(max(100*growth/live, 1)))
 	})
 }
