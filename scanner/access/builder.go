@@ -27,9 +27,11 @@ type builder struct {
 	everything *powers
 
 	identities map[rbac.Subject]*holder
-	gains      map[grant]graph.Vertex
-	grants     map[grant]graph.Vertex
-	sets       map[set]graph.Vertex
+	// harmlessGroups are known to have no right that a step needs. Each of their members asks.
+	harmlessGroups map[rbac.Subject]bool
+	gains          map[grant]graph.Vertex
+	grants         map[grant]graph.Vertex
+	sets           map[set]graph.Vertex
 	// pending adds the edges of vertices that have none yet.
 	pending []func()
 }
@@ -39,7 +41,8 @@ func newBuilder(i *inventory.Inventory) *builder {
 		Inventory: i, resolver: rbac.NewResolver(rbac.RolesIn(i.Catalog, i.Roles), i.Bindings), graph: &graph.Graph[link]{},
 		goals: map[finding.Goal]graph.Vertex{}, changes: newChanges(),
 		defined: definitions(i.Catalog.Minor), powers: map[rbac.Ref]*powers{},
-		identities: map[rbac.Subject]*holder{}, gains: map[grant]graph.Vertex{}, grants: map[grant]graph.Vertex{}, sets: map[set]graph.Vertex{},
+		identities: map[rbac.Subject]*holder{}, harmlessGroups: map[rbac.Subject]bool{},
+		gains: map[grant]graph.Vertex{}, grants: map[grant]graph.Vertex{}, sets: map[set]graph.Vertex{},
 	}
 	b.everything = powersOf(rbac.ClusterAdmin(), &b.defined)
 	b.indexes = newIndexes(i, b.resolver)

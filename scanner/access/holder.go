@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/kubeassay/assay/scanner/access/graph"
 	"github.com/kubeassay/assay/scanner/access/rbac"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -42,10 +44,17 @@ func (b *builder) isBoundToRights(subject rbac.Subject) bool {
 	if known := b.identities[subject]; known != nil {
 		return known.hasRights()
 	}
-	return slices.ContainsFunc(b.resolver.BindingsOf(subject), func(binding *rbac.Binding) bool {
+	if b.harmlessGroups[subject] {
+		return false
+	}
+	isBound := slices.ContainsFunc(b.resolver.BindingsOf(subject), func(binding *rbac.Binding) bool {
 		powers := b.powersOf(binding.Role)
 		return powers != nil && powers.has != 0
 	})
+	if !isBound && subject.Kind == rbacv1.GroupKind {
+		b.harmlessGroups[subject] = true
+	}
+	return isBound
 }
 
 func (b *builder) holder(subject rbac.Subject) *holder {
