@@ -128,7 +128,7 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) error
 	}
 	c.next.contents = c.options.Contents
 	if c.options.Contents == nil || c.options.Contents != c.ledger.contents {
-		if err := c.writeContents(ctx, tx, c.options.Contents); err != nil {
+		if err := c.writeContents(ctx, tx, c.ledger.contents, c.options.Contents); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,20 +27,51 @@ func use(image stored.Image) stored.Image {
 	return stored.Image{Image: image.Image, Resource: image.Resource, Container: image.Container}
 }
 
-func (l *Lease) writeImages(ctx context.Context, tx pgx.Tx, contents *stored.Contents) error {
+// changedImages gives the names of the workloads whose images may differ from the record, and their
+// images. The names are nil where that may be so of all: a gap may have left rows that no scan lists.
+func changedImages(last, contents *stored.Contents) (names []string, images []stored.Image) {
+	if last == nil || len(last.Catalog.ImageGaps) > 0 {
+		return nil, contents.Images
+	}
+	before := imagesByName(last.Images)
+	names = []string{}
+	for name, now := range imagesByName(contents.Images) {
+		if !slices.Equal(before[name], now) {
+			names = append(names, name)
+			images = append(images, now...)
+		}
+		delete(before, name)
+	}
+	return slices.AppendSeq(names, maps.Keys(before)), images
+}
+
+func imagesByName(images []stored.Image) map[string][]stored.Image {
+	byName := map[string][]stored.Image{}
+	for _, image := range images {
+		name := storableName(image.Resource.Name)
+		byName[name] = append(byName[name], image)
+	}
+	return byName
+}
+
+func (l *Lease) writeImages(ctx context.Context, tx pgx.Tx, last, contents *stored.Contents) error {
+	names, images := changedImages(last, contents)
+	if names != nil && len(names) == 0 {
+		return nil
+	}
 	open := map[stored.Image][]*openImage{}
 	var row openImage
 	r := &row.Resource
 	err := forEach(ctx, tx, `
 		SELECT id, first_seen, image, digest, api_version, kind, namespace, name, container, team
-		FROM assay.image WHERE cluster_id = $1 AND until = 'infinity'`, []any{l.clusterID},
+		FROM assay.image WHERE cluster_id = $1 AND until = 'infinity' AND ($2::text[] IS NULL OR name IN (SELECT unnest($2)))`, []any{l.clusterID, names},
 		[]any{&row.id, &row.firstSeen, &row.Image.Image, &row.Digest, &r.APIVersion, &r.Kind, &r.Namespace, &r.Name, &row.Container, &row.Team},
 		func() { open[use(row.Image)] = append(open[use(row.Image)], new(row)) })
 	if err != nil {
 		return err
 	}
 	var added []openImage
-	for _, image := range contents.Images {
+	for _, image := range images {
 		image = storableImage(image)
 		added = append(added, succeed(open[use(image)], image, l.At)...)
 	}

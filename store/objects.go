@@ -11,7 +11,8 @@ import (
 )
 
 // writeContents brings a cluster's stored objects and images up to date. Nil contents end them all.
-func (l *Lease) writeContents(ctx context.Context, tx pgx.Tx, contents *stored.Contents) error {
+// Last is what is stored now, or nil where that has to be read.
+func (l *Lease) writeContents(ctx context.Context, tx pgx.Tx, last, contents *stored.Contents) error {
 	var catalog []byte
 	if contents == nil {
 		contents = &stored.Contents{}
@@ -32,18 +33,30 @@ func (l *Lease) writeContents(ctx context.Context, tx pgx.Tx, contents *stored.C
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err
 	}
-	if err := l.writeObjects(ctx, tx, contents.Records); err != nil {
+	if err := l.writeObjects(ctx, tx, last, contents.Records); err != nil {
 		return err
 	}
-	return l.writeImages(ctx, tx, contents)
+	return l.writeImages(ctx, tx, last, contents)
 }
 
-func (l *Lease) writeObjects(ctx context.Context, tx pgx.Tx, records []stored.Record) error {
+// storedReplicas gives the count of each record that holds now, by its digest.
+func (l *Lease) storedReplicas(ctx context.Context, tx pgx.Tx, last *stored.Contents) (map[[16]byte]int32, error) {
+	if last != nil {
+		counts := make(map[[16]byte]int32, len(last.Records))
+		for _, r := range last.Records {
+			counts[r.Digest] = r.Replicas
+		}
+		return counts, nil
+	}
 	var digest [16]byte
 	var replicas int32
-	gone := make(map[[16]byte]int32, len(records))
-	err := forEach(ctx, tx, `SELECT digest, replicas FROM assay.object WHERE cluster_id = $1 AND until = 'infinity'`,
-		[]any{l.clusterID}, []any{&digest, &replicas}, func() { gone[digest] = replicas })
+	counts := map[[16]byte]int32{}
+	return counts, forEach(ctx, tx, `SELECT digest, replicas FROM assay.object WHERE cluster_id = $1 AND until = 'infinity'`,
+		[]any{l.clusterID}, []any{&digest, &replicas}, func() { counts[digest] = replicas })
+}
+
+func (l *Lease) writeObjects(ctx context.Context, tx pgx.Tx, last *stored.Contents, records []stored.Record) error {
+	gone, err := l.storedReplicas(ctx, tx, last)
 	if err != nil {
 		return err
 	}

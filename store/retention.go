@@ -117,7 +117,7 @@ func (s *Store) Retire(ctx context.Context, cluster string, force bool) (r Retir
 		if _, err := l.writePolicies(ctx, tx, nothing); err != nil {
 			return err
 		}
-		if err := l.writeContents(ctx, tx, nil); err != nil {
+		if err := l.writeContents(ctx, tx, nil, nil); err != nil {
 			return err
 		}
 		if err := l.writeImageReports(ctx, tx, nil); err != nil {

@@ -71,8 +71,11 @@ func (r *namespaceReader) read(last *namespaceReader) {
 	r.specs = map[[32]byte]*Spec{}
 	pods := map[podKey]*gathered{}
 	controllers := map[kindAndName]*Spec{}
-	for _, object := range r.objects {
-		owner := r.topOwner(object)
+	var owner finding.Resource
+	for i, object := range r.objects {
+		if i == 0 || !object.IsReplicaOf(r.objects[i-1]) || owner.Kind == "Pod" {
+			owner = r.topOwner(object)
+		}
 		r.addController(object, owner)
 		if object.Idle {
 			continue

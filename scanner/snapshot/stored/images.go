@@ -70,29 +70,52 @@ func customContainers(t *snapshot.Type, decoded runtime.Object) (containers []co
 
 // imagesOf lists each image once for each digest that is known of it, or else once without.
 func imagesOf(entries []*entry) []Image {
-	var images []Image
-	listed := map[Image]bool{}
-	resolved := map[Image]bool{}
+	var owners []Owner
+	uses := map[Owner][]imageUse{}
 	for _, e := range entries {
-		if e.object.Idle && !e.object.Type.IsPod() { // An old ReplicaSet's template runs nowhere.
+		if len(e.containers) == 0 || e.object.Idle && !e.object.Type.IsPod() { // An old ReplicaSet's template runs nowhere.
 			continue
 		}
-		for _, c := range e.containers {
-			bare := Image{Image: c.image, Resource: e.owner.Resource, Container: c.name, Team: e.owner.Team}
-			_, pinned, _ := strings.Cut(c.image, "@")
-			for i, object := range e.objects {
-				image := bare
-				image.Digest = cmp.Or(object.DigestOf(c.name), pinned)
-				if i > 0 && object.DigestOf(c.name) == e.objects[i-1].DigestOf(c.name) || listed[image] {
-					continue
-				}
-				listed[image] = true
-				images = append(images, image)
-				if image.Digest != "" {
-					resolved[bare] = true
-				}
+		owner := Owner{Resource: e.owner.Resource, Team: e.owner.Team}
+		known, found := uses[owner]
+		if !found {
+			owners = append(owners, owner)
+		}
+		uses[owner] = e.appendUses(known)
+	}
+	images := make([]Image, 0, 2*len(owners))
+	for _, owner := range owners {
+		sorted := uses[owner]
+		slices.SortFunc(sorted, compareUses)
+		for i, use := range sorted {
+			// Of one container's image, an empty digest comes first.
+			if i+1 < len(sorted) && sorted[i+1].container == use.container && (use.digest == "" || use.digest == sorted[i+1].digest) {
+				continue
+			}
+			images = append(images, Image{Image: use.image, Digest: use.digest, Resource: owner.Resource, Container: use.name, Team: owner.Team})
+		}
+	}
+	return images
+}
+
+type imageUse struct {
+	container
+	digest string
+}
+
+func compareUses(a, b imageUse) int {
+	return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.image, b.image), strings.Compare(a.digest, b.digest))
+}
+
+func (e *entry) appendUses(uses []imageUse) []imageUse {
+	for _, c := range e.containers {
+		_, pinned, _ := strings.Cut(c.image, "@")
+		for _, object := range e.objects {
+			use := imageUse{c, cmp.Or(object.DigestOf(c.name), pinned)}
+			if len(uses) == 0 || uses[len(uses)-1] != use {
+				uses = append(uses, use)
 			}
 		}
 	}
-	return slices.DeleteFunc(images, func(image Image) bool { return resolved[image] })
+	return uses
 }

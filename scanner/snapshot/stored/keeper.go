@@ -3,6 +3,7 @@ package stored
 import (
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ type Contents struct {
 	Images  []Image
 }
 
-// Keeper makes the contents of one scan after another, and encodes only what has changed. The zero
+// Keeper makes the contents of one scanner's scans, and encodes only what has changed. The zero
 // value is ready. It is for one goroutine at a time.
 type Keeper struct {
 	seed       maphash.Seed
@@ -48,6 +49,8 @@ type Keeper struct {
 	likenesses map[*snapshot.Object]likeness
 	encoded    map[subject]*encoded
 	last       *Contents
+	// snapshot is what last was made of.
+	snapshot *snapshot.Snapshot
 }
 
 type encoded struct {
@@ -71,6 +74,10 @@ func (k *Keeper) Keep(seen Seen) (*Contents, error) {
 		// It fails only for a wrong option.
 		k.compressor, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(64<<10))
 	}
+	now := seen.Snapshot
+	if before := k.snapshot; before != nil && before.Catalog == now.Catalog && maps.Equal(before.Tables, now.Tables) && slices.Equal(before.Gaps, now.Gaps) {
+		return k.last, nil
+	}
 	entries := k.entries(seen)
 	k.encode(entries)
 	contents := &Contents{Catalog: catalogOf(seen.Snapshot), Records: make([]Record, 0, len(entries)), Images: imagesOf(entries)}
@@ -91,6 +98,7 @@ func (k *Keeper) Keep(seen Seen) (*Contents, error) {
 	if !contents.equal(k.last) {
 		k.last = contents
 	}
+	k.snapshot = now
 	return k.last, nil
 }
 

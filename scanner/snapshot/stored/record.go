@@ -86,6 +86,7 @@ func (s subject) encode(compressor *zstd.Encoder) (Record, []container, error) {
 		h.Revision = o.Revision
 	}
 	var body bytes.Buffer
+	body.Grow(len(content) + 1<<10)
 	lines := json.NewEncoder(&body)
 	if err := errors.Join(lines.Encode(h), lines.Encode(w.places)); err != nil {
 		return Record{}, nil, err

@@ -149,8 +149,7 @@ func isNamedPassword(key, text string) bool {
 }
 
 var (
-	namesCredential    = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|secret|token|credentials?|(api|access|secret|private|license).?key)$`)
-	mentionsCredential = regexp.MustCompile(`(?i)passw|pwd|passphrase|secret|token|credential|auth|key|dsn|connection|webhook|bearer|basic `)
+	namesCredential = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|secret|token|credentials?|(api|access|secret|private|license).?key)$`)
 	// A long word of letters and digits, or a UUID, may be a token under any name.
 	longWord = regexp.MustCompile(`[A-Za-z0-9+_]{20}|^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|://[^/\s]*@`)
 	// These are the values of the AppArmor and seccomp annotations, whose keys end in a container's name.
@@ -166,8 +165,13 @@ func isSensitiveAnnotation(key, text string) bool {
 	case key == corev1.MirrorPodAnnotationKey && len(text) <= 64 && strings.Trim(text, "0123456789abcdef") == "": // The kubelet's hash.
 		return false
 	}
-	return len(text) > longestAnnotation || mentionsCredential.MatchString(key) || mentionsCredential.MatchString(text) ||
-		longWord.MatchString(text) || len(credential.InText(text)) > 0
+	return len(text) > longestAnnotation || mentionsCredential(key) || mentionsCredential(text) || longWord.MatchString(text) || len(credential.InText(text)) > 0
+}
+
+func mentionsCredential(text string) bool {
+	text = strings.ToLower(text)
+	words := []string{"passw", "pwd", "passphrase", "secret", "token", "credential", "auth", "key", "dsn", "connection", "webhook", "bearer", "basic "}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 func isProfileAnnotation(key string) bool {
