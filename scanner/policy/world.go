@@ -95,13 +95,16 @@ func (w *World) ask(q Question) *Answer {
 	if answer := w.answers.filed(&q, nil); answer != nil {
 		return answer
 	}
-	return w.answers.filed(&q, w.answer(q))
+	answer := &Answer{question: q}
+	w.answer(answer)
+	return w.answers.filed(&q, answer)
 }
 
-func (w *World) answer(q Question) *Answer {
-	answer := &Answer{question: q}
+// answer fills in the reply to an answer's question.
+func (w *World) answer(answer *Answer) {
+	q := answer.question
 	var err error
-	subject := q.String()
+	var subject string
 	switch {
 	case q.thisScanOnly:
 	case q.verdictOf != nil:
@@ -115,7 +118,6 @@ func (w *World) answer(q Question) *Answer {
 	if err != nil {
 		answer.gap = &finding.Gap{Subject: subject, Reason: err.Error()}
 	}
-	return answer
 }
 
 // objects also names the subject of the gap, should there be an error.
@@ -148,7 +150,10 @@ func (w *World) objects(q Question) ([]*snapshot.Object, string, error) {
 		return nil, need.String(), table.Err
 	case q.Index != nil:
 		objects, err := table.Find(q.Index, q.Namespace, q.Key)
-		return objects, need.String(), err
+		if err != nil {
+			return nil, need.String(), err
+		}
+		return objects, "", nil
 	case q.Name == "":
 		return table.In(q.Namespace), "", nil
 	}
@@ -167,7 +172,9 @@ func (w *World) Confirms(answers []*Answer) bool {
 		checked := old.checked.Load()
 		if checked != w.Scan && checked != -w.Scan {
 			checked = -w.Scan
-			if !old.question.thisScanOnly && w.ask(old.question).same(old) {
+			fresh := Answer{question: old.question} // It is not filed, as few are needed again.
+			w.answer(&fresh)
+			if !old.question.thisScanOnly && fresh.same(old) {
 				checked = w.Scan
 			}
 			old.checked.Store(checked)

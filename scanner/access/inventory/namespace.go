@@ -73,16 +73,17 @@ func (r *namespaceReader) read(last *namespaceReader) {
 	controllers := map[kindAndName]*Spec{}
 	var owner finding.Resource
 	for i, object := range r.objects {
-		if i == 0 || !object.IsReplicaOf(r.objects[i-1]) || owner.Kind == "Pod" {
-			owner = r.topOwner(object)
-		}
-		r.addController(object, owner)
-		if object.Idle {
-			continue
-		}
 		var above *Spec
 		if object.Controller != nil {
 			above = controllers[kindAndName{object.Controller.Kind, object.Controller.Name}]
+		}
+		if i > 0 && above != nil && owner.Kind != "Pod" && r.addsNothingTo(r.objects[i-1], object) {
+			continue
+		}
+		owner = r.topOwner(object)
+		r.addController(object, owner)
+		if object.Idle {
+			continue
 		}
 		t := r.template(object, owner != object.Resource(), above, last)
 		switch {
@@ -108,6 +109,11 @@ func (r *namespaceReader) read(last *namespaceReader) {
 		return cmp.Or(compareOwners(a.Owner, b.Owner), cmp.Compare(a.Resource.Resource, b.Resource.Resource), cmp.Compare(a.Name, b.Name))
 	})
 	r.namespace.Controllers = slices.Compact(r.namespace.Controllers)
+}
+
+// addsNothingTo is for a pod that is placed like its controller's template.
+func (r *namespaceReader) addsNothingTo(before, pod *snapshot.Object) bool {
+	return pod.IsReplicaOf(before) && !before.Idle && (pod.Node == "") == (before.Node == "") && !r.mentioned[pod.Name]
 }
 
 // replicaKey is equal for pods whose specs come out the same, once they are placed like their template.
