@@ -77,7 +77,11 @@ func (o Options) Unknown(result *finding.Result) []string {
 		}
 	}
 	for _, name := range o.Rules {
-		if !slices.Contains(rules, name) {
+		switch {
+		case slices.Contains(rules, name):
+		case slices.Contains(policies, name):
+			warnings = append(warnings, fmt.Sprintf("--rule: %q is a policy, not a rule; use --policy", name))
+		default:
 			warnings = append(warnings, fmt.Sprintf("--rule: this scan has no rule %q", name))
 		}
 	}

@@ -159,10 +159,10 @@ func (t *table) finding(e Entry, of priority.Priority) {
 	if images := e.Images(); len(images) > 0 {
 		spans = append(spans, span{dim, "(in " + Some(images, len(images)) + ")"})
 	}
-	if wayIn := WayIn(e.Path); wayIn != "" {
-		spans = append(spans, span{alarm, wayIn})
-	}
 	t.paragraph(3, 5, spans...)
+	if wayIn := WayIn(e.Path); wayIn != "" {
+		t.paragraph(5, 5, span{alarm, wayIn})
+	}
 	advice := e.Remediation
 	if e.Path != nil && e.Path.Cut != nil {
 		advice = e.Path.Cut.Resource.String() + ": " + e.Path.Cut.Change

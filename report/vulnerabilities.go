@@ -16,5 +16,5 @@ func WayIn(path *finding.Path) string {
 	if path == nil || len(path.Vulnerabilities) == 0 {
 		return ""
 	}
-	return "Critical, with a fix, in what is exposed: " + Some(path.Vulnerabilities, len(path.Vulnerabilities)) + "."
+	return "Critical vulnerabilities with a fix: " + Some(path.Vulnerabilities, len(path.Vulnerabilities)) + "."
 }

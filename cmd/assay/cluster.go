@@ -49,7 +49,7 @@ func newClusterRetireCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retire NAME",
 		Short: "Close the findings of a cluster that is gone, and free its name",
-		Long: "Close the findings of a cluster that is gone as out of scope, take its scanner's login away, and free its name.\n" +
+		Long: "Retire a cluster that is gone: close its findings as out_of_scope, disable its scanner's login, and free its name.\n" +
 			"Its history stays. The closing cannot be undone, so a cluster that is still being scanned needs --force.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -75,7 +75,7 @@ func newClusterTrimCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "trim NAME",
-		Short: "Remove old history of a cluster that no 'assay serve' looks after",
+		Short: "Remove a cluster's old history, as 'assay serve' does by itself",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			retention, err := parseRetention(keep)
@@ -92,6 +92,6 @@ func newClusterTrimCommand() *cobra.Command {
 		},
 	}
 	where.register(cmd)
-	cmd.Flags().StringVar(&keep, "retention", "400d", "keep the history of this `duration`")
+	cmd.Flags().StringVar(&keep, "retention", "400d", "keep history for this `duration`")
 	return cmd
 }

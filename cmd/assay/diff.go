@@ -34,7 +34,7 @@ func newDiffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if diff.Since.IsZero() {
-				return errors.New("say since when, as in --since 7d")
+				return errors.New("--since is required, as in --since 7d")
 			}
 			format := answer.Format(strings.ToLower(output))
 			if !slices.Contains(history.DiffFormats(), format) {

@@ -22,8 +22,16 @@ func newExceptionsCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "exceptions",
-		Short: "List the exceptions that scans have loaded, the first to expire first",
-		Args:  cobra.NoArgs,
+		Short: "List the exceptions, and those that need a review",
+		Long: `List the exceptions that scans have loaded, soonest to expire first. Each has the first state that applies:
+
+  broken    it is not valid, and covers nothing
+  expired   its end has passed
+  unused    it matches no finding; after a scan with gaps, that is "unknown"
+  outgrown  a finding that it matches has an item that it does not list
+  expiring  it ends within 14 days
+  active    none of these`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return query.askCovered(cmd, func(reader store.Reader, f store.Filter, covered store.Coverage) error {
 				exceptions, err := reader.Exceptions(cmd.Context(), f)
@@ -37,7 +45,7 @@ func newExceptionsCommand() *cobra.Command {
 	query.register(cmd)
 	query.registerAt(cmd)
 	registerAnswerFormat(cmd, &format)
-	cmd.Flags().BoolVar(&toReview, "review", false, "only those that are broken or outgrown, have expired, expire within 14 days, or match nothing")
+	cmd.Flags().BoolVar(&toReview, "review", false, "only those that are broken, expired, unused, outgrown or expiring")
 	cmd.AddCommand(newDraftCommand())
 	return cmd
 }
@@ -50,9 +58,9 @@ func newDraftCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "draft",
 		Short: "Write exceptions that cover exactly the chosen findings, as they are now",
-		Long: `Write AuditExceptions that cover exactly the chosen findings, in as few as it can. They are pinned to
-clusters, objects, rules and items, so whatever comes later is reported. Findings that have an exception
-are left out, unless --excepted asks to renew them.`,
+		Long: `Write AuditExceptions that cover exactly the chosen findings, as they are now. They name the clusters, objects,
+rules and items, so whatever comes later is still reported. Findings with the result "error" are left out.
+So are those that already have an exception, unless --excepted asks to renew them.`,
 		Example: `  assay exceptions draft --cluster prod -n monitoring --reason 'Upstream chart' --owner platform --expires 90d`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -89,7 +97,7 @@ are left out, unless --excepted asks to renew them.`,
 	chosen.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&terms.Reason, "reason", "", "`text` that says why the findings are accepted (required)")
-	flags.StringVar(&terms.Owner, "owner", "", "`name` of who answers for them (required)")
+	flags.StringVar(&terms.Owner, "owner", "", "`name` of the person or team that is responsible for them (required)")
 	flags.StringVar(&terms.Expires, "expires", "", "`date` on which they end, or a time from now such as 90d (required)")
 	return cmd
 }

@@ -23,7 +23,7 @@ func (c *findingFlags) register(cmd *cobra.Command) {
 	c.query.register(cmd)
 	c.query.registerAt(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&c.rules, "rule", nil, "only this `rule` (repeatable)")
+	flags.StringArrayVar(&c.rules, "rule", nil, "only this `rule`, as the part after the slash in POLICY/RULE (repeatable)")
 	flags.StringArrayVar(&c.exposures, "exposure", nil, "only workloads with this `exposure`: internet or network (repeatable)")
 	flags.StringArrayVar(&c.goals, "reaches", nil, "only objects whose worst path leads to this `goal`: cluster-admin, node or secrets (repeatable)")
 	flags.StringVar(&c.search, "search", "", "only findings with all these `words` in their object, policy, rule, team or message")
@@ -55,7 +55,10 @@ func newFindingsCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "findings",
-		Short: "List what is open, or was open at a past moment",
+		Short: "List what to fix first, and all that is open now or was open at a past time",
+		Long: `List what to fix first, and all that is open now or was open at a past time.
+The table shows five objects in detail and 25 more in a line each. With --all, or up to 20 findings, it shows every one.
+A repeatable filter also takes a list with commas.`,
 		Example: `  assay findings --team checkout --severity high+
   assay findings --at 2026-06-30 -o csv > june.csv
   assay findings --overdue`,

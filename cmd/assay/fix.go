@@ -23,6 +23,11 @@ func newFixCommand() *cobra.Command {
 		Long: `Print patches that clear findings, or edit manifests in place. It never writes to a cluster.
 Each patch has been applied to a copy, and judged again by every policy.
 
+--safe keeps two kinds of fix: runAsNonRoot where runAsUser is already not root, and a new label or
+annotation on the object itself, with no prefix or app.kubernetes.io/. It adds no label to a Pod, Node or
+Namespace, since Kubernetes selects by those.
+
+-o json lists each object under "fixes", and is the only format that goes with --write.
 It exits with 3 if something was not checked, or a file could not be edited.`,
 		Example: `  assay fix -n shop --pod-security restricted
   assay fix -n shop -o kubectl > fixes.sh

@@ -2,14 +2,18 @@ package main
 
 import "github.com/spf13/cobra"
 
-// historyCommands are the commands that work on a database.
+// historyCommands are the commands that ask about recorded scans.
 func historyCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newFindingsCommand(), newTrendCommand(), newDiffCommand(), newTimelineCommand(), newTimeToFixCommand(),
 		newPreviewCommand(), newImagesCommand(), newAccessCommand(),
-		newCoverageCommand(), newExceptionsCommand(), newDeadlinesCommand(),
-		newClusterCommand(), newLoginCommand(), newNotifyCommand(), newMigrateCommand(),
+		newCoverageCommand(), newExceptionsCommand(), newReportCommand(),
 	}
+}
+
+// administrationCommands are the commands that set up a database and its notifications.
+func administrationCommands() []*cobra.Command {
+	return []*cobra.Command{newDeadlinesCommand(), newClusterCommand(), newLoginCommand(), newNotifyCommand(), newMigrateCommand()}
 }
 
 // commandGroup is a command that only holds others. Left alone, cobra would answer a mistyped

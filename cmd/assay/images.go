@@ -17,7 +17,8 @@ func newImagesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "images",
 		Short: "List where each image runs or ran, and since when",
-		Long:  "List every image and digest that scans have seen in templates and pods. With --at, list those in use then.",
+		Long: `List every image and digest that scans have seen in templates and pods, also those that have gone.
+With --at, list those in use then. An image counts as gone only once a scan has read every workload.`,
 		Example: `  assay images --search log4j
   assay images --search sha256:9f2c41d0 --at 2026-06-30 -o csv`,
 		Args: cobra.NoArgs,

@@ -15,7 +15,7 @@ func newLoginCommand() *cobra.Command {
 			return db.CreateScannerLogin(cmd.Context(), login, cluster)
 		})
 	scanner.Flags().StringVar(&cluster, "cluster", "", "`name` of its cluster, which need not have been scanned yet")
-	reader := newLoginKindCommand("reader NAME", "Create a login that can only read, for Grafana, the query commands or a server of pages",
+	reader := newLoginKindCommand("reader NAME", "Create a read-only login, for Grafana, the history commands or 'assay serve --no-scan'",
 		func(cmd *cobra.Command, db *database, login store.Login) (string, error) {
 			return db.CreateReaderLogin(cmd.Context(), login)
 		})
@@ -30,7 +30,7 @@ func newLoginKindCommand(use, short string, create func(*cobra.Command, *databas
 	cmd := &cobra.Command{
 		Use:   use,
 		Short: short,
-		Long:  short + ".\nThe new password goes to stdout, alone and only this once.",
+		Long:  short + ".\nIt prints the new password on stdout. The password cannot be shown again.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			login.Name = args[0]

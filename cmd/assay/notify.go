@@ -12,7 +12,7 @@ import (
 type notifyFlags struct{ path string }
 
 func (n *notifyFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&n.path, "notifications", "", "YAML `file` that says which Slack channels and webhooks hear of what")
+	cmd.Flags().StringVar(&n.path, "notifications", "", "YAML `file` of the Slack channels and webhooks to notify")
 }
 
 // load returns nil if no file was named. Messages link to pagesURL, unless the file names another.
@@ -27,7 +27,7 @@ func newNotifyCommand() *cobra.Command {
 	var flags notifyFlags
 	test := &cobra.Command{
 		Use:   "test --notifications FILE [SINK...]",
-		Short: "Check a configuration of notifications, and send a test message to the sinks that are named",
+		Short: "Check a notifications file, and send a test message to the named sinks",
 		RunE: func(cmd *cobra.Command, sinks []string) error {
 			config, err := flags.load("")
 			if err != nil {

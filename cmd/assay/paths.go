@@ -30,7 +30,8 @@ func newPathsCommand() *cobra.Command {
 		Use:   "paths",
 		Short: "Show what is exposed, the paths to cluster-admin, and the changes that cut them",
 		Long: "Show what is exposed, the paths to cluster-admin, to root on a node and to every Secret, and the single changes\n" +
-			"that remove the most paths. -n chooses where paths start; they may lead through any namespace.",
+			"that remove the most paths. It shows one shortest path for each start and goal, and no lesser goal beside cluster-admin.\n" +
+			"-n chooses where paths start; they may lead through any namespace. It exits with 3 if something could not be read.",
 		Example: "  assay paths\n  assay paths --from deployment/web -n shop\n  assay paths --to node -f manifests/",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -52,7 +53,7 @@ func newPathsCommand() *cobra.Command {
 			found := access.NewMap(facts)
 			chosen := startFilter(facts.Catalog, kind, name, flags.scanner.Namespaces)
 			if from != "" && len(gaps) == 0 && !found.Knows(chosen) {
-				return fmt.Errorf("--from: found no %s named %q that runs pods or that a binding names; for an owned object, name its top owner", kind, name)
+				return fmt.Errorf("--from: found no %s named %q that runs pods or that a binding names; for a pod or ReplicaSet, name the workload that owns it", kind, name)
 			}
 			listed := found.Report(chosen, goal)
 			addWaysIn(listed.Paths, world.Conclusion(critical).Relayed)
@@ -67,7 +68,7 @@ func newPathsCommand() *cobra.Command {
 	flags.registerFiles(cmd)
 	flags.registerStored(cmd)
 	registerAnswerFormat(cmd, &format)
-	cmd.Flags().StringVar(&from, "from", "", "only paths from this `KIND/NAME`: a top owner, serviceaccount, user or group")
+	cmd.Flags().StringVar(&from, "from", "", "only paths from this `KIND/NAME`: a workload, serviceaccount, user or group")
 	cmd.Flags().StringVar(&to, "to", "", "only paths to this `goal`: cluster-admin, node or secrets")
 	cmd.Flags().BoolVar(&all, "all", false, "in the table, show the steps of every path, and list Kubernetes' own components")
 	completeWith(cmd, "to", []string{string(finding.ClusterAdmin), string(finding.Node), string(finding.Secrets)})

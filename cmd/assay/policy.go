@@ -26,7 +26,7 @@ func newPolicyListCommand() *cobra.Command {
 	var format answer.Format
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List the policy set, with each policy's source and state",
+		Short: "List the policies that a scan would run, with their sources and states",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, survey, err := flags.survey(cmd)
@@ -82,7 +82,7 @@ func newPolicyLintCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringArrayVarP(&paths, "policies", "p", nil, "a `path` to check, as an argument is (repeatable)")
+	cmd.Flags().StringArrayVarP(&paths, "policies", "p", nil, "`path` to check; the same as an argument (repeatable)")
 	return cmd
 }
 
@@ -91,16 +91,19 @@ func newPolicyTestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test PATH...",
 		Short: "Run the AuditTests in files and folders",
-		Long: `Run the AuditTests in files and folders. It exits with 1 if an expectation is not met.
+		Long: `Run the AuditTests in files and folders, for policies of any language. It exits with 1 if an expectation is not met.
 
   apiVersion: kubeassay.io/v1alpha1
   kind: AuditTest
   metadata: {name: pinned-images}
   spec:
-    policies: [pinned-images.yaml]   # relative to this file
-    resources: [pods.yaml]
+    policies: [pinned-images.yaml]   # relative to this file; or podSecurity: restricted, or builtin: [rbac]
+    resources: [pods.yaml]           # or inline, under objects; asWritten: true leaves out the defaults
     expect:                          # pass, fail, error, excepted or not-matched
-      - {policy: pinned-images, kind: Pod, name: web, result: fail}`,
+      - {policy: pinned-images, kind: Pod, name: web, result: fail}
+
+An expectation can also give a namespace, a rule, and a part of the message. An object that the policy does not
+match is not a pass. The test's objects stand for a whole cluster, so policies with requiresCluster run too.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			outcomes, err := policytest.Run(cmd.Context(), paths, cmd.InOrStdin())

@@ -26,7 +26,11 @@ func newPreviewCommand() *cobra.Command {
 		Use:   "preview -p DRAFT",
 		Short: "Show what a draft policy would find in every stored cluster",
 		Long: `Judge the stored objects of every cluster by a draft, in any policy language, and record nothing.
-With --against, show only the objects whose verdict differs between the two. It exits as scan does.`,
+It has the formats and exit codes of scan.
+
+With --against, show only the objects whose verdict differs: pass, fail, excepted or error. Policies of the same
+name are compared one by one, and all others together, so a policy may change its name or language.
+In JSON, each finding then has "verdicts", with "current" and "draft".`,
 		Example: `  assay preview -p draft.yaml
   assay preview -p new/ --against old/ --cluster prod-eu
   assay preview --pod-security restricted -o csv > restricted.csv`,

@@ -12,7 +12,7 @@ func newRBACCommand() *cobra.Command {
 	flags := targetFlags{standIn: true}
 	cmd := &cobra.Command{
 		Use:     "rbac",
-		Short:   "Print the least ClusterRole that the policy set needs",
+		Short:   "Print the smallest ClusterRole that a scan with these policies needs",
 		Example: "  assay rbac | kubectl apply -f -\n  assay rbac --pod-security restricted -p policies/",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

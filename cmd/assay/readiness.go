@@ -18,8 +18,11 @@ func newReadinessCommand() *cobra.Command {
 		all     bool
 	)
 	cmd := &cobra.Command{
-		Use:     "readiness",
-		Short:   "Show the strictest Pod Security level that each namespace could enforce today",
+		Use:   "readiness",
+		Short: "Show the strictest Pod Security level that each namespace could enforce today",
+		Long: `Show the strictest Pod Security level that each namespace could enforce today, the workloads that block the next
+level, and the commands that enforce it. Exceptions do not count, since the API server would still refuse the pods.
+If a kind of workload could not be read, a namespace that looks ready is "unknown", and the exit code is 3.`,
 		Example: "  assay readiness\n  assay readiness -n shop --all",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -28,7 +28,7 @@ func TestVulnerabilitiesReachEveryAnswer(t *testing.T) {
 	assay(t, "scan", "-f", files, "--reports", "trivy", "--vulnerability-severity", "low").want(t, 1, "CVE-2026-0002")
 	assay(t, "scan", "-f", files, "--reports", "grype").want(t, 2, "trivy or policy-reports")
 	assay(t, "scan", "-f", files, "--vulnerability-severity", "dire").want(t, 2, "--vulnerability-severity", "not a severity")
-	assay(t, "paths", "-f", files).want(t, 0, "Critical, with a fix, in what is exposed: CVE-2021-44228.")
+	assay(t, "paths", "-f", files).want(t, 0, "Critical vulnerabilities with a fix: CVE-2021-44228.")
 	assay(t, "explain", "statefulset/db", "-n", "shop", "-f", files, "--reports", "trivy").want(t, 0, "there is no report")
 
 	ask("findings", "--rule", "CVE-2021-44228").want(t, 0, "StatefulSet shop/cart", "example.com/cart:1", "log4j-core to 2.15.0", "2 of 3 workloads")

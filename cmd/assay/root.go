@@ -11,10 +11,16 @@ import (
 	"github.com/spf13/pflag"
 )
 
+const rootHelp = `Audit Kubernetes clusters and manifests, and keep the history. assay never writes to a cluster.
+
+Start with 'assay scan', which shows what to fix first in the current cluster.
+Every flag is also a variable: --database-url is ASSAY_DATABASE_URL.`
+
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "assay",
 		Short:             "Audit Kubernetes clusters and manifests, and keep the history",
+		Long:              rootHelp,
 		Version:           ownVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -40,7 +46,8 @@ func newRootCommand() *cobra.Command {
 	addGroup(root, "Auditing:", newScanCommand(), newServeCommand(), newExplainCommand(), newFixCommand(),
 		newPathsCommand(), newWhoCanCommand(),
 		newReadinessCommand(), newPolicyCommand(), newRBACCommand())
-	addGroup(root, "History:", append(historyCommands(), newReportCommand())...)
+	addGroup(root, "History:", historyCommands()...)
+	addGroup(root, "Administration:", administrationCommands()...)
 	root.AddCommand(newVersionCommand())
 	return root
 }

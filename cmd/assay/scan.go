@@ -21,18 +21,23 @@ type scanFlags struct {
 	prune, noRecord     bool
 }
 
-const pruneUsage = "record this audit although it leaves out sources, policies or namespaces that are on record, and close their findings"
+const pruneUsage = "record the scan even if it drops policies or namespaces that earlier scans covered, and close their findings"
 
 func newScanCommand() *cobra.Command {
 	var f scanFlags
 	cmd := &cobra.Command{
 		Use:   "scan",
 		Short: "Audit a cluster or files once",
-		Long: `Audit a cluster or files once. With no policy source named, the policies are
---pod-security namespace --builtin all --cluster-policies --reports trivy,policy-reports.
+		Long: `Audit a cluster or files once, and show what to fix first. The default policies are
+'--pod-security namespace --builtin all --cluster-policies --reports trivy,policy-reports'.
+Giving any of these flags, or policies with -p, replaces all of them.
 
-Exit codes: 0 nothing at or above --fail-on; 1 such findings; 2 no result;
-3 something that should have been checked was not, which outranks 1.`,
+It exits with:
+
+  0  everything was checked, and no finding reaches --fail-on
+  1  everything was checked, and a finding reaches --fail-on
+  2  there is no result
+  3  something could not be checked, whatever the findings`,
 		Example: `  assay scan
   assay scan -n shop --pod-security restricted
   assay scan -p draft-policy.yaml

@@ -20,7 +20,7 @@ import (
 // registerStoring adds the flags that say which objects a recorded scan stores.
 func (t *targetFlags) registerStoring(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&t.noStoreObjects, "no-store-objects", false, "record findings alone, and not the objects that --stored, preview, images and access need")
+	flags.BoolVar(&t.noStoreObjects, "no-store-objects", false, "record only findings; --stored, preview, images and access then have no data")
 	flags.StringSliceVar(&t.scanner.StoreResources, "store-resource", nil,
 		"also read this `resource`, such as widgets.example.com, and store more than its metadata (repeatable)")
 }

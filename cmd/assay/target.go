@@ -59,7 +59,7 @@ func (t *targetFlags) registerCluster(cmd *cobra.Command) {
 	flags.StringVar(&t.context, "context", "", "`name` of the kubeconfig context")
 	flags.StringSliceVarP(&t.scanner.Namespaces, "namespace", "n", nil, "only this `namespace` (repeatable)")
 	flags.StringSliceVar(&t.cluster.Exclusions.Exclude, "exclude-resource", nil,
-		"never read this `resource`, such as jobs.batch, from a cluster, or do without what one such as helmreleases deploys from elsewhere; it adds to "+strings.Join(snapshot.DefaultExclusions(), ", "))
+		"never read this `resource`, such as jobs.batch; with -f, accept that sources of this kind, such as helmreleases, are missing; it adds to "+strings.Join(snapshot.DefaultExclusions(), ", "))
 	flags.StringSliceVar(&t.cluster.Exclusions.Include, "include-resource", nil, "read this `resource`, such as secrets, although it is excluded")
 	flags.DurationVar(&t.cluster.RequestTimeout, "request-timeout", time.Minute, "longest `time` to wait for one answer of the API server")
 }
@@ -73,14 +73,14 @@ func (t *targetFlags) registerFiles(cmd *cobra.Command) {
 
 func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 	flags, p := cmd.Flags(), &t.policies
-	flags.StringArrayVarP(&p.Paths, "policies", "p", nil, "policies, bindings, parameters and exceptions at this `path` (repeatable)")
+	flags.StringArrayVarP(&p.Paths, "policies", "p", nil, "load policies, bindings, parameters and exceptions from this `path` (repeatable)")
 	flags.StringVar(&p.PodSecurity, "pod-security", "", "Pod Security `level`[:VERSION]: baseline, restricted, or namespace for each namespace's own")
 	flags.StringVar(&p.PodSecurityConfig, "pod-security-config", "", "`file` with the API server's PodSecurityConfiguration")
-	flags.StringSliceVar(&p.Builtin, "builtin", nil, "built-in `packs`: "+strings.Join(builtin.Names(), ", ")+", or all")
+	flags.StringSliceVar(&p.Builtin, "builtin", nil, "run these `packs` of built-in checks: "+strings.Join(builtin.Names(), ", ")+", or all")
 	flags.StringVar(&p.TargetVersion, "target-version", "",
 		"Kubernetes `release` that the upgrade pack checks for, such as 1.36 (default: the one after the cluster's; for files, the newest known)")
 	flags.StringSliceVar(&t.scanner.SkipPolicies, "skip-policy", nil, "leave out these `policies`, each as NAME or KIND/NAME")
-	flags.BoolVar(&p.Cluster, "cluster-policies", false, "the policies that are installed in the cluster")
+	flags.BoolVar(&p.Cluster, "cluster-policies", false, "run the policies that are installed in the cluster")
 	flags.StringSliceVar(&p.Intake.Reports, "reports", nil, "take in other scanners' results from these `kinds` of report: "+strings.Join(intake.Names(), ", "))
 	flags.StringVar(&p.Intake.LeastSeverity, "vulnerability-severity", "", "lowest `severity` at which a vulnerability becomes a finding (default high)")
 	flags.StringSliceVar(&p.ExceptionNamespaces, "exception-namespace", nil, "`namespace` whose Kyverno PolicyExceptions count (repeatable)")
@@ -93,8 +93,8 @@ func (t *targetFlags) registerPolicies(cmd *cobra.Command) {
 
 func (t *targetFlags) registerIdentity(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&t.identity.Name, "cluster-name", "", "display `name` of the cluster (default: the kubeconfig's)")
-	flags.StringVar(&t.identity.UID, "cluster-uid", "", "`identity` of the cluster in place of its kube-system UID, for clones of one etcd")
+	flags.StringVar(&t.identity.Name, "cluster-name", "", "`name` of the cluster in reports and history (default: the kubeconfig's)")
+	flags.StringVar(&t.identity.UID, "cluster-uid", "", "`identity` of the cluster in place of its kube-system UID, for clusters restored from one backup")
 }
 
 // target is a source, and an audit of it.

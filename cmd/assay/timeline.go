@@ -19,7 +19,7 @@ func newTimelineCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "timeline FINGERPRINT | KIND/NAME",
-		Short: "Tell the whole life of a finding, or of all findings of an object",
+		Short: "Show the history of a finding, or of all findings on an object",
 		Example: `  assay timeline 9f2c41d0
   assay timeline deployment/cart -n shop`,
 		Args: cobra.ExactArgs(1),

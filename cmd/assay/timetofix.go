@@ -18,8 +18,10 @@ func newTimeToFixCommand() *cobra.Command {
 		since, by string
 	)
 	cmd := &cobra.Command{
-		Use:     "time-to-fix",
-		Short:   "Show how long fixes take, how old the open findings are, and how many are overdue",
+		Use:   "time-to-fix",
+		Short: "Show how long fixes take, how old the open findings are, and how many are overdue",
+		Long: `Show how long fixes take, how old the open findings are, and how many are overdue.
+Only findings that closed as fixed count as fixes, and not those that went with their object or policy.`,
 		Example: `  assay time-to-fix --by team --severity critical`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

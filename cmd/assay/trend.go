@@ -22,6 +22,8 @@ func newTrendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trend",
 		Short: "Chart open, opened and closed findings over time",
+		Long: `Chart open, opened and closed findings over time. Each point counts what was open then, excepted findings included,
+and what opened and closed since the point before. Daily points are at midnight UTC. A trend has at most 10,000 points.`,
 		Example: `  assay trend
   assay trend --since 1y --step 1w --by team --severity high+`,
 		Args: cobra.NoArgs,

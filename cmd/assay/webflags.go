@@ -37,7 +37,7 @@ func (f *webFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&oidc.Emails, "oidc-email", nil, "let a verified e-mail address see a team's findings, as `ADDRESS=TEAM`; @DOMAIN is every address there, and the team * everything (repeatable)")
 	flags.StringVar(&oidc.GroupsClaim, "oidc-groups-claim", "groups", "`claim` of the ID token or user info that lists groups")
 	flags.StringSliceVar(&oidc.Scopes, "oidc-scope", nil, "`scope` to ask for beside openid (repeatable; default profile, email, and groups where offered)")
-	flags.StringVar(&f.tls.CertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this `file`; a renewed one is picked up")
+	flags.StringVar(&f.tls.CertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this `file`; a renewed one is picked up within a minute")
 	flags.StringVar(&f.tls.KeyFile, "tls-key-file", "", "`file` with the certificate's private key")
 }
 

@@ -21,9 +21,11 @@ func newWhoCanCommand() *cobra.Command {
 		format answer.Format
 	)
 	cmd := &cobra.Command{
-		Use:     "who-can VERB RESOURCE[.GROUP][/SUBRESOURCE] [NAME]",
-		Short:   "List who may do something, with the binding and role behind each",
-		Long:    "List who may do something, with the binding and role behind each. Without -n, list those who may do it cluster-wide.",
+		Use:   "who-can VERB RESOURCE[.GROUP][/SUBRESOURCE] [NAME]",
+		Short: "List who may do something, with the binding and role behind each",
+		Long: `List who may do something, with the binding and role behind each. Without -n, list those who may do it cluster-wide.
+Rules are matched as the API server matches them. With -f, the roles cluster-admin, admin, edit and view are known.
+It exits with 3 if something could not be read.`,
 		Example: "  assay who-can list secrets\n  assay who-can create pods/exec -n shop\n  assay who-can patch deployments.apps web -n shop -f manifests/",
 		Args:    cobra.RangeArgs(2, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {

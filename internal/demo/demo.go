@@ -86,7 +86,7 @@ assay is auditing the cluster %[1]q every %[2]s.
     %[6]s exceptions draft --cluster %[1]s -n billing --reason 'A trial' --owner me --expires 7d | kubectl apply -f -
 
 Workloads will now change, so that findings and a path to cluster-admin open and close.
-Ctrl-C removes everything.
+docs/tutorial.md goes on from here. Ctrl-C removes everything.
 
 `, clusterName, options.interval, server.signInURL(), plane.Kubeconfig, dataDir, options.program, logPath)
 	return keepChanging(server.running, plane, history.Everything(), out)

@@ -13,21 +13,56 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubeassay/assay/internal/testing/controlplane"
+	"github.com/kubeassay/assay/internal/testing/manual"
 )
 
-// applyDraft runs the last command that the demo printed, with the variables that it says to export.
-func applyDraft(t *testing.T, transcript string) {
+// secondTerminal is a shell with the variables that the demo says to export.
+func secondTerminal(t *testing.T, program, transcript string) *manual.Shell {
 	t.Helper()
-	kubectl, err := controlplane.FindProgram("kubectl")
-	if err != nil {
-		t.Fatal(err)
+	shell := manual.NewShell(t, "kubectl")
+	shell.Link("bin/assay", program)
+	shell.Define(regexp.MustCompile(`export .*`).FindString(transcript))
+	return shell
+}
+
+// shows reports whether a command's output has the text that a page shows, in which ... stands for anything.
+func shows(output, shown string) bool {
+	ages := regexp.MustCompile(`open \d+[sm]`)
+	for part := range strings.SplitSeq(ages.ReplaceAllString(shown, "..."), "...") {
+		_, rest, found := strings.Cut(output, strings.TrimSpace(part))
+		if !found {
+			return false
+		}
+		output = rest
 	}
-	lines := regexp.MustCompile(`export .*|.*exceptions draft.*`).FindAllString(transcript, -1)
-	shell := exec.Command("sh", "-c", strings.Join(lines, "\n"))
-	shell.Env = []string{"HOME=" + t.TempDir(), "PATH=" + filepath.Dir(kubectl) + ":" + os.Getenv("PATH")}
-	if said, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(said), "auditexception.kubeassay.io/") {
-		t.Errorf("%q: %v\n%s", lines, err, said)
+	return true
+}
+
+// followManual checks the README's list, and then does what the tutorial and the demo's last hint say.
+func followManual(t *testing.T, shell *manual.Shell, transcript string) {
+	t.Helper()
+	// The demo scans by itself, so a command may have to wait for the next scan.
+	await := func(command, shown string) {
+		t.Helper()
+		deadline := time.Now().Add(time.Minute)
+		for output := shell.Run(command); !shows(output, shown); output = shell.Run(command) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the manual shows\n%s\nand %s prints\n%s", shown, command, output)
+			}
+			time.Sleep(time.Second)
+		}
+	}
+	block := func(text string) string { return manual.Block(t, "tutorial.md", text) }
+
+	await("bin/assay findings --cluster demo", manual.Block(t, "../README.md", "FIX FIRST"))
+	await(block("assay findings"), block("in 1 step"))
+	await(block("assay paths"), block("1. token"))
+	shell.Run(block("kubectl delete"))
+	await(block("assay diff"), block("Closed"))
+	await(block("assay paths"), "builder reaches root on a node ... docker.sock")
+
+	if said := shell.Run(regexp.MustCompile(`.*exceptions draft.*`).FindString(transcript)); !strings.Contains(said, "auditexception.kubeassay.io/") {
+		t.Errorf("no exception was applied: %s", said)
 	}
 }
 
@@ -53,8 +88,9 @@ func TestFindingsOpenAndCloseAndNothingIsLeft(t *testing.T) {
 			t.Fatalf("%v\n%s", lines.Err(), transcript)
 		}
 		transcript += lines.Text() + "\n"
-		if strings.Contains(lines.Text(), "exceptions draft") {
-			applyDraft(t, transcript)
+		// The demo makes no further change until this loop reads on.
+		if strings.Contains(lines.Text(), "path opened") && strings.Count(transcript, "path opened") == 1 {
+			followManual(t, secondTerminal(t, program, transcript), transcript)
 		}
 		if strings.Count(transcript, "change: ") > len(changes()) && findingsMove.MatchString(transcript) && pathIsCut.MatchString(transcript) {
 			interrupt()

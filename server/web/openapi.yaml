@@ -2,9 +2,32 @@ openapi: 3.0.3
 info:
   title: assay
   version: "1"
-  description: >-
-    Reads the findings that assay has recorded. Fields may be added, and are never renamed or removed.
-    A parameter that an operation does not list is refused.
+  description: |
+    The API only reads. It takes the server's token, or a signed-in browser's session with that person's teams.
+    Fields may be added, and are never renamed or removed.
+
+    ```sh
+    curl -H "Authorization: Bearer $ASSAY_TOKEN" 'http://127.0.0.1:8080/api/v1/findings?team=checkout&state=overdue'
+    ```
+
+    **Check the status.** An empty list means clean only if `status` is `complete`. Otherwise `gaps` says what was not checked: by a
+    scan, because scans have stopped, or because a filter names something that no scan covered. What was left out on purpose is in
+    `policiesNotRun`, `excluded` and `limits`. Someone limited to teams gets the same status; a count that they may not see is
+    absent, and not 0.
+
+    **Lists.** A list parameter takes commas or repeats, and matches any of its values. An empty value is the same as none. While
+    there are more rows, the answer has `next`: pass it as `cursor`, with the same filters and sort.
+
+    **Errors** have the field `error`. If an export fails after it has begun, the server breaks the connection.
+
+    | Status | Cause |
+    |---|---|
+    | 400 | A wrong value, or a parameter that the path does not take. The field `parameter` names it. |
+    | 401 | No credential, or a wrong one. |
+    | 403 | A filter on another team, or a path that needs every team: `/access`, `/who-can` and `/reports`. |
+    | 404 | No such path or finding, or a finding of another team. |
+    | 405 | A method other than `GET` or `HEAD`. |
+    | 503 | The database does not answer. Try again after `Retry-After`. |
   license: {name: Apache-2.0}
 servers:
   - url: /api/v1
@@ -107,7 +130,7 @@ paths:
   /findings/{fingerprint}:
     get:
       operationId: getFinding
-      summary: Get a finding, open or closed, and its life
+      summary: Get a finding, open or closed, and its events
       parameters:
         - $ref: "#/components/parameters/fingerprint"
         - $ref: "#/components/parameters/at"
@@ -319,7 +342,7 @@ paths:
   /exceptions/draft:
     get:
       operationId: draftExceptions
-      summary: Draft exceptions that cover exactly the findings that match
+      summary: Draft exceptions that cover exactly the findings that match, up to 20,000
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/namespace"
@@ -337,9 +360,9 @@ paths:
         - $ref: "#/components/parameters/openedSince"
         - $ref: "#/components/parameters/exposure"
         - $ref: "#/components/parameters/reaches"
-        - {name: reason, in: query, description: "The default is a placeholder, which a scan refuses.", schema: {type: string}}
-        - {name: owner, in: query, description: "The default is the findings' team, if they have one.", schema: {type: string}}
-        - {name: expires, in: query, description: "A date, or a time from now.", schema: {type: string, default: 90d}}
+        - {name: reason, in: query, description: "Why the findings are accepted. The default is a placeholder, which a scan refuses.", schema: {type: string}}
+        - {name: owner, in: query, description: "Who is responsible. The default is the findings' team, if they have one.", schema: {type: string}}
+        - {name: expires, in: query, description: "When the exceptions end: a date, or a time from now.", schema: {type: string, default: 90d}}
       responses:
         "200":
           description: The draft. Nothing is applied or stored.
@@ -350,7 +373,7 @@ paths:
   /clusters:
     get:
       operationId: listClusters
-      summary: List clusters and how well they are covered
+      summary: List clusters with their last scan, their gaps, and their health as "standing"
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/at"
@@ -377,7 +400,7 @@ components:
     token: {type: http, scheme: bearer, description: The server's ASSAY_TOKEN.}
   responses:
     Error:
-      description: 400 for a wrong parameter, 401 without a credential, 404, 405, or 503 when the database does not answer.
+      description: 400 for a wrong parameter, 401 without a credential, 403, 404, 405, or 503 when the database does not answer.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
@@ -385,7 +408,7 @@ components:
     cluster:
       name: cluster
       in: query
-      description: Names of clusters. An unknown one is refused.
+      description: Names of clusters, now or at "at". An unknown one is refused.
       schema: {type: array, items: {type: string}}
     namespace:
       name: namespace
@@ -395,7 +418,7 @@ components:
     policy:
       name: policy
       in: query
-      description: Names of policies.
+      description: Policies, as NAME or KIND/NAME.
       schema: {type: array, items: {type: string}}
     severity:
       name: severity
@@ -415,12 +438,12 @@ components:
     at:
       name: at
       in: query
-      description: A past moment, as 2026-06-30 (the end of that day in UTC), RFC 3339, or 7d for seven days ago.
+      description: A past moment, as 2026-06-30 (the end of that day in UTC), RFC 3339 with + written %2B, or 7d for seven days ago.
       schema: {type: string}
     rule:
       name: rule
       in: query
-      description: Names of rules.
+      description: Rules, as RULE or RULE:INSTANCE.
       schema: {type: array, items: {type: string}}
     object:
       name: object
@@ -455,7 +478,7 @@ components:
     exposure:
       name: exposure
       in: query
-      description: Only the findings of workloads that are exposed so.
+      description: Only the findings of workloads with this exposure.
       schema: {type: array, items: {$ref: "#/components/schemas/Exposure"}}
     reaches:
       name: reaches
@@ -509,7 +532,7 @@ components:
     offset:
       name: offset
       in: query
-      description: How many rows to pass over.
+      description: How many rows to skip.
       schema: {type: integer, minimum: 0}
     tableFormat:
       name: format
@@ -525,12 +548,13 @@ components:
       name: verb
       in: query
       required: true
+      description: A verb of RBAC, such as list.
       schema: {type: string, example: list}
     resource:
       name: resource
       in: query
       required: true
-      description: RESOURCE[.GROUP][/SUBRESOURCE]
+      description: A resource, as RESOURCE[.GROUP][/SUBRESOURCE].
       schema: {type: string, example: secrets}
     name:
       name: name
@@ -555,7 +579,7 @@ components:
     status:
       name: status
       in: query
-      description: Only the scans that ended so.
+      description: Only the scans with this status.
       schema: {type: array, items: {$ref: "#/components/schemas/ScanStatus"}}
     fingerprint:
       name: fingerprint
@@ -670,22 +694,22 @@ components:
       type: object
       required: [fingerprint, cluster, policy, policyKind, rule, result, severity, message, resource, openedAt]
       properties:
-        fingerprint: {type: string}
-        cluster: {type: string}
-        policy: {type: string}
-        policyKind: {type: string}
-        rule: {type: string}
-        instance: {type: string, description: "Tells apart several findings of one rule on one object."}
-        items: {type: array, items: {type: string}, description: "What offends within the object."}
-        newItems: {type: array, items: {type: string}, description: "The items that the state before lacked."}
-        cause: {type: string, enum: [pods, old-pods], description: "Set where only pods break the rule, or only those from before the template was fixed."}
-        series: {type: boolean, description: "The resource stands for all that are made afresh with its name as their prefix."}
-        idleSince: {type: string, format: date-time, description: "Since when it has waited for a pod that could show it fixed."}
-        exposure: {$ref: "#/components/schemas/Exposure"}
-        reaches: {$ref: "#/components/schemas/Goal"}
+        fingerprint: {type: string, description: "Its ID: the same for one rule on one object in one cluster, across rollouts."}
+        cluster: {type: string, description: "The cluster's name."}
+        policy: {type: string, description: "The policy that it breaks."}
+        policyKind: {type: string, description: "That policy's kind."}
+        rule: {type: string, description: "The rule that it breaks."}
+        instance: {type: string, description: "Tells apart several findings of one rule on one object, as for each patch of a ClusterClass, or each overlay."}
+        items: {type: array, items: {type: string}, description: "What is at fault in the object, such as containers, as sorted text."}
+        newItems: {type: array, items: {type: string}, description: "The items that its last change added."}
+        cause: {type: string, enum: [pods, old-pods], description: "\"pods\" where only pods break the rule; \"old-pods\" where their template has been fixed."}
+        series: {type: boolean, description: "The resource stands for all objects with generated names that start with its name."}
+        idleSince: {type: string, format: date-time, description: "Since when it has had no pod that could show it fixed."}
+        exposure: {allOf: [{$ref: "#/components/schemas/Exposure"}], description: "How the workload is exposed."}
+        reaches: {allOf: [{$ref: "#/components/schemas/Goal"}], description: "The worst goal that a path from the object leads to."}
         steps: {type: integer, description: "The length of the shortest path to that goal."}
-        path: {$ref: "#/components/schemas/Path"}
-        origin: {$ref: "#/components/schemas/Origin"}
+        path: {allOf: [{$ref: "#/components/schemas/Path"}], description: "For a finding of attack-paths, its path."}
+        origin: {allOf: [{$ref: "#/components/schemas/Origin"}], description: "The field manager that brought it (\"manager\", \"at\"), and the Helm, Argo CD or Flux \"source\" of the object."}
         advisory:
           type: object
           description: Set for a vulnerability, whose rule is the advisory's id.
@@ -704,27 +728,27 @@ components:
               item: {type: string}
               clusterWide: {type: boolean}
               contradicted: {$ref: "#/components/schemas/Strings"}
-        overdue: {type: boolean}
-        firstOpenedAt: {type: string, format: date-time, description: "When its age began."}
-        result: {type: string, enum: [fail, error]}
-        severity: {$ref: "#/components/schemas/Severity"}
-        message: {type: string}
-        resource: {$ref: "#/components/schemas/Resource"}
-        team: {type: string}
-        pods: {type: integer, description: "The pods that were rolled up into the resource."}
-        field: {type: string}
-        patch: {type: array, items: {$ref: "#/components/schemas/Operation"}}
-        remediation: {type: string}
-        controls: {$ref: "#/components/schemas/Strings"}
-        location: {$ref: "#/components/schemas/Location"}
-        exception: {$ref: "#/components/schemas/Exception"}
-        openedAt: {$ref: "#/components/schemas/Time"}
-        reopened: {type: boolean}
-        dueAt: {$ref: "#/components/schemas/Time"}
-        closedAt: {$ref: "#/components/schemas/Time"}
-        closeReason: {type: string, enum: [fixed, deleted, policy_removed, out_of_scope]}
-        since: {$ref: "#/components/schemas/Time"}
-        until: {$ref: "#/components/schemas/Time"}
+        overdue: {type: boolean, description: "It is past its deadline, and has no exception."}
+        firstOpenedAt: {type: string, format: date-time, description: "When its age began. That is before openedAt if it came back without a fix."}
+        result: {type: string, enum: [fail, error], description: "\"error\" where the rule could not be evaluated."}
+        severity: {allOf: [{$ref: "#/components/schemas/Severity"}], description: "How bad it is."}
+        message: {type: string, description: "What is wrong."}
+        resource: {allOf: [{$ref: "#/components/schemas/Resource"}], description: "The object that people edit: \"apiVersion\", \"kind\", \"namespace\" and \"name\"."}
+        team: {type: string, description: "Whose it is."}
+        pods: {type: integer, description: "How many pods it stands for."}
+        field: {type: string, description: "Where in the object."}
+        patch: {type: array, items: {$ref: "#/components/schemas/Operation"}, description: "RFC 6902 operations that clear it."}
+        remediation: {type: string, description: "What to change."}
+        controls: {allOf: [{$ref: "#/components/schemas/Strings"}], description: "The controls that it bears on, as framework:id."}
+        location: {allOf: [{$ref: "#/components/schemas/Location"}], description: "The \"file\" and \"line\" to edit, in a scan of files."}
+        exception: {allOf: [{$ref: "#/components/schemas/Exception"}], description: "The exception that covers it: \"name\", \"reason\", \"owner\" and \"expires\"."}
+        openedAt: {allOf: [{$ref: "#/components/schemas/Time"}], description: "When it last opened."}
+        reopened: {type: boolean, description: "It had been open before."}
+        dueAt: {allOf: [{$ref: "#/components/schemas/Time"}], description: "When its deadline passes."}
+        closedAt: {allOf: [{$ref: "#/components/schemas/Time"}], description: "When it closed."}
+        closeReason: {type: string, enum: [fixed, deleted, policy_removed, out_of_scope], description: "Why it closed."}
+        since: {allOf: [{$ref: "#/components/schemas/Time"}], description: "When it last changed."}
+        until: {allOf: [{$ref: "#/components/schemas/Time"}], description: "When it next changed, in an answer about the past."}
     FindingList:
       type: object
       required: [at, status, gaps, findings]
@@ -774,11 +798,11 @@ components:
       description: Someone who is limited to teams sees "(withheld)" for the names outside the finding's namespace.
       required: [from, to, steps]
       properties:
-        from: {$ref: "#/components/schemas/Resource"}
-        to: {$ref: "#/components/schemas/Goal"}
-        steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
-        cut: {$ref: "#/components/schemas/Cut"}
-        vulnerabilities: {type: array, items: {type: string}, description: "The critical advisories with a fix in an exposed start."}
+        from: {allOf: [{$ref: "#/components/schemas/Resource"}], description: "Where it starts."}
+        to: {allOf: [{$ref: "#/components/schemas/Goal"}], description: "Its goal."}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Each has its name as \"step\", a \"text\", and the objects \"because\" of which it holds."}
+        cut: {allOf: [{$ref: "#/components/schemas/Cut"}], description: "One change that removes it, if one is known: a \"resource\" and a \"change\"."}
+        vulnerabilities: {type: array, items: {type: string}, description: "The critical advisories with a fix in the exposed workload."}
     Step:
       type: object
       required: [step, text, because]
@@ -797,13 +821,13 @@ components:
       type: object
       required: [cluster, resource, team, severity, why, fingerprints]
       properties:
-        cluster: {type: string}
-        resource: {$ref: "#/components/schemas/Resource"}
-        team: {type: string}
-        severity: {$ref: "#/components/schemas/Severity"}
-        why: {type: string}
-        fingerprints: {$ref: "#/components/schemas/Strings"}
-        openedAt: {$ref: "#/components/schemas/Time"}
+        cluster: {type: string, description: "The cluster's name, in answers from the history."}
+        resource: {allOf: [{$ref: "#/components/schemas/Resource"}], description: "The object."}
+        team: {type: string, description: "Whose it is."}
+        severity: {allOf: [{$ref: "#/components/schemas/Severity"}], description: "That of its worst finding."}
+        why: {type: string, description: "The facts that put it in this place, in one line."}
+        fingerprints: {allOf: [{$ref: "#/components/schemas/Strings"}], description: "Its findings, the most urgent first."}
+        openedAt: {allOf: [{$ref: "#/components/schemas/Time"}], description: "When its oldest finding opened."}
     PriorityList:
       type: object
       required: [at, status, gaps, priorities]

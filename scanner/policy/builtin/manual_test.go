@@ -13,6 +13,7 @@ import (
 	"github.com/kubeassay/assay/scanner/access"
 	"github.com/kubeassay/assay/scanner/policy"
 	"github.com/kubeassay/assay/scanner/policy/builtin"
+	"github.com/kubeassay/assay/scanner/policy/clusterclass"
 	"github.com/kubeassay/assay/scanner/policy/loader"
 	"github.com/kubeassay/assay/scanner/policy/podsecurity"
 )
@@ -31,6 +32,9 @@ func TestManualIsCurrent(t *testing.T) {
 	}
 	for _, rule := range access.Rules() {
 		tables["paths"] += row("`"+rule.Name+"`", string(rule.Severity), rule.Description, rule.Remediation, rule.Controls)
+	}
+	for _, rule := range clusterclass.Rules() {
+		tables["clusterclass"] += row("`"+rule.Name+"`", string(rule.Severity), rule.Description, rule.Remediation, rule.Controls)
 	}
 	var want strings.Builder
 	if err := template.Must(template.ParseFiles("testdata/checks.md.tmpl")).Execute(&want, tables); err != nil {

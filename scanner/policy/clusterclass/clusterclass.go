@@ -1,4 +1,13 @@
 // Package clusterclass checks the patches of Cluster API's ClusterClass as its admission webhook does.
+//
+// It differs from the webhook in these ways:
+//   - An object does not show the RuntimeSDK feature gate, which "external" needs, so the gate is taken to be on.
+//   - Every malformed worker name is reported, where the webhook stops at the first.
+//   - A variable of only "." or "[" is a finding, where the webhook panics.
+//   - The path /specx is a finding, although the webhook for v1beta2 lets it through.
+//
+// It keeps two oddities, since the webhook would refuse such a class: a numeric map key counts as a
+// position in a list, and "builtin" alone is not a variable.
 package clusterclass
 
 import (
@@ -23,7 +32,8 @@ const (
 	ruleVariable = "variable"
 )
 
-func rules() []finding.Rule {
+// Rules lists the policy's rules.
+func Rules() []finding.Rule {
 	rule := func(name, description, remediation string) finding.Rule {
 		return finding.Rule{Name: name, Severity: finding.Medium, State: finding.Evaluated, Description: description, Remediation: remediation}
 	}
@@ -57,7 +67,7 @@ func New() policy.Policy { return patches{} }
 // Plan has no target where ClusterClass is not served, which is no gap: there is nothing to judge.
 func (patches) Plan(catalog *snapshot.Catalog) policy.Plan {
 	plan := policy.Plan{
-		Policy:   finding.Policy{Name: "clusterclass-patches", Kind: "ClusterClass", State: finding.Evaluated, Source: "built-in", Rules: rules()},
+		Policy:   finding.Policy{Name: "clusterclass-patches", Kind: "ClusterClass", State: finding.Evaluated, Source: "built-in", Rules: Rules()},
 		Concerns: func(g string) bool { return g == group },
 	}
 	if class := catalog.Kind(group, "ClusterClass"); class != nil {

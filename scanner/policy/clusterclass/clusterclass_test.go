@@ -168,7 +168,7 @@ func TestAnyValueAnywhere(t *testing.T) {
 		seen := map[string]bool{}
 		for _, violation := range validate(object) {
 			key := violation.Rule + " " + violation.Instance
-			if seen[key] || !slices.ContainsFunc(rules(), func(rule finding.Rule) bool { return rule.Name == violation.Rule }) {
+			if seen[key] || !slices.ContainsFunc(Rules(), func(rule finding.Rule) bool { return rule.Name == violation.Rule }) {
 				r.Fatalf("repeated or unknown: %+v", violation)
 			}
 			seen[key] = true

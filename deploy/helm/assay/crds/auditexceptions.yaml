@@ -37,43 +37,43 @@ spec:
               properties:
                 policies:
                   type: array
-                  description: The names of the policies whose findings are accepted.
+                  description: "The policies whose findings are accepted, as NAME or KIND/NAME."
                   minItems: 1
                   items: {type: string}
                 clusters:
                   type: array
-                  description: Only the clusters with these names. The default is all.
+                  description: "Only the clusters that are recorded under these names. The default is all."
                   minItems: 1
                   items: {type: string}
-                rules: {type: array, description: "Only these rules, each as RULE or POLICY/RULE. The default is all.", items: {type: string}}
+                rules: {type: array, description: "Only these rules, as RULE, POLICY/RULE or RULE:INSTANCE. The default is all.", items: {type: string}}
                 items:
                   type: array
-                  description: Covers a finding only while all its items, such as containers or subjects, are among these.
+                  description: "Covers a finding only while all its items, such as containers or subjects, are among these. An empty list covers only findings without items."
                   items: {type: string}
                 itemsByRule:
                   type: object
-                  description: Further items that are accepted under one of the rules only.
+                  description: "More items, each accepted only under one entry of rules."
                   additionalProperties: {type: array, items: {type: string}}
                 match:
                   type: object
-                  description: The reported objects that it covers. All criteria that are given must hold. Regular expressions match the whole string.
+                  description: "The objects that it covers. It applies to the reported object, such as the Deployment, and not to its pods. Its fields are those of an AuditPolicy, without expression."
                   properties:
                     operations:
                       type: array
-                      description: A stored object counts as a CREATE.
+                      description: "Existing objects count as CREATE."
                       items: {type: string, enum: [CREATE, UPDATE, DELETE, CONNECT, "*"]}
-                    scope: {type: string, enum: [Cluster, Namespaced, "*"]}
+                    scope: {type: string, description: "A Namespace is Cluster.", enum: [Cluster, Namespaced, "*"]}
                     userInfo:
                       type: object
-                      description: Only an AdmissionReview file has a user.
+                      description: "A username or usernameRegex. Only an AdmissionReview file has a user."
                       properties: {username: {type: string}, usernameRegex: {type: string}}
                     category:
                       type: string
-                      description: Kinds of any project that run pods, or that are network policies.
+                      description: "workloads is any kind that runs pods, custom ones too. networkPolicies includes those of Cilium and Calico."
                       enum: [workloads, networkPolicies]
                     kinds:
                       type: array
-                      description: The group and the kind must match in one entry.
+                      description: "Entries such as {apiGroups: [apps], kinds: [Deployment]}. Groups are regular expressions, and \"\" is the core group. An absent list is any."
                       items:
                         type: object
                         properties:
@@ -84,10 +84,11 @@ spec:
                           kinds: {type: array, items: {type: string}}
                     name:
                       type: object
+                      description: "A value or a regex, for the name or else the generateName."
                       properties: {value: {type: string}, regex: {type: string}}
                     namespaceSelector:
                       type: object
-                      description: Selects on the labels of the object's namespace.
+                      description: "Selects on the labels of the object's namespace, or on a Namespace's own."
                       properties:
                         matchLabels: {type: object, additionalProperties: {type: string}}
                         matchExpressions:
@@ -101,13 +102,13 @@ spec:
                               values: {type: array, items: {type: string}}
                     includedNamespaces:
                       type: object
-                      description: Only these namespaces.
+                      description: "Only these namespaces, as values or regex. A Namespace counts as in itself."
                       properties:
                         values: {type: array, items: {type: string}}
                         regex: {type: array, items: {type: string}}
                     excludedNamespaces:
                       type: object
-                      description: Not these namespaces.
+                      description: "Not these namespaces, as values or regex."
                       properties:
                         values: {type: array, items: {type: string}}
                         regex: {type: array, items: {type: string}}
@@ -141,6 +142,7 @@ spec:
                               values: {type: array, items: {type: string}}
                     matchConditions:
                       type: object
+                      description: "JMESPath tests on the object or oldObject, such as {object: [{path: spec.hostNetwork, condition: MustExist}]}."
                       properties:
                         object:
                           type: array
@@ -165,10 +167,10 @@ spec:
                                 type: string
                                 description: "Null, false and an empty list count as absent."
                                 enum: [MustExist, MustNotExist]
-                reason: {type: string, description: Why the findings are accepted., pattern: '\S'}
-                owner: {type: string, description: Who answers for it.}
+                reason: {type: string, description: "Why the findings are accepted. It may not start with TODO, TBD or FIXME.", pattern: '\S'}
+                owner: {type: string, description: "Who is responsible for it."}
                 expires:
                   type: string
-                  description: "A date, meaning its first moment in UTC, or an RFC 3339 time."
+                  description: "When it ends: a date, meaning its first moment in UTC, or an RFC 3339 time. Required, unless it is permanent."
                   pattern: '^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?$'
                 permanent: {type: boolean, description: Set in place of expires.}
