@@ -74,8 +74,7 @@ func (k *Keeper) Keep(seen Seen) (*Contents, error) {
 		// It fails only for a wrong option.
 		k.compressor, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(64<<10))
 	}
-	now := seen.Snapshot
-	if before := k.snapshot; before != nil && before.Catalog == now.Catalog && maps.Equal(before.Tables, now.Tables) && slices.Equal(before.Gaps, now.Gaps) {
+	if k.snapshot != nil && sameSnapshot(k.snapshot, seen.Snapshot) {
 		return k.last, nil
 	}
 	entries := k.entries(seen)
@@ -98,8 +97,15 @@ func (k *Keeper) Keep(seen Seen) (*Contents, error) {
 	if !contents.equal(k.last) {
 		k.last = contents
 	}
-	k.snapshot = now
+	k.snapshot = seen.Snapshot
 	return k.last, nil
+}
+
+func sameSnapshot(a, b *snapshot.Snapshot) bool {
+	sameTable := func(a, b *snapshot.Table) bool {
+		return a == b || slices.Equal(a.Objects, b.Objects) && slices.Equal(a.Departed, b.Departed) && fmt.Sprint(a.Err) == fmt.Sprint(b.Err)
+	}
+	return a.Catalog == b.Catalog && slices.Equal(a.Gaps, b.Gaps) && maps.EqualFunc(a.Tables, b.Tables, sameTable)
 }
 
 func (c *Contents) equal(other *Contents) bool {
