@@ -56,7 +56,8 @@ func changesIn(field string, before, after any) []FieldChange {
 	_, wasList := before.([]any)
 	// A map that comes or goes is told field by field, and a list's new item as a whole.
 	comesOrGoes := before == nil && isBranch && !isList || after == nil && wasBranch && !wasList
-	if !(wasBranch && isBranch) && (!comesOrGoes || field[len(field)-1] == ']') {
+	isToldByField := wasBranch && isBranch || comesOrGoes && field[len(field)-1] != ']'
+	if !isToldByField {
 		return []FieldChange{{field, shown(before), shown(after)}}
 	}
 	all := maps.Clone(was)
