@@ -12,6 +12,7 @@ func searchConditions(s *statement, search string) []string {
 	words := strings.Fields(storableText(search))
 	slices.Sort(words)
 	return mapped(slices.Compact(words), func(word string) string {
+		// docs/fleet.md offers an index on this very expression.
 		text := `kind || ' ' || namespace || '/' || name || ' ' || policy || '/' || rule || ' ' || team || ' ' || message`
 		// The rest is added only for a word that could match it, as every byte is read in every finding.
 		if strings.Contains(word, "/") {

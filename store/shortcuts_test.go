@@ -96,3 +96,23 @@ func TestCoverageIsTheSameWithoutEveryPolicy(t *testing.T) {
 		}
 	}
 }
+
+func TestASearchUsesTheIndexThatTheManualOffers(t *testing.T) {
+	t.Parallel()
+	url := testdb.Seeded(t, seed.Sample())
+	search := store.Filter{Search: "GATEWAY root"}
+	want := allFindings(t, testdb.Open(t, url).Everything(), search)
+	testdb.IndexSearch(t, url)
+	db := testdb.Open(t, url+"&enable_seqscan=off&enable_indexscan=off")
+	if got := allFindings(t, db.Everything(), search); len(got) == 0 || !reflect.DeepEqual(got, want) {
+		t.Errorf("it finds %d with the index, and %d without", len(got), len(want))
+	}
+	db.Close() // A session reports its statistics as it ends.
+	conn := testdb.Connect(t, url)
+	for deadline, uses := time.Now().Add(time.Minute), 0; uses == 0; time.Sleep(50 * time.Millisecond) {
+		must(0, conn.QueryRow(t.Context(), `SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'search'`).Scan(&uses))
+		if time.Now().After(deadline) {
+			t.Fatal("the index was not used")
+		}
+	}
+}

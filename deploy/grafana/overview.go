@@ -18,19 +18,25 @@ func overview() *board {
 		WithPanel(worst("policy", "policies")).WithPanel(worst("namespace", "namespaces")).WithPanel(worst("team", "teams"))
 }
 
+// fixFirst groups only the findings that are as urgent as a sample's fifth object, since no other can lead.
 func fixFirst() *table.PanelBuilder {
 	return panel{
 		"Fix first", "Objects with a path to a goal, and then by exposure, what they reach, in how few steps, and their worst finding.", 24, 7, `
-		WITH first AS MATERIALIZED (
-		  SELECT cluster_id, namespace, kind, name, api_group, max(urgency) AS urgency, min(severity_order) AS worst, count(*) AS findings
-		  ` + openFindings() + ` AND NOT excepted
+		WITH sample AS (
+		  SELECT cluster_id, namespace, kind, name, api_group, urgency
+		  ` + openFindings() + ` AND NOT excepted ORDER BY urgency DESC LIMIT 2000),
+		fifth AS (SELECT max(urgency) FROM sample GROUP BY cluster_id, namespace, kind, name, api_group ORDER BY 1 DESC OFFSET 4 LIMIT 1),
+		first AS MATERIALIZED (
+		  SELECT cluster_id, namespace, kind, name, api_group, max(urgency) AS urgency
+		  ` + openFindings() + ` AND NOT excepted AND urgency >= coalesce((TABLE fifth), 0)
 		  GROUP BY 1, 2, 3, 4, 5 ORDER BY 6 DESC, min(cluster) COLLATE "C", 2, 3, 4, 5 LIMIT 5)
 		SELECT (assay_v1.severities())[worst] AS severity, cluster, ` + labelled("first.namespace") + ` AS namespace, first.kind || '/' || first.name AS object,
 		  exposure, reaches, detail ->> 'steps' AS steps, findings, policy || '/' || rule AS "led by", ` + labelled("team") + ` AS team, fingerprint
 		FROM first, LATERAL (
-		  SELECT * FROM assay_v1.findings_at($__timeTo()) f
-		  WHERE (f.cluster_id, f.namespace, f.kind, f.name, f.api_group, f.urgency) = (first.cluster_id, first.namespace, first.kind, first.name, first.api_group, first.urgency)
-		    AND NOT excepted ORDER BY policy, rule, fingerprint LIMIT 1) lead
+		  SELECT *, min(severity_order) OVER () AS worst, count(*) OVER () AS findings
+		  ` + openFindings() + ` AND NOT excepted
+		    AND (cluster_id, namespace, kind, name, api_group) = (first.cluster_id, first.namespace, first.kind, first.name, first.api_group)
+		  ORDER BY urgency DESC, policy, rule, fingerprint LIMIT 1) lead
 		ORDER BY first.urgency DESC, cluster COLLATE "C", first.namespace, first.kind, first.name`,
 	}.table().OverrideByName("severity", colouredWords(severityColours())).
 		OverrideByName("namespace", properties{drillDown("namespace", "namespace")}).

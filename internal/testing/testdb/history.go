@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubeassay/assay/internal/testing/manual"
 	"github.com/kubeassay/assay/internal/testing/testdb/seed"
 	"github.com/kubeassay/assay/migrations"
 )
@@ -32,10 +33,20 @@ func Fleet(b testing.TB) string {
 	return kept(b, seed.Fleet())
 }
 
-// Thousand returns the connection string of a database with seed.Thousand, on a server that is set up for its size.
+// Thousand returns the connection string of a database with seed.Thousand, on a server that is set
+// up for its size, and with the index for search.
 func Thousand(b testing.TB) string {
 	b.Helper()
-	return kept(b, seed.Thousand(), "shared_buffers=4GB", "max_wal_size=8GB", "random_page_cost=1.1")
+	fleet := kept(b, seed.Thousand(), "shared_buffers=4GB", "max_wal_size=8GB", "random_page_cost=1.1")
+	IndexSearch(b, fleet)
+	return fleet
+}
+
+// IndexSearch adds the index that the manual offers for search, unless it is there.
+func IndexSearch(t testing.TB, databaseURL string) {
+	t.Helper()
+	recipe := manual.Block(t, "fleet.md", "gin_trgm_ops", "CONCURRENTLY", "IF NOT EXISTS")
+	Exec(t, databaseURL, `SET maintenance_work_mem = '1GB';`+recipe)
 }
 
 // CopyOfThousand is Thousand for a benchmark that writes.
