@@ -153,8 +153,9 @@ CREATE INDEX ON assay.past_state (until, since, cluster_id)
 DROP INDEX assay.open_span_namespace_idx;
 CREATE INDEX ON assay.open_span (namespace, name, kind, cluster_id);
 CREATE INDEX ON assay.open_span (urgency, cluster_id);
+CREATE INDEX ON assay.open_span (coalesce(first_opened_at, opened_at));
 CREATE INDEX ON assay.open_span (first_opened_at) WHERE first_opened_at IS NOT NULL;
-CREATE INDEX ON assay.open_span (exception_expires) WHERE exception_expires IS NOT NULL;
+CREATE INDEX ON assay.open_span (exception_expires) INCLUDE (since, cluster_id, severity) WHERE exception_expires IS NOT NULL;
 CREATE INDEX ON assay.past_state (until) WHERE exception_expires < until;
 
 -- What each row of running totals added to the one before. A fleet's trend sums these in one pass.
@@ -169,17 +170,18 @@ FROM (
 WHERE (b.cluster_id, b.severity, b.at) = (t.cluster_id, t.severity, t.at);
 CREATE INDEX ON assay.tally (at);
 
+-- The planner cannot tell from "until IS NULL" which table to skip. From the constant "ended" it can.
 CREATE OR REPLACE VIEW assay.state AS
 SELECT NULL::timestamptz AS until, opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace,
   team, rule, kind, name, fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason,
   exception_owner, exception_expires, detail, NULL::text COLLATE "C" AS close_reason,
-  instance, first_opened_at, new_items, exposure, reaches, urgency
+  instance, first_opened_at, new_items, exposure, reaches, urgency, false AS ended
 FROM assay.open_span
 UNION ALL
 SELECT until, opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace,
   team, rule, kind, name, fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason,
   exception_owner, exception_expires, detail, close_reason,
-  instance, first_opened_at, new_items, exposure, reaches, coalesce(urgency, CASE WHEN severity <= 2 THEN 100000 ELSE 0 END + 6 - severity)
+  instance, first_opened_at, new_items, exposure, reaches, coalesce(urgency, CASE WHEN severity <= 2 THEN 100000 ELSE 0 END + 6 - severity), true
 FROM assay.past_state;
 
 -- The stretches in which a state still names an exception that has expired, since no scan has run.
@@ -221,7 +223,7 @@ DECLARE
       coalesce(NOT %8$s AND coalesce(s.first_opened_at, s.opened_at) + d.within < %9$s, false) AS overdue,
       ARRAY(SELECT jsonb_array_elements_text(s.detail -> 'items') WHERE jsonb_typeof(s.detail -> 'items') = 'array') AS items,
       s.new_items, s.exposure, s.reaches, s.urgency,
-      CASE s.policy_kind WHEN 'VulnerabilityReport' THEN 'vulnerabilities' ELSE 'configuration' END AS category
+      CASE s.policy_kind WHEN 'VulnerabilityReport' THEN 'vulnerabilities' ELSE 'configuration' END AS category %11$s
     FROM assay.%2$I s
     LEFT JOIN assay.cluster c ON c.id = s.cluster_id
     LEFT JOIN assay.deadline d ON d.severity = s.severity %10$s $view$;
@@ -244,7 +246,8 @@ BEGIN
   ) views (name, source, excepted_at, overdue_at, closed_at, close_reason, more, condition) LOOP
     EXECUTE format(shape, v.name, v.source, format(excepted, v.excepted_at),
       (SELECT string_agg(format(exception, v.excepted_at, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)),
-      v.closed_at, v.close_reason, v.more, format(excepted, v.overdue_at), v.overdue_at, v.condition);
+      v.closed_at, v.close_reason, v.more, format(excepted, v.overdue_at), v.overdue_at, v.condition,
+      CASE v.name WHEN 'finding_states' THEN ', s.ended' END);
   END LOOP;
 
   -- A plain SQL function, so that the caller's conditions reach the indexes. Where retention has
@@ -256,8 +259,8 @@ BEGIN
         coalesce((SELECT jsonb_object_agg(cluster_id, cluster ORDER BY until DESC) FROM assay_v1.former_names WHERE until > $1) ->> s.cluster_id::text, s.cluster),
         s.policy, s.rule, s.severity, s.result, s.api_group, s.kind, s.namespace, s.name, s.team, s.message, %1$s, s.opened_at,
         s.closed_at, s.close_reason, s.policy_kind, s.reopened, %4$s, %2$s, s.detail, s.cluster_id, s.severity_order, s.since, s.until,
-        s.instance, s.first_opened_at, coalesce(NOT %1$s AND %4$s < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency, s.category
-      FROM assay_v1.finding_states s WHERE s.since <= $1 AND (s.until IS NULL OR s.until > $1)
+        s.instance, s.first_opened_at, coalesce(NOT %1$s AND %4$s < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency, s.category, s.ended
+      FROM assay_v1.finding_states s WHERE s.since <= $1 AND (NOT s.ended OR s.until > $1)
         AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.roster WHERE kept_from > $1))
     $body$ $function$,
     format(excepted, asked),
@@ -539,29 +542,38 @@ BEGIN
   USING points, edges, points[1], "to", first_kept, step, edges[1] - step, points[array_position(points, first_kept) - 1];
 END $$;
 
+-- The median and the 90th percentile of some microseconds, as percentile_cont gives them. It would
+-- sort them as floats, which takes twice as long, so this picks the neighbours of each and interpolates.
+CREATE FUNCTION assay.median_and_p90(microseconds bigint[]) RETURNS interval[] LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+  SELECT ARRAY[justify_hours((v[1] + (v[2] - v[1]) * mod(median, 1)) * interval '1us'), justify_hours((v[3] + (v[4] - v[3]) * mod(p90, 1)) * interval '1us')]
+  FROM cardinality($1) n, LATERAL (VALUES (0.5 * (n - 1), 0.9 * (n - 1))) place (median, p90), LATERAL (
+    SELECT percentile_disc(ARRAY(SELECT (i + 0.5) / n FROM unnest(ARRAY[floor(median), ceil(median), floor(p90), ceil(p90)]) i)::float8[])
+      WITHIN GROUP (ORDER BY value) FROM (SELECT unnest($1)) list (value)) neighbours (v)
+$$;
+
 CREATE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',
   clusters text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, policies text[] DEFAULT NULL,
   severities text[] DEFAULT NULL, teams text[] DEFAULT NULL, category text DEFAULT NULL)
 RETURNS TABLE (key text, fixed bigint, median interval, p90 interval,
   open bigint, open_median interval, open_p90 interval, overdue bigint)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '256MB' AS $$
 DECLARE
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams, category);
   due CONSTANT timestamptz[] := ARRAY(SELECT "to" - within FROM assay_v1.deadlines_at("to") ORDER BY severity_order);
 BEGIN
   RETURN QUERY EXECUTE format($query$
-    SELECT %2$s, coalesce(f.n, 0), justify_hours(f.p[1] * interval '1s'), justify_hours(f.p[2] * interval '1s'),
-      coalesce(o.n, 0), justify_hours(o.p[1] * interval '1s'), justify_hours(o.p[2] * interval '1s'), coalesce(o.overdue, 0)
-    FROM (
-      SELECT %1$s AS k, count(*) AS n,
-        percentile_cont('{0.5,0.9}'::float8[]) WITHIN GROUP (ORDER BY date_part('epoch', until - coalesce(first_opened_at, opened_at))) AS p
-      FROM assay.past_state WHERE until > $1 AND until <= $2 AND close_reason = 'fixed' AND %3$s GROUP BY 1) f
-    FULL JOIN (
-      SELECT %1$s AS k, count(*) AS n, count(*) FILTER (WHERE coalesce(first_opened_at, opened_at) < $3[severity]) AS overdue,
-        percentile_cont('{0.5,0.9}'::float8[]) WITHIN GROUP (ORDER BY date_part('epoch', $2 - coalesce(first_opened_at, opened_at))) AS p
-      FROM assay.state WHERE since <= $2 AND (until IS NULL OR until > $2) AND (NOT excepted OR exception_expires <= $2) AND %3$s
-        AND cluster_id <> ALL ($4) GROUP BY 1) o
-    USING (k) WHERE $1 <= $2 $query$, slice.grouping_key, slice.label, slice.filter)
+    WITH half AS MATERIALIZED (
+      SELECT true AS fixed, %1$s AS k, count(*) AS n, 0::bigint AS overdue,
+        assay.median_and_p90(array_agg((date_part('epoch', until - coalesce(first_opened_at, opened_at)) * 1e6)::bigint)) AS p
+      FROM assay.past_state WHERE until > $1 AND until <= $2 AND close_reason = 'fixed' AND %3$s GROUP BY 2
+      UNION ALL
+      SELECT false, %1$s, count(*), count(*) FILTER (WHERE coalesce(first_opened_at, opened_at) < $3[severity]),
+        assay.median_and_p90(array_agg((date_part('epoch', $2 - coalesce(first_opened_at, opened_at)) * 1e6)::bigint))
+      FROM assay.state WHERE since <= $2 AND (NOT ended OR until > $2) AND (NOT excepted OR exception_expires <= $2) AND %3$s
+        AND cluster_id <> ALL ($4) GROUP BY 2)
+    SELECT %2$s, coalesce(f.n, 0), f.p[1], f.p[2], coalesce(o.n, 0), o.p[1], o.p[2], coalesce(o.overdue, 0)
+    FROM (SELECT * FROM half WHERE fixed) f FULL JOIN (SELECT * FROM half WHERE NOT fixed) o USING (k)
+    WHERE $1 <= $2 $query$, slice.grouping_key, slice.label, slice.filter)
   USING "from", "to", due, ARRAY(SELECT id FROM assay.cluster WHERE kept_from > "to");
 END $$;
 

@@ -70,7 +70,7 @@ func benchmarkQuestions(b *testing.B, url string) {
 	page("as-of-namespace", all, store.Filter{At: midYear, Namespaces: []string{"ledger"}}, store.Worst)
 
 	run("fix-first", func() (any, error) { return all.Priorities(ctx, none) })
-	run("fix-first-each-once", func() (any, error) { return all.FleetPriorities(ctx, none) })
+	run("fix-first-each-once", func() (any, error) { return all.FleetPriorities(ctx, none, 5) })
 	run("total", func() (any, error) { return all.Total(ctx, none) })
 	run("counts/overall", func() (any, error) { return all.Counts(ctx, none, store.Overall) })
 	run("counts/by-team", func() (any, error) { return all.Counts(ctx, none, store.ByTeam) })

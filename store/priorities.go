@@ -22,14 +22,15 @@ type FleetPriority struct {
 	Clusters []string
 }
 
-// FleetPriorities is Priorities with each object once, so that one chart in many clusters does not fill the list.
-func (r Reader) FleetPriorities(ctx context.Context, f Filter) (found []FleetPriority, err error) {
+// FleetPriorities is the first of Priorities with each object once, so that one chart in many clusters does not fill the list.
+func (r Reader) FleetPriorities(ctx context.Context, f Filter, most int) (found []FleetPriority, err error) {
 	f.Excepted = new(false)
 	err = r.glance(ctx, f, func(q *question) error {
 		priorities, err := q.priorities(ctx, true)
 		if err != nil {
 			return err
 		}
+		priorities = priorities[:min(len(priorities), most)]
 		groups := mapped(priorities, func(p priority.Priority) Group { return Group{Resource: p.Resource} })
 		columns, _ := PerObject.columns()
 		err = q.addMembers(ctx, columns, groups)

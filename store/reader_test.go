@@ -153,7 +153,7 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 			for parameter := range call.Type().Ins() {
 				for _, value := range []any{
 					t.Context(), f, store.Worst, store.Page{}, store.ByTeam, time.Now().Add(-2 * day), store.TrendOptions{By: store.ByNamespace}, theirs.Fingerprint, store.PerObject,
-					snapshot, []string{"Pod"}, store.ImagePage{}, []store.Dimension{store.ByTeam, store.ByPolicy},
+					snapshot, []string{"Pod"}, store.ImagePage{}, 5, []store.Dimension{store.ByTeam, store.ByPolicy},
 				} {
 					if reflect.TypeOf(value).AssignableTo(parameter) {
 						args = append(args, reflect.ValueOf(value))

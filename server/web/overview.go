@@ -50,9 +50,8 @@ func (v *visit) overview(ctx context.Context) error {
 		}
 	}
 	return v.show(ctx, "overview", "Overview", &p,
-		func(ctx context.Context) error {
-			priorities, err := v.reader.FleetPriorities(ctx, filter)
-			p.FixFirst = priorities[:min(len(priorities), report.FixFirst)]
+		func(ctx context.Context) (err error) {
+			p.FixFirst, err = v.reader.FleetPriorities(ctx, filter, report.FixFirst)
 			return err
 		},
 		func(ctx context.Context) (err error) {
