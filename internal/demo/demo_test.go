@@ -59,7 +59,7 @@ func followManual(t *testing.T, shell *manual.Shell, transcript string) {
 	await(block("assay paths"), block("1. token"))
 	shell.Run(block("kubectl delete"))
 	await(block("assay diff"), block("Closed"))
-	await(block("assay paths"), "builder reaches root on a node ... docker.sock")
+	await(block("assay paths"), "1. runtime-socket ... docker.sock")
 
 	if said := shell.Run(regexp.MustCompile(`.*exceptions draft.*`).FindString(transcript)); !strings.Contains(said, "auditexception.kubeassay.io/") {
 		t.Errorf("no exception was applied: %s", said)
