@@ -80,6 +80,9 @@ type remark struct {
 	Items []string
 }
 
+// unreportedTitle heads a remark that can have a line for each container of a cluster.
+const unreportedTitle = "No current vulnerability report"
+
 // remarks lists what the scans left out by choice or by nature, and what needs a person's attention.
 func (r *Report) remarks() []remark {
 	var remarks []remark
@@ -108,7 +111,7 @@ func (r *Report) remarks() []remark {
 		for _, image := range covered.Lacking {
 			lacking = append(lacking, Unreported(image))
 		}
-		add("No current vulnerability report", lacking...)
+		add(unreportedTitle, lacking...)
 	}
 	add("Exceptions to review", r.exceptionsToReview()...)
 	add("Warnings", r.scan.Warnings...)
@@ -185,7 +188,11 @@ func Terms(e *finding.Exception) string {
 // Remarks gives the remarks as plain lines, for a format that has no place for them.
 func (r *Report) Remarks() (notes []string) {
 	for _, remark := range r.remarks() {
-		for _, item := range remark.Items {
+		for i, item := range remark.Items {
+			if i == tableRemarks && remark.Title == unreportedTitle {
+				notes = append(notes, remark.Title+": "+Number(len(remark.Items)-i)+" more, which -o table --all lists")
+				break
+			}
 			notes = append(notes, Printable(remark.Title+": "+item))
 		}
 	}

@@ -4,7 +4,19 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/kubeassay/assay/scanner/finding"
 )
+
+func TestRemarksNameOnlyTheFirstImagesWithoutAReport(t *testing.T) {
+	result := sampleResult()
+	result.Intake.Vulnerabilities = &finding.VulnerabilityCoverage{DueAt: time.Now(), Lacking: make([]finding.ImageReport, 5000)}
+	text := strings.Join(FromScan(result, nil).Remarks(), "\n")
+	if lines := strings.Count(text, unreportedTitle); lines != tableRemarks+1 || !strings.Contains(text, "4,990 more") {
+		t.Errorf("%d lines are about images without a report:\n%.2000s", lines, text)
+	}
+}
 
 func TestTableReadsWorstFirstAndEndsWithCoverage(t *testing.T) {
 	text := render(t, "table", FromScan(sampleResult(), nil), Options{})

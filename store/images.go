@@ -71,6 +71,9 @@ func (q *question) imageCoverage(ctx context.Context) (coverage.Coverage, error)
 	asked.AboutObjects = true
 	return coverage.Assess(mapped(snapshots, func(s Snapshot) coverage.Scan {
 		if s.Catalog == nil {
+			if q.At.IsZero() && !s.keptFrom.IsZero() {
+				s.Missing += ". Its images read as gone since storing stopped, and may still run"
+			}
 			return s.Scan(nil)
 		}
 		scan := s.Scan(s.Catalog.ImageGaps)

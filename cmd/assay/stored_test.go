@@ -152,4 +152,7 @@ func TestQuestionsWithoutObjectsSayWhy(t *testing.T) {
 	r.ask("scan --stored porod").want(t, 2, `--stored: none in use is named "porod"`)
 	r.ask("scan --stored prod --pod-security baseline").want(t, 1, "privileged")
 	r.ask("explain pod/a -n shop --stored prod --pod-security baseline").want(t, 0, "privileged")
+	r.args = append(r.args, "--no-store-objects")
+	r.scan(Pod("shop/a", Privileged)).want(t, 1)
+	r.ask("images").want(t, 3, "may still run")
 }

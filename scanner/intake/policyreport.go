@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeassay/assay/scanner/credential"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -176,7 +177,15 @@ func resultOf(given *writtenResult, source string) (taken result, problem string
 	taken.check = unique.Make(check{source, given.Policy, cmp.Or(given.Rule, given.Policy)})
 	if taken.outcome.isFinding() {
 		named, _ := finding.ParseSeverity(given.Severity) // Without one, the outcome decides.
-		taken.wording = unique.Make(resultWording{cmp.Or(named, severity), clipped(given.Message, longestMessage), clipped(given.Properties.Remediation, longestMessage)})
+		taken.wording = unique.Make(resultWording{cmp.Or(named, severity), quotable(given.Message), quotable(given.Properties.Remediation)})
 	}
 	return taken, ""
+}
+
+// quotable keeps out the credentials that other scanners repeat, as Falco does with a command line.
+func quotable(text string) string {
+	if len(credential.InText(clipped(text, 2*longestMessage))) > 0 {
+		return "the report's text is withheld, as it holds a credential"
+	}
+	return clipped(text, longestMessage)
 }

@@ -120,6 +120,18 @@ func TestAMessageOnASecretIsWithheld(t *testing.T) {
 	wantText(t, result.Findings[0].Message, "withheld")
 }
 
+func TestAMessageWithACredentialIsWithheld(t *testing.T) {
+	for message, want := range map[string]string{
+		"A shell was started: mysql -u root -pHunter2x": "withheld",
+		"env DB_PASSWORD=Hunter2x is set":               "withheld",
+		"DB_PASSWORD must come from a Secret":           "must come from a Secret",
+	} {
+		report := Object("openreports.io/v1alpha1", "Report", "a/r",
+			"scope: {apiVersion: v1, kind: Pod, namespace: a, name: web}, results: [{source: x, policy: p, result: fail, message: '"+message+"'}]")
+		wantText(t, ScanWith(t, allReports(), Pod("a/web", ""), report).Findings[0].Message, want)
+	}
+}
+
 func TestExposedSecretReportsAreNeverRead(t *testing.T) {
 	s := newSite(t, "exposed-secrets")
 	s.policies.Paths = []string{File(t, Validating("all", "matchConstraints: {resourceRules: [{apiGroups: [aquasecurity.github.io], "+

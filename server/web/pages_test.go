@@ -140,5 +140,6 @@ func TestPagesAnswerFromStoredObjects(t *testing.T) {
 	everyone.get("/access").want(t, http.StatusOK, "vault-keeper", "vault-admins", "everything")
 	everyone.get("/access?verb=list&resource=secrets").want(t, http.StatusOK, "vault-keeper")
 	everyone.get("/api/v1/access?format=csv").want(t, http.StatusOK, "vault-keeper")
+	everyone.get("/images?offset=5000").want(t, http.StatusOK, "ends before this page")
 	everyone.get("/images?at=20d").want(t, http.StatusOK, "kept only from")
 }

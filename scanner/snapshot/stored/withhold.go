@@ -120,6 +120,8 @@ func (w *withholder) mayBeCredential(path []string, text string, isCustom bool) 
 		return false
 	case key == "value" && holdsSettings(above(2)), holdsSettings(parent), isCustom && holdsSettings(key):
 		return true
+	case isCustom && (isSentWithRequests(path) || parent == "tls" && key == "key"):
+		return true
 	case isCustom:
 		return slices.ContainsFunc(path, holdsData) || credential.IsSetting(key, text) || holdsCredential(text) || isNamedPassword(key, text)
 	}
@@ -136,11 +138,27 @@ func holdsSettings(key string) bool {
 	return false
 }
 
+// isSentWithRequests is true for the value of a header or a query parameter, at any depth. Routes set
+// and match these, and Authorization is among them.
+func isSentWithRequests(path []string) bool {
+	if slices.Contains([]string{"name", "type", "headerName"}, path[len(path)-1]) {
+		return false
+	}
+	return slices.ContainsFunc(path, func(key string) bool {
+		return key == "queryParams" || strings.HasPrefix(key, "header") || strings.Contains(key, "Header")
+	})
+}
+
 func holdsData(key string) bool { return key == "data" || key == "binaryData" || key == "stringData" }
 
 // holdsCredential spares the search most texts, which are names and have none of these characters.
 func holdsCredential(text string) bool {
-	return strings.ContainsAny(text, " =@\n") && len(credential.InText(text)) > 0
+	return strings.ContainsAny(text, " =@\n") && (len(credential.InText(text)) > 0 || mayHoldToken(text))
+}
+
+// mayHoldToken is true for an address with a user, whose name may be a token, or with a key in its query.
+func mayHoldToken(text string) bool {
+	return strings.Contains(text, "://") && addressWithUser.MatchString(text) || strings.Contains(text, "?") && queryWithKey.MatchString(text)
 }
 
 // isNamedPassword catches what the checks would take for the name of a Secret, and so not report.
@@ -150,27 +168,32 @@ func isNamedPassword(key, text string) bool {
 
 var (
 	namesCredential = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|secret|token|credentials?|(api|access|secret|private|license).?key)$`)
+	addressWithUser = regexp.MustCompile(`://[^/\s]*@`)
+	queryWithKey    = regexp.MustCompile(`(?i)[?&][\w-]*(key|token|auth|pass|secret|sig)[\w-]*=[^=]`)
 	// A long word of letters and digits, or a UUID, may be a token under any name.
-	longWord = regexp.MustCompile(`[A-Za-z0-9+_]{20}|^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|://[^/\s]*@`)
+	longWord = regexp.MustCompile(`[A-Za-z0-9+_]{20}|^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	// These are the values of the AppArmor and seccomp annotations, whose keys end in a container's name.
 	securityProfile = regexp.MustCompile(`^(unconfined|runtime/default|docker/default|localhost/[\w./-]*)$`)
 )
 
 func isSensitiveAnnotation(key, text string) bool {
 	switch {
-	case key == corev1.LastAppliedConfigAnnotation:
+	case key == corev1.LastAppliedConfigAnnotation, key == "kubernetes.io/change-cause": // The latter holds a command line.
 		return true
 	case isSwitch(text), isProfileAnnotation(key) && securityProfile.MatchString(text):
 		return false
 	case key == corev1.MirrorPodAnnotationKey && len(text) <= 64 && strings.Trim(text, "0123456789abcdef") == "": // The kubelet's hash.
 		return false
 	}
-	return len(text) > longestAnnotation || mentionsCredential(key) || mentionsCredential(text) || longWord.MatchString(text) || len(credential.InText(text)) > 0
+	return len(text) > longestAnnotation || mentionsCredential(key) || mentionsCredential(text) ||
+		longWord.MatchString(text) || mayHoldToken(text) || len(credential.InText(text)) > 0
 }
 
 func mentionsCredential(text string) bool {
 	text = strings.ToLower(text)
-	words := []string{"passw", "pwd", "passphrase", "secret", "token", "credential", "auth", "key", "dsn", "connection", "webhook", "bearer", "basic "}
+	words := []string{
+		"passw", `pass"`, "pwd", "passphrase", "secret", "token", "credential", "auth", "key", "dsn", "connection", "webhook", "bearer", "basic ", "_header",
+	}
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
