@@ -160,7 +160,9 @@ func (c *commit) writeFindings(ctx context.Context, tx pgx.Tx, cluster clusterRo
 			return nil, err
 		}
 	}
+	stop := keepAlive(ctx, tx)
 	changes, next, err := c.ledger.advance(c.result, unreadExceptions(c.result, exceptions), c.At)
+	stop()
 	if err != nil {
 		return nil, err
 	}

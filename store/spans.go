@@ -15,7 +15,7 @@ import (
 const (
 	// rowsPerStatement bounds the memory that one statement takes, here and on the server. Rows go
 	// as arrays and not by COPY, which Postgres refuses under row security.
-	rowsPerStatement = 5000
+	rowsPerStatement = 1000
 	// ageMemory is how long a finding that left the audit unfixed keeps its age, should it return.
 	ageMemory = 30 * day
 )

@@ -145,3 +145,24 @@ func (s *Store) write(ctx context.Context, work func(pgx.Tx) error) error {
 	}
 	return err
 }
+
+// keepAlive keeps the server from taking a transaction for abandoned while this process is busy, as it
+// is with very many findings and little CPU. Nothing else may use the transaction until stop returns.
+func keepAlive(ctx context.Context, tx pgx.Tx) (stop func()) {
+	done := make(chan struct{})
+	var pinging sync.WaitGroup
+	pinging.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(3 * time.Second):
+				_ = tx.Conn().Ping(ctx) // The next statement reports a broken connection.
+			}
+		}
+	})
+	return func() {
+		close(done)
+		pinging.Wait()
+	}
+}

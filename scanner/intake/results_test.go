@@ -113,11 +113,13 @@ func TestResultsOfPoliciesThatAssayRunsArePassedOver(t *testing.T) {
 	Want(t, ScanWith(t, options, Pod("a/p", ""), report), "own Pod a/p", "kubewarden:own Pod a/p")
 }
 
-func TestAMessageOnASecretIsWithheld(t *testing.T) {
-	report := Object("openreports.io/v1alpha1", "Report", "a/r",
-		"scope: {apiVersion: v1, kind: Secret, namespace: a, name: s}, results: [{source: x, policy: weak, result: fail, message: hunter2 is short}]")
-	result := ScanWith(t, allReports(), Object("v1", "Secret", "a/s", ""), report)
-	wantText(t, result.Findings[0].Message, "withheld")
+func TestAMessageThatMayHoldACredentialIsWithheld(t *testing.T) {
+	for kind, message := range map[string]string{"Secret": "hunter2 is short", "ConfigMap": "Shell spawned (command=psql postgres://app:Xk29fjq8Lm@db/shop)"} {
+		report := Object("openreports.io/v1alpha1", "Report", "a/r",
+			"scope: {apiVersion: v1, kind: "+kind+", namespace: a, name: s}, results: [{source: x, policy: weak, result: fail, message: '"+message+"'}]")
+		result := ScanWith(t, allReports(), Object("v1", kind, "a/s", ""), report)
+		wantText(t, result.Findings[0].Message, "withheld")
+	}
 }
 
 func TestAMessageWithACredentialIsWithheld(t *testing.T) {
