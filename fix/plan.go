@@ -146,7 +146,12 @@ func planOne(t *scanner.Trial, options Options) Fix {
 	return fix
 }
 
+const reportedByAnother = "another scanner reported it, and gives no patch; 'assay scan' shows its remedy"
+
 func remedy(f *finding.Finding, note string) Remedy {
+	if len(f.Sightings) > 0 {
+		note = reportedByAnother
+	}
 	return Remedy{Policy: f.Policy, Rule: f.RuleName(), Severity: f.Severity, Note: note}
 }
 

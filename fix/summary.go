@@ -26,7 +26,12 @@ func Summarise(w io.Writer, all []Fix, written bool) {
 			}
 		}
 		for _, remedy := range f.Left {
-			left[remedy] = append(left[remedy], f.Resource.String())
+			if remedy.Note == reportedByAnother { // An image can have hundreds of advisories, which share one line.
+				remedy = Remedy{Policy: remedy.Policy, Note: remedy.Note}
+			}
+			if objects := left[remedy]; len(objects) == 0 || objects[len(objects)-1] != f.Resource.String() {
+				left[remedy] = append(objects, f.Resource.String())
+			}
 		}
 	}
 	list(w, "These fixes can change how a workload behaves", cautions)
@@ -77,6 +82,6 @@ func list(w io.Writer, title string, objects map[Remedy][]string) {
 	for _, remedy := range slices.SortedFunc(maps.Keys(objects), func(a, b Remedy) int {
 		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Note, b.Note))
 	}) {
-		fmt.Fprintf(w, "  %s\n    %s\n", report.Printable(remedy.Policy+"/"+remedy.Rule+": "+remedy.Note), firstNames(objects[remedy]))
+		fmt.Fprintf(w, "  %s\n    %s\n", report.Printable(strings.TrimSuffix(remedy.Policy+"/"+remedy.Rule, "/")+": "+remedy.Note), firstNames(objects[remedy]))
 	}
 }

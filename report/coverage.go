@@ -69,7 +69,7 @@ func LeftOut(c coverage.Coverage) string {
 		parts = append(parts, Count(len(c.Excluded), "resource")+" excluded")
 	}
 	if r := c.Reported; r != nil && r.Current < r.Workloads {
-		parts = append(parts, Count(r.Workloads-r.Current, "workload")+" not checked for vulnerabilities")
+		parts = append(parts, Count(r.Workloads-r.Current, "workload")+" without a vulnerability report")
 	}
 	return strings.Join(parts, " and ")
 }

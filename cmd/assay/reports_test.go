@@ -24,11 +24,12 @@ func TestVulnerabilitiesReachEveryAnswer(t *testing.T) {
 	ask := func(args ...string) output { return assay(t, append(args, "--database-url", db.url)...) }
 	ask("scan", "-f", files, "--cluster-name", "prod", "--pod-security", "baseline", "--reports", "trivy,policy-reports").want(t, 1,
 		"Configuration: 4; vulnerabilities: 3.", "StatefulSet shop/db, container app (example.com/db:1): there is no report",
-		"no gaps, but 1 workload not checked for vulnerabilities", "malformed report: Report shop/r")
+		"no gaps, but 1 workload without a vulnerability report", "malformed report: Report shop/r")
 	assay(t, "scan", "-f", files, "--reports", "trivy", "--vulnerability-severity", "low").want(t, 1, "CVE-2026-0002")
 	assay(t, "scan", "-f", files, "--reports", "grype").want(t, 2, "trivy or policy-reports")
 	assay(t, "scan", "-f", files, "--vulnerability-severity", "dire").want(t, 2, "--vulnerability-severity", "not a severity")
 	assay(t, "paths", "-f", files).want(t, 0, "Critical vulnerabilities with a fix: CVE-2021-44228.")
+	assay(t, "fix", "-f", files, "--reports", "trivy").want(t, 0, "vulnerabilities: another scanner reported it")
 	assay(t, "explain", "statefulset/db", "-n", "shop", "-f", files, "--reports", "trivy").want(t, 0, "there is no report")
 
 	ask("findings", "--rule", "CVE-2021-44228").want(t, 0, "StatefulSet shop/cart", "example.com/cart:1", "log4j-core to 2.15.0", "2 of 3 workloads")

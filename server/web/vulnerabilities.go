@@ -29,14 +29,16 @@ func eachCategory(counts []store.Count) (all []store.Count) {
 	return all
 }
 
-// loadUnreported finds the images of an open vulnerability's workload that have no current report.
+// loadUnreported finds the containers that had an open vulnerability, and have no current report.
 func (v *visit) loadUnreported(p *findingPage) func(context.Context) error {
 	return func(ctx context.Context) error {
 		if p.Advisory == nil || !p.IsOpen() {
 			return nil
 		}
 		images, err := v.reader.UnreportedImages(ctx, store.Filter{Clusters: []string{p.Cluster}, Namespaces: []string{p.Resource.Namespace}, At: v.query.filter.At})
-		p.Unreported = slices.DeleteFunc(images, func(image store.UnreportedImage) bool { return image.Resource != p.Resource })
+		p.Unreported = slices.DeleteFunc(images, func(image store.UnreportedImage) bool {
+			return image.Resource != p.Resource || !slices.ContainsFunc(p.Sightings, func(s finding.Sighting) bool { return s.Container == image.Container })
+		})
 		return err
 	}
 }
