@@ -74,7 +74,11 @@ func (f *frame) Tabs() []tab {
 func (f *frame) Doubts() []report.Doubt { return report.Doubts(f.Coverage) }
 
 // LeftOut counts the policies and resources that were left out, and are no gaps.
-func (f *frame) LeftOut() string { return report.LeftOut(f.Coverage) }
+func (f *frame) LeftOut() string {
+	rest := f.Coverage
+	rest.Reported = nil // The limits beside it count the workloads without a report.
+	return report.LeftOut(rest)
+}
 
 // Age is the time from t to the page's moment.
 func (f *frame) Age(t time.Time) string { return report.Age(f.Query.Moment().Sub(t)) }

@@ -46,6 +46,9 @@ func TestBrowserFollowsAnAdvisoryToItsException(t *testing.T) {
 	f := serve(t, testdb.URL(t))
 	f.recordVulnerabilities(t)
 	b := newBrowser(t).signedIn(f)
+	if notice := strings.Join(b.texts(".notice"), " "); strings.Count(notice, "vulnerabilit") != 1 {
+		t.Errorf("the notice does not count the workloads without a report just once: %s", notice)
+	}
 	b.follow(".notice", "See the workloads")
 	b.awaitText("#unreported", "shop/db")
 	for _, path := range []string{"/images", "/scans", "/", "/findings?category=vulnerabilities"} {
