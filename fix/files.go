@@ -20,7 +20,7 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
-var errNoFile = errors.New("it is no regular file")
+var errNoFile = errors.New("it is not a regular file")
 
 // edit is one file's text with and without its fixes, or why it cannot be edited.
 type edit struct {

@@ -28,7 +28,7 @@ type Format func(io.Writer, []Fix, []finding.Gap) (warnings []string, err error)
 func ParseFormat(name string) (Format, error) {
 	format, found := map[string]Format{"diff": writeDiff, "kubectl": writeCommands, "kustomize": writeComponent, "json": writeJSON}[name]
 	if !found {
-		return nil, fmt.Errorf("%q is no format for fixes: use diff, kubectl, kustomize or json", name)
+		return nil, fmt.Errorf("%q is not a format for fixes: use diff, kubectl, kustomize or json", name)
 	}
 	return format, nil
 }

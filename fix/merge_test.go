@@ -55,7 +55,7 @@ func TestWhereThereIsNoPatchFixSaysWhy(t *testing.T) {
 		},
 		"a host port by default": {withSpec(Pod("a", "ports: [{containerPort: 80}]"), "hostNetwork: true"), excepting("hostNamespaces"), "hostPorts", "by default"},
 		"a value out of range":   {widget, rule("Widget", "has(object.spec.size)", "/spec/size", "4"), "mine", "spec.size would not meet the schema"},
-		"an undefined field":     {widget, rule("Widget", "has(object.spec.color)", "/spec/color", "'red'"), "mine", "spec.color is no field"},
+		"an undefined field":     {widget, rule("Widget", "has(object.spec.color)", "/spec/color", "'red'"), "mine", "spec.color is not a field"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			policies := loader.Options{PodSecurity: "restricted"}

@@ -38,7 +38,7 @@ type Review struct {
 	Coverage coverage.Coverage `json:"-"`
 }
 
-// Listed gives the changes where the review has a period, and else what is held.
+// Listed gives the changes if the review covers a period, and otherwise the rights that are held.
 func (r *Review) Listed() []Access {
 	if r.Since.IsZero() {
 		return r.Access
@@ -76,7 +76,7 @@ func ReviewAccess(ctx context.Context, reader store.Reader, f store.Filter, sinc
 	return review, nil
 }
 
-// checkPeriod refuses a start that the clusters which were named, or all, have no objects for.
+// checkPeriod refuses a period that starts before objects were stored for a named cluster or, if none is named, for any.
 func checkPeriod(snapshots []store.Snapshot, f store.Filter, since time.Time) error {
 	if !f.At.IsZero() && since.After(f.At) {
 		return &store.InputError{Field: "since", Problem: "the period starts after its end"}
@@ -175,7 +175,7 @@ func (h *roleHistory) moments(start time.Time) []time.Time {
 	return slices.CompactFunc(moments, time.Time.Equal)
 }
 
-// at resolves the roles and bindings of a moment, and says what was not read of them.
+// at resolves the roles and bindings at a moment, and says which of them were not read.
 func (h *roleHistory) at(ctx context.Context, moment time.Time) (*rbac.Resolver, *snapshot.Catalog, []finding.Gap) {
 	var catalog stored.Catalog
 	if i := slices.IndexFunc(h.catalogs, func(d store.Dated[stored.Catalog]) bool { return d.HoldsAt(moment) }); i >= 0 {

@@ -20,14 +20,14 @@ func worse(a, b string) string {
 	return order[max(0, slices.Index(order, a), slices.Index(order, b))]
 }
 
-// comparison is an object before a policy that both sets have by name. The policies that only one set
+// comparison pairs an object with a policy name that both sets have. The policies that only one set
 // has are compared together, under the empty name: a policy that moves to another language may get a new one.
 type comparison struct {
 	resource finding.Resource
 	policy   string
 }
 
-// side is one result, and its verdicts other than a pass.
+// side is the result of one of the two policy sets, with every verdict that is not a pass.
 type side struct {
 	*finding.Result
 	pairedAs func(policy string) string

@@ -11,7 +11,7 @@ func Unreported(image finding.ImageReport) string {
 	return fmt.Sprintf("%s, container %s (%s): %s", image.Resource, image.Container, image.Image, image.Reason)
 }
 
-// WayIn words the fixable critical vulnerabilities at the start of a path. It is empty where there is none.
+// WayIn names the fixable critical vulnerabilities at the start of a path. It is empty where there is none.
 func WayIn(path *finding.Path) string {
 	if path == nil || len(path.Vulnerabilities) == 0 {
 		return ""

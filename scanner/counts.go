@@ -59,7 +59,7 @@ func (s *scan) countPolicies() *policyCounts {
 	return c
 }
 
-// conclude ends the counts. A rule that needs a request, and was given none, is not auditable after all.
+// conclude finishes the counts. A rule that needs an admission request is not auditable if the scan had none.
 func conclude(p *finding.Policy) {
 	p.PassedOver = slices.Clone(slices.Compact(slices.Sorted(slices.Values(p.PassedOver))))
 	for i := range p.Rules {
@@ -92,7 +92,7 @@ func (s *scan) lacksNamespace(name string) bool {
 	return true
 }
 
-// addGap keeps one reason a subject: the first in the alphabet, so that the choice is stable.
+// addGap keeps one reason for each subject: the first in the alphabet, so that the choice is stable.
 func (c *policyCounts) addGap(gap finding.Gap) {
 	if reason, found := c.gaps[gap.Subject]; !found || gap.Reason < reason {
 		c.gaps[gap.Subject] = gap.Reason
@@ -132,7 +132,7 @@ func appliedNoRule(j *judgement, rules []finding.Rule) bool {
 		!slices.ContainsFunc(rules, func(rule finding.Rule) bool { return j.Judged(rule.Name) })
 }
 
-// count adds up a batch's verdicts. Rule.Judged counts down here, for each match that it missed.
+// count adds up a batch's verdicts. It lowers Rule.Judged for each matched object that the rule did not judge.
 func (c *policyCounts) count(b *batch, rows []*row, snap *snapshot.Snapshot) {
 	for _, r := range rows {
 		// Rules that need a request are in force, and this object has none.

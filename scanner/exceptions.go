@@ -54,7 +54,7 @@ func (p *plan) warnOfFormerNames(exception policy.Exception, entry *planned) {
 	}
 	for _, rule := range entry.Rules {
 		if rule.FormerName != "" && names(rule.FormerName) && !names(rule.Name) {
-			p.warnings = append(p.warnings, fmt.Sprintf("the exception %s names the rule %s, a name that ends when its comments change: write %s",
+			p.warnings = append(p.warnings, fmt.Sprintf("the exception %s names the rule %s, a name that stops working when its comments change: write %s",
 				exception.Describe().Name, rule.FormerName, rule.Name))
 		}
 	}
@@ -91,7 +91,7 @@ type exceptionMatcher struct {
 
 // subject is a reported object, and whether each exception that was tried covers it.
 type subject struct {
-	// inputs has the object under each name that it answers to.
+	// inputs has the object under each name by which an exception can match it.
 	inputs []*policy.Input
 	covers map[policy.Exception]bool
 }

@@ -19,7 +19,7 @@ type Explanation struct {
 	Policies   []Account         `json:"policies"`
 }
 
-// Account is what one policy says of the object.
+// Account is one policy's verdict on the object.
 type Account struct {
 	Name    string `json:"name"`
 	Kind    string `json:"kind"`

@@ -32,7 +32,7 @@ type evidence struct {
 	claimants []finding.Resource
 	// subjects is the reported object, which files and a series hold more than once. It is nil if not read.
 	subjects []*snapshot.Object
-	// accountable is set once a violation is not exempt by its own language.
+	// accountable is set once there is a violation that its policy language does not exempt.
 	accountable bool
 }
 
@@ -98,7 +98,7 @@ func (g *group) gather() (ordered []*evidence, risk finding.Risk) {
 	return ordered, risk
 }
 
-// reword judges the chosen object again, where its violation may have another object's message.
+// reword judges the chosen object again, since a shared verdict may carry another object's message.
 func (s *scan) reword(g *group, e *evidence, inputs map[*row]*policy.Input) {
 	slot, _, borrowed := e.chosen()
 	if !e.row.owned || slot.worded == nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/kubeassay/assay/scanner/policy"
 )
 
-// interned keeps equal judgements once. Workloads that differ in much still break rules in the same
-// words, so this saves no time, but most of the memory that verdicts take.
+// interned keeps one copy of equal judgements. Even very different workloads get the same messages,
+// so this saves most of the memory that verdicts take. It saves no time.
 type interned struct {
 	seed       maphash.Seed
 	violations filing[[]policy.Violation]

@@ -52,7 +52,7 @@ func (s *scan) breaksUnchanged(g *group, e *evidence, unchanged []byte) bool {
 	})
 }
 
-// telltales are words that the offending line may hold, the most telling first.
+// telltales are words that the offending line may hold, the most specific first.
 func telltales(v *policy.Violation) []string {
 	fieldName := regexp.MustCompile(`\b[a-z]+[A-Z]\w+`)
 	var words []string

@@ -66,8 +66,8 @@ func (m *worker) share(judgements []*judgement) []*judgement {
 	return m.previous
 }
 
-// fill judges an object by each policy that has no judgement yet. An object that is owned gets the
-// violations of any other that breaks a rule alike, as its own words are seldom reported.
+// fill judges an object by each policy that has no judgement yet. An owned object may share the
+// violations of another that breaks a rule in the same way, since its own message is seldom reported.
 func (m *worker) fill(judgements []*judgement, in *policy.Input, owned bool) []*judgement {
 	reusable := in.Object.Request() == nil
 	var key xxh3.Uint128

@@ -13,7 +13,7 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// addOrigins says of each of a group's findings who brought it and what applies its object. The
+// addOrigins notes on each of a group's findings which manager caused it, and what applies its object. The
 // evidence is in the order of the findings.
 func (g *group) addOrigins(ordered []*evidence) {
 	if g.head == nil {
@@ -24,7 +24,7 @@ func (g *group) addOrigins(ordered []*evidence) {
 	for i, e := range ordered {
 		f := g.findings[i]
 		f.Origin.Source = source
-		// What only pods break, and a path, came from somewhere else than the owner's fields.
+		// A path, or a finding that only pods have, does not come from the owner's own fields.
 		if len(authors) == 0 || !e.inTemplate || f.Path != nil {
 			continue
 		}

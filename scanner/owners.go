@@ -22,7 +22,7 @@ type owner struct {
 	// head is the object at the top of the references, with at least its metadata. It is nil for an
 	// owner that is only a claim in a reference, which any tenant can write.
 	head *snapshot.Object
-	// series is set where the owner stands for all objects that are made afresh under one name prefix.
+	// series is set where the owner stands for all objects whose generated names have one prefix.
 	series bool
 }
 
@@ -150,8 +150,8 @@ func isBuiltIn(reference *metav1.OwnerReference) bool {
 	return reference.APIVersion == "apps/v1" || reference.APIVersion == "batch/v1"
 }
 
-// departedOwner finds the top owner of an object that is going away after its controller has, so
-// that it opens no finding of its own on the way.
+// departedOwner finds the top owner of a terminating object whose controller is already gone, so
+// that the object keeps its team and exception, and opens no finding of its own.
 func (o *owners) departedOwner(object *snapshot.Object, controller objectKey) (owner, bool) {
 	if top, known := o.earlier[controllerOf(object)]; known {
 		if current := o.find(top.key); current != nil && top.head != nil && !top.series {

@@ -331,7 +331,7 @@ func (p *planned) rule(name string) finding.Rule {
 	if i, found := p.rules[name]; found {
 		return p.Rules[i]
 	}
-	whole := finding.Rule{Name: name, Severity: finding.Info, Remediation: "Mend the policy or the object, so that the policy can be evaluated."}
+	whole := finding.Rule{Name: name, Severity: finding.Info, Remediation: "Fix the policy or the object, so that the policy can be evaluated."}
 	for _, rule := range p.Rules {
 		if rule.Severity.AtLeast(whole.Severity) {
 			whole.Severity = rule.Severity

@@ -16,7 +16,7 @@ type group struct {
 	members   []*row
 	// heads has the head of each member's references, where the owner is a series. One that was not read is nil.
 	heads []*snapshot.Object
-	// relayed is what other scanners hold against it.
+	// relayed has other scanners' findings on it.
 	relayed []relayed
 	outcome
 }
@@ -25,7 +25,7 @@ type group struct {
 type outcome struct {
 	findings []*finding.Finding
 	matches  []exceptionMatch
-	// answers are what the findings rest on besides the members.
+	// answers are the lookups that the findings depend on, besides the members.
 	answers []*policy.Answer
 	// exceptionGap is what kept the undecided exceptions from being matched.
 	exceptionGap *finding.Gap

@@ -62,8 +62,8 @@ func (s *scan) namespaceTeam(name string) string {
 	return s.teamLabel(s.owners.find(namespaceKey(name)))
 }
 
-// inferredTeam gives a cluster-scoped object the team of its subjects, its holders or its Helm
-// release, where those agree. A subject without a team, such as a user, leaves it to the release.
+// inferredTeam gives a cluster-scoped object the team of its subjects, its holders and its Helm
+// release, if those agree. A subject without a team, such as a user, is ignored only if the release has one.
 func (s *scan) inferredTeam(object *snapshot.Object) string {
 	decoded, err := object.Decode()
 	if err != nil {

@@ -22,7 +22,7 @@ type AuditError struct {
 func (e *AuditError) Error() string {
 	differences := strings.Join(e.Differences, "; ")
 	if !e.ServedUntil.IsZero() {
-		return "a running server records " + e.Cluster + " with another audit, which differs in: " + differences
+		return "a running server records " + e.Cluster + " with other settings. They differ in: " + differences
 	}
 	return "this audit leaves out what is on record for " + e.Cluster + ": " + differences
 }

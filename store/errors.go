@@ -26,7 +26,7 @@ var (
 	// ErrNotFound says that there is no such finding, or none that the reader may see.
 	ErrNotFound = errors.New("not found")
 
-	errLedgerOutOfDate = errors.New("the open findings were changed behind the scanner's back")
+	errLedgerOutOfDate = errors.New("another process changed the open findings")
 )
 
 // InputError says that a part of a question is wrong. Its text is safe to show to whoever asked.

@@ -67,7 +67,7 @@ type Lease struct {
 // database it returns ErrHeld and ErrTickRecorded.
 func (s *Store) Acquire(ctx context.Context, request LeaseRequest) (*Lease, error) {
 	if request.Name == "" || request.ClusterUID == "" && !request.Named {
-		return nil, errors.New("a cluster needs a UID or a name of the user's choosing to be recorded")
+		return nil, errors.New("to be recorded, a cluster needs a UID or an explicit name")
 	}
 	l := &Lease{store: s, Key: uuid.New(), tick: request.Tick}
 	return l.acquire(ctx, request, func(ctx context.Context, tx pgx.Tx) error {

@@ -68,7 +68,7 @@ func (s *Store) CreateScannerLogin(ctx context.Context, login Login, cluster str
 		case err != nil:
 			return err
 		case unbounded:
-			return badInput("name", "the role %s has rights that no limit would bind", login.Name)
+			return badInput("name", "the role %s has rights that would bypass a login's limits", login.Name)
 		case other != "":
 			return badInput("name", "the role %s is the login of cluster %q", login.Name, other)
 		}
@@ -82,7 +82,7 @@ func (s *Store) CreateScannerLogin(ctx context.Context, login Login, cluster str
 
 func (s *Store) createLogin(ctx context.Context, login Login, grant func(tx pgx.Tx, role string) error) (password string, err error) {
 	if !regexp.MustCompile(`^[\w.@-]{1,63}$`).MatchString(login.Name) {
-		return "", badInput("name", "%q is no name for a login: use up to 63 letters, digits and any of _ . @ -", login.Name)
+		return "", badInput("name", "%q is not a valid name for a login: use up to 63 letters, digits and any of _ . @ -", login.Name)
 	}
 	role := pgx.Identifier{login.Name}.Sanitize()
 	err = s.write(ctx, func(tx pgx.Tx) error {
@@ -109,7 +109,7 @@ func (s *Store) createLogin(ctx context.Context, login Login, grant func(tx pgx.
 	case hasCode(err, codeNotAllowed):
 		return "", fmt.Errorf("this needs the database's owner, with CREATEROLE unless an administrator makes the role and you give --existing: %w", err)
 	case !login.PlainPassword && refusesPassword(err):
-		return "", fmt.Errorf("this server may take no hashed password: try --plain-password: %w", err)
+		return "", fmt.Errorf("this server may not accept a hashed password: try --plain-password: %w", err)
 	case err != nil:
 		return "", err
 	}

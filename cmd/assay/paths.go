@@ -37,7 +37,7 @@ func newPathsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			goal := finding.Goal(to)
 			if to != "" && goal.Rank() == 0 {
-				return fmt.Errorf("--to: %q is no goal: use cluster-admin, node or secrets", to)
+				return fmt.Errorf("--to: %q is not a goal: use cluster-admin, node or secrets", to)
 			}
 			kind, name, _ := strings.Cut(from, "/")
 			if from != "" && (kind == "" || name == "") {

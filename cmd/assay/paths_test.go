@@ -40,7 +40,7 @@ func TestPathsAndWhoCan(t *testing.T) {
 		{"who-can patch namespaces shop", 0, "RoleBinding shop/owner", "warning"},
 		{"who-can get nodes -n shop", 0, "cluster-wide", "ada"},
 		{"who-can impersonate users -n shop", 0, "cluster-wide", "ada"},
-		{"who-can get secretz", 0, "no known resource", "ada"},
+		{"who-can get secretz", 0, "not a known resource", "ada"},
 		{"who-can patch deployments/scale.apps", 2, "the group comes before", "SUBJECT"},
 		{"who-can get secrets -o json -f " + broken, 3, `"status": "partial"`, "complete"},
 	} {

@@ -112,7 +112,7 @@ func printCoverage(cmd *cobra.Command, covered coverage.Coverage) {
 	}
 }
 
-// printLimits says what was left out and is no gap.
+// printLimits says what was left out and is not a gap.
 func printLimits(cmd *cobra.Command, covered coverage.Coverage) {
 	for _, limit := range covered.Limits {
 		cmd.PrintErrln(report.Printable(limit))

@@ -147,7 +147,7 @@ func (t *targetFlags) survey(cmd *cobra.Command) (*target, *scanner.Survey, erro
 func checkNamespaces(namespaces []string) error {
 	for _, namespace := range namespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return fmt.Errorf("-n: %q is no namespace's name", namespace)
+			return fmt.Errorf("-n: %q is not a valid name for a namespace", namespace)
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func TestWhatTheFirstReleaseRecordedCarriesOver(t *testing.T) {
 	assay(t, append(slices.Clone(scan), "--database-url", url)...).want(t, 2, "--prune")
 	scan = append(scan, "-p", "testdata/version1/policies.yaml")
 	recorded := assay(t, append(slices.Clone(scan), "--database-url", url, "-o", "json")...)
-	recorded.want(t, 1, append(db.query(`SELECT fingerprint FROM assay_v1.open_findings`), "a name that ends when its comments change")...)
+	recorded.want(t, 1, append(db.query(`SELECT fingerprint FROM assay_v1.open_findings`), "a name that stops working when its comments change")...)
 	if after := db.query(spans); len(before) != 6 || !slices.Equal(before, after) {
 		t.Errorf("the findings were\n%q\nand after the same scan are\n%q", before, after)
 	}

@@ -39,7 +39,7 @@ func coverage() *board {
 
 func clusterTable() *table.PanelBuilder {
 	return panel{
-		"Clusters", "Those in doubt come first. A cluster is silent once its next scan is long overdue.", 24, 9, `
+		"Clusters", "Clusters that were not fully checked come first. A cluster is silent once its next scan is long overdue.", 24, 9, `
 		SELECT cluster, health,
 		  date_part('epoch', $__timeTo() - scanned_at) AS "since last scan", date_part('epoch', $__timeTo() - last_complete_at) AS "since last full scan",
 		  gaps, policies_not_run AS "policies not run", array_to_string(excluded, ', ') AS excluded, error

@@ -32,7 +32,7 @@ func vulnerabilities() *board {
 			GROUP BY rule ORDER BY min(severity_order), 3 DESC, 2 LIMIT 1000`,
 		}.table().Filterable(true).Inspect(true).OverrideByName("severity", colouredWords(severityColours())).
 			OverrideByName("advisory", properties{drillDown("search", "advisory")})).
-		WithPanel(panel{"Worst images", "All that each image's last report lists, also what is no finding. Up to 100.", 12, 12, `
+		WithPanel(panel{"Worst images", "All that each image's last report lists, also what is not a finding. Up to 100.", 12, 12, `
 			SELECT image, count(DISTINCT (cluster_id, kind, namespace, name)) AS workloads,
 			  max(critical) AS critical, max(high) AS high, max(medium) AS medium, max(low) AS low
 			` + imageReports() + ` AND critical IS NOT NULL

@@ -40,7 +40,7 @@ func Readiness(r *readiness.Report, all bool) answer.Answer {
 				blockers(t, n, all)
 			}
 			if len(commands) > 0 {
-				heading(t, "To enforce what is met today:")
+				heading(t, "To enforce the levels that are met today:")
 			}
 			for _, command := range commands {
 				t.Linef("  %s", command)

@@ -31,7 +31,7 @@ type Draft struct {
 	names      numbering[string]
 }
 
-// offence is a rule, and what offends against it.
+// offence is a rule, and the items that break it.
 type offence struct {
 	policyKind, policy, rule string
 	// items are joined, so that offences can be compared.

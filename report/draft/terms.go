@@ -36,7 +36,7 @@ func (t Terms) Checked(now time.Time) (Terms, error) {
 	case native.IsPlaceholder(t.Reason):
 		return t, &store.InputError{Field: "reason", Problem: "say why the findings are accepted"}
 	case t.Owner == "":
-		return t, &store.InputError{Field: "owner", Problem: "say who answers for the exceptions"}
+		return t, &store.InputError{Field: "owner", Problem: "say who is responsible for the exceptions"}
 	case err != nil:
 		return t, &store.InputError{Field: "expires", Problem: "give a date such as " + report.Day(now.AddDate(0, 0, defaultDays)) + ", or a time from now such as 90d"}
 	case !end.After(now):

@@ -28,7 +28,7 @@ type assessment struct {
 
 type policyID struct{ kind, name string }
 
-// checkScope finds out whether this cluster has none of the scope, where only others do. That is
+// checkScope finds out whether this cluster has nothing in the scope, while others do. That is
 // certain only after a complete scan of every namespace. Without one, its controls are not covered.
 func (a *assessment) checkScope(ctx context.Context, reader store.Reader) (isOutside bool, err error) {
 	if a.scope.IsZero() || a.asked.MeansNothing() {

@@ -40,7 +40,7 @@ type Control struct {
 type source struct {
 	name       string
 	restricted bool
-	// isOwn marks the rules that name the control itself. Only these may be none.
+	// isOwn marks the rules that name the control itself. Only this source may be empty.
 	isOwn  bool
 	checks []*Check
 }

@@ -78,7 +78,7 @@ func (d definition) check(f *Framework) error {
 	case d.Reach == reachNone && len(d.Checks)+len(d.Includes) > 0:
 		return errors.New("a control with checks cannot have the reach none: write part")
 	case d.ReplacedBy != "" && !hasStricter:
-		return fmt.Errorf("replacedBy names %s, which is no control of this file", d.ReplacedBy)
+		return fmt.Errorf("replacedBy names %s, which is not a control of this file", d.ReplacedBy)
 	}
 	for _, included := range d.Includes {
 		if framework, id := splitControl(included); framework == "" || id == "" {

@@ -104,7 +104,7 @@ func TestABadFrameworkIsExplained(t *testing.T) {
 		start + "{title: b}":                        "f.yaml:5: a control needs an id",
 		start + "{id: b, reach: some}":              "write part or none",
 		start + "{id: b, includes: [x]}":            "not of the form framework:id",
-		start + "{id: b, replacedBy: c}":            "no control of this file",
+		start + "{id: b, replacedBy: c}":            "not a control of this file",
 		start + "{id: b}\n---\ntitle: x":            "more than one document",
 		start + "{id: b, reach: none, checks: [x]}": "write part",
 	} {

@@ -35,7 +35,7 @@ type Period struct {
 type Outcomes struct {
 	// Opened includes those that came back.
 	Opened int `json:"opened"`
-	// Fixed is more than the next two by those that had no deadline, or were past it with an exception.
+	// Fixed includes the next two, and also those that had no deadline or were past it with an exception.
 	Fixed       int `json:"fixed"`
 	FixedInTime int `json:"fixedInTime"`
 	FixedLate   int `json:"fixedLate"`
@@ -54,7 +54,7 @@ type Exception struct {
 }
 
 func (a *assessment) addPeriod(ctx context.Context, reader store.Reader) error {
-	// The present is cut to the second, and may so lie before the last scan.
+	// The present is rounded down to the second, so it may lie before the last scan.
 	filter := a.filterAt(latest(a.at, a.recorded.ScannedAt, a.recorded.FailedAt, a.recorded.RetiredAt))
 	scoped := filter
 	scoped.Namespaces = a.scope.Namespaces
@@ -155,7 +155,7 @@ func (a *assessment) exceptionsInScope(terms []store.ExceptionTerm, excepted ite
 	return exceptions, nil
 }
 
-// limits says why a control's checks do not speak for all of the period.
+// limits says why a control's checks do not cover all of the period.
 func (p *Period) limits(checks []*Check) (limits []string) {
 	if len(p.Breaks) > 0 {
 		limits = append(limits, "The scans do not cover all of the period.")

@@ -11,7 +11,7 @@ import (
 // podSecurity is the kind of the one policy whose rules the frameworks know.
 const podSecurity = "PodSecurity"
 
-// ruleInForce is a rule of a policy, or under the name policy.WholePolicy all of them.
+// ruleInForce is a rule of a policy. With the name policy.WholePolicy, it stands for all its rules.
 type ruleInForce struct {
 	policy *finding.Policy
 	rule   finding.Rule

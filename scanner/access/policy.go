@@ -72,7 +72,7 @@ func Rules() []finding.Rule {
 		who, remedy string
 		controls    []string
 	}{
-		{Exposed, "A flaw in this exposed workload", "Narrow its account's roles, mount no token, drop its hold on the node, or stop exposing it.", nil},
+		{Exposed, "A flaw in this exposed workload", "Narrow its account's roles, mount no token, remove its access to the node, or stop exposing it.", nil},
 		{Everyone, "This binding, which is for everyone,", "Bind the groups or accounts that need the role.", []string{"nsa:rbac-least-privilege"}},
 		{Person, "This binding of a User or Group", "Bind a narrower role, or break a later step. Accept administrators with an exception.", []string{"nsa:rbac-least-privilege"}},
 	}

@@ -39,7 +39,7 @@ func AsServed(catalog *snapshot.Catalog, request rbac.Request) (rbac.Request, []
 	}
 	t := typeNamed(catalog, resource)
 	if t == nil {
-		return request, []string{fmt.Sprintf("%q is no known resource, so it is taken as written; check its spelling and its group", resource)}
+		return request, []string{fmt.Sprintf("%q is not a known resource, so it is taken as written; check its spelling and its group", resource)}
 	}
 	request.Group = t.Group
 	request.Resource.Resource = t.Resource

@@ -32,7 +32,7 @@ const (
 	// A RoleBinding grants these two inside its namespace, although their resources are cluster-scoped.
 	bindClusterRoles
 	writeNamespaces
-	// A RoleBinding grants none from here on.
+	// A RoleBinding cannot grant any of the following.
 	impersonateUsers
 	impersonateGroups
 	createClusterRoleBindings

@@ -18,7 +18,7 @@ func (b *builder) gaining(g grant) graph.Vertex {
 	})
 }
 
-// gainsMore leaves out a role that already allows everything where it could bind or escalate.
+// gainsMore is false for a role that already allows everything in the scope where it could bind or escalate.
 func gainsMore(way held) bool { return !way.everything }
 
 // bind is giving oneself a role that one does not hold. Without the verb, the API server refuses that.

@@ -76,7 +76,7 @@ func takeFreeName(b *builder, h *holder, creates, reads []held) {
 	}
 }
 
-// usableNames are those under which a new Secret can be read, with the rights that this takes.
+// usableNames are the names under which a new Secret can be read, with the rights that this takes.
 type usableNames struct {
 	names          map[string]bool
 	reads, deletes []held

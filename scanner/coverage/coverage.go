@@ -16,7 +16,7 @@ import (
 // Health says in a word how far a cluster's findings can be relied on.
 type Health string
 
-// The healths. The first that applies is given.
+// The values of Health. The first that applies is given.
 const (
 	Retired   Health = "retired"
 	Failing   Health = "failing"
@@ -58,7 +58,7 @@ type Coverage struct {
 	Status finding.Status `json:"status"`
 	// Gaps is all that should have been checked and was not.
 	Gaps []Gap `json:"gaps"`
-	// The rest was left out by choice or by nature. It is no gap, and every answer says it.
+	// The fields below are for what the user left out or assay cannot run. That is not a gap, but every answer mentions it.
 	Limits []string `json:"limits,omitempty"`
 	// PoliciesNotRun counts the policies that are listed but judged nothing.
 	PoliciesNotRun int      `json:"policiesNotRun"`
@@ -83,7 +83,7 @@ func (g Gap) String() string { return g.Name() + ": " + g.Reason }
 // Cluster is one cluster's part of a Coverage. Its health and gaps take the question into account.
 type Cluster struct {
 	Scan
-	// Unchecked is Gaps, after one for the scan itself if that is missing, failed or stale.
+	// Unchecked is Gaps, preceded by a gap for the scan itself if that is missing, failed or stale.
 	Unchecked []finding.Gap
 }
 

@@ -58,7 +58,7 @@ func Sweeps(policies []finding.Policy) bool {
 	})
 }
 
-// Needs names the evaluated policies that it takes to assess a swept scan, unless it takes all.
+// Needs names the evaluated policies that Assess must see for a scan with Swept set, unless it must see them all.
 func (q Question) Needs() (policies []string, all bool) {
 	policies = slices.Clone(q.Policies)
 	if q.AboutRisk {

@@ -9,8 +9,8 @@ import (
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
-// Doubts says in sentences why a rule's lack of findings would not prove that all which a question
-// asks about passes it, and every other rule for the same purpose. It is empty where that would be proof.
+// Doubts gives the reasons why having no findings would not prove that the objects in question pass a rule,
+// and every other rule for the same purpose. It is empty if there are no such reasons.
 func (c Cluster) Doubts(q Question, p finding.Policy, rule finding.Rule) (doubts []string) {
 	add := func(applies bool, format string, args ...any) {
 		if applies {

@@ -109,7 +109,7 @@ func TestABrokenDocumentNamesItsLineAndSparesTheRest(t *testing.T) {
 		"invalid YAML: did not find expected <document start>": secondJSON + "\n" + secondJSON,
 		"an alias names no anchor":                             second + "password: *hunter2\n",
 		"metadata.name of type string":                         "apiVersion: v1\nkind: Pod\nmetadata: {name: 7}\n",
-		"no number that JSON can hold":                         second + "a: .inf\n",
+		"not a number that JSON can hold":                      second + "a: .inf\n",
 		"nested deeper than the limit of 200":                  second + "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "\n",
 		"nested deeper than the limit of 200 lev":              second + "a: &self [*self]\n",
 	} {

@@ -174,7 +174,7 @@ func (e *encoder) scalar(node *yaml.Node) error {
 		err := node.Decode(&value)
 		encoded, marshalErr := json.Marshal(value)
 		if err != nil || marshalErr != nil {
-			return lineError{node.Line, errors.New("the value is no number that JSON can hold; put it in quotes")}
+			return lineError{node.Line, errors.New("the value is not a number that JSON can hold; put it in quotes")}
 		}
 		e.out = append(e.out, encoded...)
 	default:

@@ -48,7 +48,7 @@ const (
 	Active   ExceptionState = "active"
 )
 
-// StateAt classes the exception at a moment.
+// StateAt gives the exception's state at a moment.
 func (use ExceptionUse) StateAt(at time.Time) ExceptionState {
 	switch {
 	case use.Problem != "":

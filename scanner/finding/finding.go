@@ -32,12 +32,12 @@ type Finding struct {
 	Message    string   `json:"message"`
 	Resource   Resource `json:"resource"`
 	Team       string   `json:"team,omitempty"`
-	// Items are what offends within the object, sorted: containers, subjects, volumes or rights.
+	// Items are what is at fault in the object, sorted: containers, subjects, volumes or rights.
 	Items []string `json:"items,omitempty"`
 	// PodItems are those among them that only its pods have, and not its template.
 	PodItems []string `json:"-"`
 	Cause    Cause    `json:"cause,omitempty"`
-	// Series is set where Resource stands for all objects that are made afresh with its name as their prefix.
+	// Series is set where Resource stands for all objects whose generated names start with its name.
 	Series bool `json:"series,omitempty"`
 	// NeedsSecrets is Path.NeedsSecrets, for the store, which does not load paths to compare findings.
 	NeedsSecrets bool `json:"-"`

@@ -3,7 +3,7 @@ package finding
 import "slices"
 
 // NewItems lists the items that a finding has gained. Where none were known before, as for a
-// finding that an older version recorded, its first items are no news.
+// finding that an older version recorded, its first items are not news.
 func NewItems(before, now []string) []string {
 	if len(before) == 0 {
 		return nil

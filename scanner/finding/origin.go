@@ -15,11 +15,11 @@ type Origin struct {
 	Source Resource `json:"source,omitzero"`
 }
 
-// HelmRelease is the kind of a Source that Helm itself applies. It is no kind of any API, and Flux's
-// HelmRelease is told from it by its apiVersion.
+// HelmRelease is the kind of a Source that Helm itself applies. No API has this kind; Flux's
+// HelmRelease differs by having an apiVersion.
 const HelmRelease = "HelmRelease"
 
-// SourceText words the source, as in "Helm release shop/cart". It is empty where there is none.
+// SourceText describes the source, as in "Helm release shop/cart". It is empty where there is none.
 func (o Origin) SourceText() string {
 	source := o.Source
 	switch group := source.Group(); {

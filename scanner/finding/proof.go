@@ -62,8 +62,8 @@ const (
 )
 
 // AfterBrokenTemplate returns a copy of a finding that only pods have now, and that had another
-// cause before. One scan sees only that the template passes, and it takes the history to know that
-// it once did not. A template that was not judged, as when its owner is gone, is not called fixed.
+// cause before. A scan sees only that the template passes; the history shows that
+// it once failed. A template that was not judged, as when its owner is gone, is not called fixed.
 func (f *Finding) AfterBrokenTemplate(earlier Cause) *Finding {
 	changed := *f
 	changed.Cause = earlier

@@ -52,7 +52,7 @@ type Result struct {
 	// change since the same scanner's previous scan is usually the same pointer.
 	Findings []*Finding `json:"findings"`
 	Proof    Proof      `json:"-"`
-	// Unjudged reports whether a gap kept one of Policies from an owner, or from what rolls up into it.
+	// Unjudged reports whether a gap kept one of Policies from judging an owner, or an object that it owns.
 	Unjudged func(Policy, Resource) bool `json:"-"`
 	// Uncleared lists the sightings of an earlier finding that no report has cleared.
 	Uncleared func(Open) []Sighting `json:"-"`
@@ -85,7 +85,7 @@ const (
 	NotEvaluated State = "not-evaluated"
 )
 
-// Policy describes one policy and how it fared. Kind and Name together are unique in a Result.
+// Policy describes one policy, and what it did in a scan. Kind and Name together are unique in a Result.
 type Policy struct {
 	Name   string `json:"name"`
 	Kind   string `json:"kind"`

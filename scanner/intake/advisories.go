@@ -109,7 +109,7 @@ func listed(parts []string) string {
 	return text.Clip(strings.Join(slices.Compact(parts), ", "), longestMessage)
 }
 
-// wording keeps one copy of what the findings of many workloads have in common, during one scan.
+// wording lets the findings of many workloads share one copy of the same texts, to save memory during a scan.
 type wording struct {
 	mutex      sync.Mutex
 	texts      map[string]string

@@ -31,7 +31,7 @@ func (s statement) verdictOn(c check) finding.CloseReason {
 	return verdict
 }
 
-// prove clears a sighting once reports have cleared each current object of the kind that had it.
+// prove clears a sighting once reports have cleared every current object of the kind on which it was seen.
 func (all *statements) prove(open finding.Open) (finding.CloseReason, []finding.Sighting) {
 	source, name, _ := strings.Cut(open.Policy, ":")
 	c := check{source, name, open.Rule}
@@ -43,7 +43,7 @@ func (all *statements) prove(open finding.Open) (finding.CloseReason, []finding.
 	}
 	key := keyOfFinding(open)
 	owner, w := all.byOwner[key], all.workloads.byKey[key]
-	// A finding on a report is about the cluster, which is not gone when the report is.
+	// A finding on a report stands for the whole cluster, so deleting the report does not close it.
 	isReport := slices.Contains(policyReportKinds(), schema.GroupKind{Group: open.Group, Kind: open.Kind})
 	switch {
 	case owner == nil && w == nil && !isReport:

@@ -73,7 +73,7 @@ func (c *container) sameTag(scanned image) bool {
 type containerReader struct {
 	cache byObject[[]container]
 	reads *fields.Set
-	// last is shared with the next object that has the same, as replicas do.
+	// last is reused for the next object if that has the same containers, as replicas do.
 	last []container
 }
 
@@ -137,7 +137,7 @@ func (r *containerReader) decode(object *snapshot.Object) (containers []containe
 	return containers
 }
 
-// pulledDigest is empty for an imageID without an "@", which is the runtime's own and no registry's.
+// pulledDigest is empty for an imageID without an "@": that is the runtime's local ID, and not a registry's digest.
 func pulledDigest(statuses []any, name string) string {
 	for _, status := range statuses {
 		if fields.At[string](status, "name") == name {

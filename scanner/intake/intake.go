@@ -38,7 +38,7 @@ type Options struct {
 func (o Options) Policies() ([]policy.Policy, error) {
 	for _, name := range o.Reports {
 		if !slices.Contains(Names(), name) {
-			return nil, fmt.Errorf("--reports: %q is no kind of report: use %s", name, strings.Join(Names(), " or "))
+			return nil, fmt.Errorf("--reports: %q is not a kind of report: use %s", name, strings.Join(Names(), " or "))
 		}
 	}
 	least, err := o.leastSeverity()
@@ -114,7 +114,7 @@ func planFor(source string, described finding.Policy, catalog *snapshot.Catalog,
 	return plan
 }
 
-// read returns the objects of a lookup in the scanned namespaces, and whether those are all of them.
+// read returns the objects of a lookup in the scanned namespaces, and whether all could be read.
 func read(world *policy.World, lookup policy.Lookup) (objects []*snapshot.Object, whole bool) {
 	namespaces := world.Record.Namespaces
 	if len(namespaces) == 0 || !lookup.Type.Namespaced {

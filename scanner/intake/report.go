@@ -43,7 +43,7 @@ type envelope struct {
 // header is what all summaries have in common.
 type header struct {
 	resource finding.Resource
-	// hash is of all that the report held.
+	// hash covers the report's whole content.
 	hash uint64
 	// problem says why the report is malformed. What it reports may still be taken in, but it clears nothing.
 	problem string
@@ -54,7 +54,7 @@ func decode(object []byte, written any, e *envelope) (*metav1.ObjectMeta, header
 	h := header{hash: xxh3.Hash(object)}
 	err := json.Unmarshal(object, written, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
-		// The library's own words would quote the value.
+		// The library's own error would quote the value.
 		h.problem = "it does not have the shape of its kind"
 		if mismatch, ok := errors.AsType[*json.SemanticError](err); ok {
 			h.problem = "the value at " + text.Clip(string(mismatch.JSONPointer), longestName) + " is not of the right type"
@@ -77,7 +77,7 @@ func identify(parts ...string) string {
 	return strconv.FormatUint(xxh3.HashString(strings.Join(parts, "\x00")), 36)
 }
 
-// clipped bounds a text from a report, and puts it on one line.
+// clipped shortens a text from a report, and puts it on one line.
 func clipped(given string, limit int) string {
 	return policy.Detach(strings.Join(strings.Fields(text.Clip(given, 2*limit)), " "), limit)
 }

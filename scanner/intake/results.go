@@ -98,7 +98,7 @@ func (p *results) versionOf(owner *reported) uint64 {
 	return hash.Sum64()
 }
 
-// statements is all that the policy reports say, by top owner.
+// statements holds the results of all policy reports, by top owner.
 type statements struct {
 	ordered   []*reported
 	byOwner   map[ownerKey]*reported
@@ -108,7 +108,7 @@ type statements struct {
 	whole bool
 }
 
-// reported is a top owner, and what is said of it and of its members.
+// reported is a top owner, with the results on it and on the objects that it owns.
 type reported struct {
 	resource   finding.Resource
 	statements []statement
@@ -138,8 +138,8 @@ func (all *statements) file(world *policy.World, report *policyReport) string {
 	return first
 }
 
-// dropOutdated leaves out what is said of old revisions and of finished pods, whose reports stay as
-// long as they do.
+// dropOutdated leaves out the results on old revisions and finished pods. Their reports stay for as
+// long as those objects exist.
 func (r *reported) dropOutdated(w *workload) {
 	byKind := map[string][]*snapshot.Object{}
 	r.statements = slices.DeleteFunc(r.statements, func(s statement) bool {
@@ -211,7 +211,7 @@ func (r *reported) findings(left leftOut) []*finding.Finding {
 // mostSightings bounds what one finding remembers.
 const mostSightings = 100
 
-// weight prefers a cluster-wide report's words, then the worse outcome, then those on the owner itself.
+// weight chooses whose message a finding gets: first a cluster-wide report's, then the worse outcome's, then the owner's own.
 func (r *reported) weight(s statement, given result) int {
 	weight := 2 * int(given.outcome)
 	if s.isClusterWide() {
@@ -258,8 +258,8 @@ func contradicting(c check, byObject map[finding.Resource][]statement) (ids []st
 	return ids
 }
 
-// disputable files the statements on each object that several reports speak of. Comparing them takes
-// their results squared, so a tenant's very many are not compared.
+// disputable groups the statements on each object that is in several reports. Comparing them takes
+// quadratic time, so an object for which a tenant wrote very many is left out.
 func (r *reported) disputable() map[finding.Resource][]statement {
 	const mostResults = 2000
 	byObject := map[finding.Resource][]statement{}

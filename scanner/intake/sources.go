@@ -13,10 +13,10 @@ import (
 	"github.com/kubeassay/assay/scanner/policy"
 )
 
-// leftOut knows which results are passed over: those of policies that assay runs itself, and those
+// leftOut knows which results are ignored: those of policies that assay runs itself, and those
 // that the user has left out.
 type leftOut struct {
-	// own is by the source and the policy that Kyverno would write.
+	// own has the policies that assay runs, under the source and name that Kyverno would report.
 	own     map[[2]string]finding.Policy
 	skipped []string
 }
@@ -88,7 +88,7 @@ type policyTally struct {
 type sourceTally struct {
 	finding.ReportSource
 	namespace string
-	// passing is an example for as long as there is none that fails.
+	// passing is used as the example until a failing result is seen.
 	passing []finding.Resource
 }
 
@@ -188,7 +188,7 @@ func (t *tally) policies() (policies []finding.Policy) {
 }
 
 // concludeSources puts the sources on record, and gives a gap for one whose reports have all gone
-// although objects that they spoke of remain. Results carry no time that tells more.
+// although the objects in them remain. Results have no expiry, so that is the only sign that a scanner has stopped.
 func (t *tally) concludeSources(world *policy.World, c *policy.Conclusion, got readResults) {
 	const mostSources = 20
 	var sources []finding.ReportSource

@@ -41,8 +41,8 @@ func stopped(covered *finding.VulnerabilityCoverage, reports []*imageReport, uns
 	return []finding.Gap{{Subject: "vulnerability reports", Reason: reason}}
 }
 
-// expiries gives the last expiry of all and, where most namespaces have only overdue reports, the last
-// of those. Namespaces are counted so that no one tenant's reports outvote the others.
+// expiries gives the latest expiry of any report. If most namespaces have only overdue reports, it also gives
+// the latest of those. Namespaces are counted so that no one tenant's reports outvote the others.
 func expiries(reports []*imageReport, now time.Time) (last, lastOverdue time.Time) {
 	renewed := map[string]bool{}
 	for _, r := range reports {

@@ -13,14 +13,14 @@ import (
 	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
-// statement is what one report says of one object that exists, or may.
+// statement is one report's results on one object, which exists or could not be read.
 type statement struct {
 	report *policyReport
 	*subject
-	// about is the object, and object is that as it was read, if it was.
+	// about names the object. object is its content, or nil if it was not read.
 	about  finding.Resource
 	object *snapshot.Object
-	// item is what the report named, where that is no object of the cluster.
+	// item is what the report named, if that is not an object of the cluster.
 	item string
 }
 
@@ -45,8 +45,8 @@ func typeOf(catalog *snapshot.Catalog, named reference) *snapshot.Type {
 	return found
 }
 
-// locate works out which object a report speaks of. It gives a problem where the report may not speak
-// of it, and false where the object is gone or is not scanned.
+// locate works out which object a report is about. It gives a problem if the report may not cover
+// that object, and false if the object is gone or is not scanned.
 func locate(world *policy.World, report *policyReport, named *subject) (s statement, exists bool, problem string) {
 	catalog, home := world.Snapshot.Catalog, report.resource.Namespace
 	s = statement{report: report, subject: named}
@@ -59,11 +59,11 @@ func locate(world *policy.World, report *policyReport, named *subject) (s statem
 		s.about.Namespace = ""
 	}
 	if home != "" && scopeOf(s.about) != home {
-		return s, false, fmt.Sprintf("it speaks of %s, which is outside its namespace", s.about)
+		return s, false, fmt.Sprintf("it is about %s, which is outside its namespace", s.about)
 	}
 	_, groupIsDown := catalog.FailedGroups[s.about.Group()]
 	if named.name == "" || named.kind == "" || t == nil && catalog.HoldsReferenced && !groupIsDown {
-		// What names no object is put on its namespace, or else on the report itself.
+		// A result that names no object is put on its namespace, or else on the report itself.
 		s.item = strings.TrimSpace(named.kind + " " + named.name)
 		if s.about.Namespace == "" {
 			s.about = report.resource

@@ -73,7 +73,7 @@ type imageReport struct {
 	counts             finding.AdvisoryCounts
 	// taken has the vulnerabilities that become findings, by id. Images on one base share them in memory.
 	taken []unique.Handle[vulnerability]
-	// lesser has the sorted hashes of the other ids. One that is listed there is not fixed.
+	// lesser has the sorted hashes of the less severe advisories, so that one whose rating drops is not taken for fixed.
 	lesser []uint32
 }
 
@@ -128,7 +128,7 @@ func (r *imageReport) readWorkload(e *envelope) {
 	}
 	if namespace := labels[namespaceLabel]; namespace != "" && namespace != e.Metadata.Namespace {
 		r.name = ""
-		r.note("it speaks of the namespace %s, which is not its own", namespace)
+		r.note("it is about the namespace %s, which is not its own", namespace)
 	}
 	if r.kind == "" || r.name == "" {
 		r.note("it names no workload")

@@ -24,7 +24,7 @@ func Guards(object map[string]any, operations []finding.Operation) []finding.Ope
 type guards struct {
 	object map[string]any
 	tests  []finding.Operation
-	// whole has the pointers of values that are guarded with all that they hold.
+	// whole has the JSON pointers of the values that are tested in full.
 	whole []string
 }
 
@@ -56,7 +56,7 @@ func (g *guards) guard(operation finding.Operation) {
 	g.guardWhole(keys, at)
 }
 
-// guardName reports whether the list item has a name to tell it by.
+// guardName reports whether the list item has a name that identifies it.
 func (g *guards) guardName(keys []string, item any) bool {
 	name := fields.At[string](item, "name")
 	if name != "" {
@@ -92,7 +92,7 @@ func (g *guards) test(pointer string, value any) {
 	}
 }
 
-// canQuote reports whether all of a value is known to be no credential.
+// canQuote reports whether a value is known to hold no credential.
 func canQuote(keys []string, value any) bool {
 	switch value := value.(type) {
 	case nil, bool:

@@ -114,7 +114,7 @@ func (s *step) apply(at any, depth int) (any, error) {
 	case []any:
 		return s.applyToList(at, depth)
 	}
-	return nil, fmt.Errorf("%s is no map or list", Pointer(s.keys[:depth]...))
+	return nil, fmt.Errorf("%s is not a map or list", Pointer(s.keys[:depth]...))
 }
 
 func (s *step) applyToMap(at map[string]any, depth int) (_ any, err error) {

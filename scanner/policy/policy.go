@@ -99,7 +99,7 @@ type Violation struct {
 	// Instance tells apart several violations of one rule that each deserve their own finding.
 	Instance string
 	Result   finding.Outcome
-	// Items are what offends within the object: containers, subjects, volumes or rights. They hold
+	// Items are what is at fault in the object: containers, subjects, volumes or rights. They hold
 	// no pod's name, nor anything else that a rollout changes.
 	Items []string
 	// Severity overrides the rule's.

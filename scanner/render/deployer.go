@@ -88,7 +88,7 @@ func (d deployer) gap(wanted deployment) snapshot.Unrendered {
 	}}
 }
 
-// neighbours gives the objects of a kind: first those that are applied with the deployer or before
+// neighbours lists the objects of a kind that a deployer may refer to: first those that are applied with the deployer or before
 // it, and then those in any file, the nearest first.
 func (d deployer) neighbours(kind string) []*document.Document {
 	var built []*document.Document

@@ -22,7 +22,7 @@ const (
 
 // build is objects that are applied together: a file, a kustomization, a chart, or what a deployer installs.
 type build struct {
-	// name tells its objects from those of the same name in another, and subject is for messages.
+	// name distinguishes its objects from those of the same name in another build. subject is for messages.
 	name, subject string
 	// file stands for the build: whatever reads that file takes the build's place.
 	file string
@@ -141,7 +141,7 @@ func (p *planner) follow(b *build, depth int) {
 		for _, wanted := range deployer.deployments() {
 			if wanted.job != nil && (depth >= maxDeployerDepth || p.deployments >= maxDeployments) {
 				wanted.job = nil
-				wanted.missing = fmt.Sprintf("it is past the limit of %d levels of deployers, or %d in all", maxDeployerDepth, maxDeployments)
+				wanted.missing = fmt.Sprintf("it is past the limit of %d levels of nested releases and Applications, or %d in all", maxDeployerDepth, maxDeployments)
 			}
 			if wanted.missing != "" {
 				b.unrendered = append(b.unrendered, deployer.gap(wanted))

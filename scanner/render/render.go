@@ -70,7 +70,7 @@ func Read(ctx context.Context, options Options) (Rendered, error) {
 	return r.collect(kept), nil
 }
 
-// withChartFolders takes a Chart.yaml for its folder.
+// withChartFolders replaces each Chart.yaml with its folder.
 func withChartFolders(paths []string) []string {
 	paths = slices.Clone(paths)
 	for i, path := range paths {
@@ -148,7 +148,7 @@ func (r *repository) nameFilesOf(d *document.Document) {
 	}
 }
 
-// gapOf words a fault of a build.
+// gapOf turns a build's fault into a gap.
 func (r *repository) gapOf(b *build, fault worker.Fault, failed bool) snapshot.Unrendered {
 	const longest = 600 // A chart can fail with any text.
 	subject := b.subject

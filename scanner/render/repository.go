@@ -90,7 +90,7 @@ func widen(top, given string) string {
 	return filepath.Dir(top)
 }
 
-// takes files a chart or kustomization. It reports false for what may be a plain manifest.
+// takes records a file that belongs to a chart or kustomization. It reports false for what may be a plain manifest.
 func (r *repository) takes(file document.File, charts map[string]bool) bool {
 	chart := chartAround(file.Path, charts)
 	first, _, _ := strings.Cut(filepath.ToSlash(strings.TrimPrefix(file.Path, chart+string(filepath.Separator))), "/")
@@ -215,7 +215,7 @@ func (r *repository) find(from, url, name string) string {
 	checkout := confine.Checkout(from)
 	name = filepath.Clean(strings.TrimLeft(filepath.FromSlash(name), `/\`))
 	remotes := remoteNames(checkout)
-	// Every repository has a top folder, so that one exists here proves nothing.
+	// Every repository has a top folder, so finding one here proves nothing.
 	if url != "" && !slices.Contains(remotes, repositoryName(url)) && (len(remotes) > 0 || name == ".") || !filepath.IsLocal(name) {
 		return ""
 	}

@@ -23,7 +23,7 @@ type Schedule struct {
 func Parse(spec string) (Schedule, error) {
 	s, err := parse(strings.Join(strings.Fields(spec), " "))
 	if err != nil {
-		return s, fmt.Errorf("%q is no usable schedule: %w", spec, err)
+		return s, fmt.Errorf("%q is not a usable schedule: %w", spec, err)
 	}
 	return s, nil
 }

@@ -604,7 +604,7 @@ components:
     Limits:
       type: array
       items: {type: string}
-      description: What was left out and is no gap, such as the namespaces that a cluster's scans do not cover.
+      description: What was left out and is not a gap, such as the namespaces that a cluster's scans do not cover.
     Reported:
       type: object
       description: The clusters' workloads, and those whose images all have a current vulnerability report.
@@ -850,7 +850,7 @@ components:
         object: {$ref: "#/components/schemas/ObjectChange"}
     Origin:
       type: object
-      description: What clients say of themselves. A manager is no authenticated user.
+      description: What clients say of themselves. A manager is not an authenticated user.
       properties:
         manager: {type: string}
         at: {$ref: "#/components/schemas/Time"}

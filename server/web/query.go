@@ -118,7 +118,7 @@ func (q *query) read(name, value string) (err error) {
 	case "since":
 		q.since, err = timetext.ParseSince(value, q.Moment())
 		if err != nil && q.past {
-			return fmt.Errorf("%q is no time before %s", value, report.Moment(q.Moment()))
+			return fmt.Errorf("%q is not a time before %s", value, report.Moment(q.Moment()))
 		}
 	case "step":
 		q.step, err = timetext.ParseDuration(value)

@@ -52,7 +52,7 @@ func splitList(text string) []string {
 }
 
 func isTrue(text string) bool {
-	value, _ := strconv.ParseBool(text) // What is no boolean switches nothing on.
+	value, _ := strconv.ParseBool(text) // A value that is not a boolean counts as false.
 	return value
 }
 
@@ -86,7 +86,7 @@ func isInternal(b *inventory.LoadBalancer) bool {
 	case annotations[aws+"scheme"] == "internet-facing" && !b.Provisioned:
 		return false
 	}
-	fixed, _ := netip.ParseAddr(b.FixedIP) // What is no address is not private.
+	fixed, _ := netip.ParseAddr(b.FixedIP) // An invalid address does not count as private.
 	return fixed.IsPrivate() || isInternalToProvider(annotations)
 }
 

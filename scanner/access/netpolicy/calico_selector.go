@@ -21,7 +21,7 @@ func parseCalicoSelector(text string, of holder) (Selector, error) {
 	p := &selectorParser{rest: text, of: of}
 	selector := p.alternatives()
 	if p.failed || strings.TrimSpace(p.rest) != "" {
-		return nothing(), fmt.Errorf("it is no selector of Calico's; see character %d", len(text)-len(p.rest)+1)
+		return nothing(), fmt.Errorf("it is not a valid Calico selector; see character %d", len(text)-len(p.rest)+1)
 	}
 	return selector, nil
 }

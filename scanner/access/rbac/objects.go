@@ -72,7 +72,7 @@ func NewRole(object runtime.Object) (*Role, error) {
 		}
 		return role, nil
 	}
-	return nil, fmt.Errorf("a %s is no Role or ClusterRole", object.GetObjectKind().GroupVersionKind().Kind)
+	return nil, fmt.Errorf("a %s is not a Role or ClusterRole", object.GetObjectKind().GroupVersionKind().Kind)
 }
 
 // NewBinding reads a RoleBinding or a ClusterRoleBinding.
@@ -83,7 +83,7 @@ func NewBinding(object runtime.Object) (*Binding, error) {
 	case *rbacv1.ClusterRoleBinding:
 		return newBinding(Ref{Name: o.Name}, o.Labels, o.RoleRef, o.Subjects), nil
 	}
-	return nil, fmt.Errorf("a %s is no RoleBinding or ClusterRoleBinding", object.GetObjectKind().GroupVersionKind().Kind)
+	return nil, fmt.Errorf("a %s is not a RoleBinding or ClusterRoleBinding", object.GetObjectKind().GroupVersionKind().Kind)
 }
 
 func newBinding(ref Ref, labels map[string]string, role rbacv1.RoleRef, subjects []rbacv1.Subject) *Binding {

@@ -63,7 +63,7 @@ func AsV1(object runtime.Object) (runtime.Object, error) {
 	case "ClusterRoleBinding":
 		typed = &rbacv1.ClusterRoleBinding{}
 	default:
-		return nil, fmt.Errorf("a %s is no role or binding", kind.Kind)
+		return nil, fmt.Errorf("a %s is not a role or binding", kind.Kind)
 	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {

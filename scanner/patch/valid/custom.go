@@ -26,7 +26,7 @@ func schemaFaults(schema *structuralschema.Structural, content map[string]any) [
 	var f faults
 	content = runtime.DeepCopyJSON(content)
 	for _, path := range pruning.PruneWithOptions(content, schema, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
-		f.add("%s is no field in the resource's definition", path)
+		f.add("%s is not a field in the resource's definition", path)
 	}
 	defaults.ApplySchema(content, schema)
 	for _, err := range validate.NewSchemaValidator(schema.ToKubeOpenAPI(), nil, "", strfmt.Default).Validate(content).Errors {

@@ -38,7 +38,7 @@ func podFaults(given node, claims []node) []string {
 	}
 	for _, container := range spec.list("initContainers") {
 		if container.text("restartPolicy") != "Always" && container.count("livenessProbe", "readinessProbe", "startupProbe", "lifecycle") > 0 {
-			p.add("init container %q is no sidecar, so it can have no probes or hooks", container.text("name"))
+			p.add("init container %q is not a sidecar, so it can have no probes or hooks", container.text("name"))
 		}
 	}
 	return p.faults
@@ -86,7 +86,7 @@ func (p *pod) checkVolumes(claims []node) {
 			name := mount.text("name")
 			if !slices.ContainsFunc(volumes, func(volume node) bool { return volume.text("name") == name }) &&
 				!slices.ContainsFunc(claims, func(claim node) bool { return claim.text("metadata", "name") == name }) {
-				p.add("container %q mounts %q, which is no volume of the pod", container.text("name"), name)
+				p.add("container %q mounts %q, which is not a volume of the pod", container.text("name"), name)
 			}
 		}
 	}

@@ -124,7 +124,7 @@ func (c *comparison) compareStruct(t reflect.Type, path []string, before, after 
 		case known[key] != nil:
 			c.compare(known[key].GetFrom(reflect.Zero(t)).Type(), t.Name()+"."+key, append(path, key), before[key], entry)
 		case c.target.AllFieldsKnown:
-			c.fault(append(path, key), "is no field of a "+c.target.Kind)
+			c.fault(append(path, key), "is not a field of a "+c.target.Kind)
 		}
 	}
 	for _, key := range requiredFields(t.Name()) {

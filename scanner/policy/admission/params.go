@@ -175,7 +175,7 @@ func (s *paramSource) gather(in *policy.Input, t *snapshot.Type, ref *paramRef, 
 	if len(found) > 0 && ref.selector == nil {
 		return found, nil
 	}
-	// Asking after a kind that is not served still makes the verdict depend on that.
+	// The verdict depends on the kind not being served, so the lookup is recorded all the same.
 	question := policy.Question{Need: snapshot.Need{GroupVersionResource: s.kind.GroupVersion().WithResource(s.kind.Kind), Namespace: namespace}, Name: ref.Name}
 	if t != nil {
 		question.GroupVersionResource = t.WithVersion(s.kind.Version)

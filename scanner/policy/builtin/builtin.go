@@ -62,7 +62,7 @@ type Packs struct {
 func Select(names []string, target upgrade.Target) (Packs, error) {
 	for _, name := range names {
 		if name != All && !slices.Contains(Names(), name) {
-			return Packs{}, fmt.Errorf("%q is no built-in pack: use %s or %s", name, strings.Join(Names(), ", "), All)
+			return Packs{}, fmt.Errorf("%q is not a built-in pack: use %s or %s", name, strings.Join(Names(), ", "), All)
 		}
 	}
 	paths, err := fs.Glob(checks, "*/*.yaml")

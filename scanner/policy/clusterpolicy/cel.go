@@ -164,7 +164,7 @@ func (e *evaluation) findParams(p *params) ([]*snapshot.Object, error) {
 	if p == nil {
 		return []*snapshot.Object{nil}, nil
 	}
-	// Asking after a kind that is not served still makes the verdict depend on that.
+	// The verdict depends on the kind not being served, so the lookup is recorded all the same.
 	q := policy.Question{Need: snapshot.Need{GroupVersionResource: p.kind.GroupVersion().WithResource(p.kind.Kind)}, Name: p.Name}
 	q.Namespace = cmp.Or(p.Namespace, e.in.Object.Namespace)
 	if t := e.in.Catalog().Kind(p.kind.Group, p.kind.Kind); t != nil {

@@ -50,7 +50,7 @@ const (
 	erred
 )
 
-// outcome is a status, with the words for one that is no pass.
+// outcome is a status, with a message unless it is a pass.
 type outcome struct {
 	status         status
 	message, field string
@@ -60,7 +60,7 @@ func (o outcome) isViolation() bool { return o.status >= failed }
 
 func failure(err error) outcome { return outcome{status: erred, message: err.Error()} }
 
-// check compiles what lies within so many loops.
+// check compiles a check that is nested in the given number of loops.
 func (c *compiler) check(path string, spec checkSpec, depth int) *check {
 	compiled := &check{}
 	switch {
@@ -227,7 +227,7 @@ func (e *evaluation) runElement(l *loop, element any, index int, subject map[str
 	entries, isMap := element.(map[string]any)
 	switch {
 	case l.elementScope != nil && *l.elementScope && !isMap:
-		return failure(errors.New("elementScope is true, and an element is no map"))
+		return failure(errors.New("elementScope is true, and an element is not a map"))
 	case isMap && (l.elementScope == nil || *l.elementScope):
 		subject = entries
 	}

@@ -14,7 +14,7 @@ import (
 // queryGrowth is how much larger than its text a compiled query is.
 const queryGrowth = 256
 
-// evaluation is one rule at work on one object.
+// evaluation is the state of one rule while it runs on one object.
 type evaluation struct {
 	*jmes.Evaluator
 	in        *policy.Input
@@ -124,7 +124,7 @@ func requestOf(in *policy.Input) map[string]any {
 	})
 }
 
-var errNoQuery = errors.New("it is no JMESPath once its variables are put in")
+var errNoQuery = errors.New("it is not valid JMESPath once its variables are put in")
 
 // compiled gives a query as it runs, with the variables in its own text put in.
 func (e *evaluation) compiled(q *query, s *scope) (*jmes.Query, error) {

@@ -22,7 +22,7 @@ func (l library) add(name string, call func(e *jmes.Evaluator, args []any) (any,
 	l[name] = jmes.Function{Takes: takes, Call: call}
 }
 
-// addText adds a function that takes so many texts.
+// addText adds a function that takes the given number of strings.
 func (l library) addText(name string, count int, call func(e *jmes.Evaluator, args []string) (any, error)) {
 	l.add(name, func(e *jmes.Evaluator, args []any) (any, error) { return call(e, plainTexts(args)) }, slices.Repeat([]jmes.Type{jmes.Text}, count)...)
 }
@@ -68,14 +68,14 @@ func (l library) addParsers() {
 	l.addText("parse_json", 1, func(e *jmes.Evaluator, args []string) (value any, err error) {
 		e.Allow(sizes.JSON(args[0]))
 		if json.Unmarshal([]byte(args[0]), &value) != nil {
-			return nil, errors.New("the text is no JSON")
+			return nil, errors.New("the text is not JSON")
 		}
 		return value, nil
 	})
 	l.addText("parse_yaml", 1, func(e *jmes.Evaluator, args []string) (value any, err error) {
 		e.Allow(sizes.YAML(args[0]))
 		if yaml.Unmarshal([]byte(args[0]), &value) != nil {
-			return nil, errors.New("the text is no YAML")
+			return nil, errors.New("the text is not YAML")
 		}
 		return value, nil
 	})
@@ -83,7 +83,7 @@ func (l library) addParsers() {
 		e.Allow(sizes.Times(len(args[0]), 4*sizes.Entry))
 		decoded, err := kyverno.DecodeCertificate(args[0])
 		if err != nil {
-			return nil, errors.New("the text is no certificate or request for one, in PEM")
+			return nil, errors.New("the text is not a certificate or request for one, in PEM")
 		}
 		return decoded, nil
 	})
@@ -151,7 +151,7 @@ func objectFromLists(_ *jmes.Evaluator, args []any) (any, error) {
 		switch key.(type) {
 		case string, float64, bool:
 		default:
-			return nil, errors.New("a key is no text")
+			return nil, errors.New("a key is not a string")
 		}
 		entries[plainText(key)] = nil
 		if i < len(values) {

@@ -60,18 +60,18 @@ func (l library) addStrings() {
 	l.addText("semver_compare", 2, semverCompare)
 }
 
-// semverCompare takes what is no version as 0.0.0, as Kyverno does.
+// semverCompare takes an invalid version as 0.0.0, as Kyverno does.
 func semverCompare(e *jmes.Evaluator, args []string) (any, error) {
 	e.Allow(sizes.Times(len(args[0])+len(args[1]), sizes.Entry))
 	version, _ := semver.Parse(args[0])
 	holds, err := semver.ParseRange(args[1])
 	if err != nil {
-		return nil, errors.New("the second argument is no range of versions")
+		return nil, errors.New("the second argument is not a range of versions")
 	}
 	return holds(version), nil
 }
 
-var errNoRegexp = errors.New("the first argument is no regular expression")
+var errNoRegexp = errors.New("the first argument is not a regular expression")
 
 func (l library) addRegexps() {
 	add := func(name string, count int, call func(pattern *regexp.Regexp, args []string) any) {

@@ -10,7 +10,7 @@ import (
 	"github.com/kubeassay/assay/scanner/policy/jmes"
 )
 
-var errNoTime = errors.New("an argument is no time in the expected layout")
+var errNoTime = errors.New("an argument is not a time in the expected layout")
 
 func (l library) addTimes() {
 	format := func(t time.Time) any { return t.Format(time.RFC3339) }

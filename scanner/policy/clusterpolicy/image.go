@@ -27,7 +27,7 @@ func parseImage(written string) (map[string]any, error) {
 	const longest = 1024
 	parts := imagePattern.FindStringSubmatch(written[:min(len(written), longest)])
 	if parts == nil || len(written) > longest {
-		return nil, errors.New("it is no image reference")
+		return nil, errors.New("it is not an image reference")
 	}
 	name, tag, digest := parts[1]+"/"+parts[2], parts[3], parts[4]
 	if tag == "" && digest == "" {

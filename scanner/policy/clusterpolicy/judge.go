@@ -11,7 +11,7 @@ import (
 	"github.com/kubeassay/assay/scanner/policy/jmes"
 )
 
-// judging is a policy at work on one object.
+// judging is the state of a policy while it runs on one object.
 type judging struct {
 	*clusterPolicy
 	in      *policy.Input
@@ -36,7 +36,7 @@ func (p *clusterPolicy) Judge(in *policy.Input) policy.Verdict {
 		if unread == nil {
 			j.record(r, result, excepting)
 		}
-		// What one rule could not read takes nothing from what the others found.
+		// If one rule could not read something, the other rules' findings still count.
 		gap = cmp.Or(gap, unread)
 		in.SetGap(nil)
 		if p.applyOne && (unread != nil || excepting == nil && (result.status == passed || result.status == failed)) {

@@ -38,7 +38,7 @@ func (c *compiler) matcher(path string, included, excluded matchSpec) *matcher {
 	return m
 }
 
-// alternatives compiles a block, in which `any` outranks `all`, and that a filter of its own.
+// alternatives compiles a block. `any` takes precedence over `all`, and `all` over the block's own filter.
 func (c *compiler) alternatives(path string, spec matchSpec, ofException bool) [][]*filter {
 	var alternatives [][]*filter
 	switch {
@@ -93,7 +93,7 @@ func obstacleOf(included, excluded [][]*filter) obstacle {
 	for _, filters := range excluded {
 		operations := filters[0].Resources.Operations
 		if len(filters) == 1 && slices.Contains(operations, "CREATE") && reflect.DeepEqual(filters[0].Resources, resourcesSpec{Operations: operations}) {
-			return obstacle{reason: "it excludes CREATE, as which a stored object is judged"}
+			return obstacle{reason: "it excludes CREATE, and an existing object is judged as a CREATE"}
 		}
 	}
 	var only []string

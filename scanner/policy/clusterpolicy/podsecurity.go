@@ -99,7 +99,7 @@ func (c *compiler) checkExclusions(path string, exclusions []exclusion) {
 	for i, given := range exclusions {
 		at := fmt.Sprintf("%s[%d]", path, i)
 		if checksOf(given.ControlName) == nil {
-			c.failf(at+".controlName", "%q is no control of the Pod Security Standards, such as Capabilities or Host Ports", given.ControlName)
+			c.failf(at+".controlName", "%q is not a control of the Pod Security Standards, such as Capabilities or Host Ports", given.ControlName)
 		}
 		if (given.RestrictedField == "") != (len(given.Values) == 0) {
 			c.failf(at, "restrictedField and values go together")
@@ -188,7 +188,7 @@ func (e *evaluation) checkPodSecurity() (outcome, []offense) {
 
 const mostOffensesNamed = 20
 
-// exclude drops an offense for each that the part of the pod which an exclusion is for has by itself.
+// exclude checks the excluded part of the pod alone, and drops one offense for each that it finds there.
 func (e *evaluation) exclude(pod *corev1.PodTemplateSpec, offenses []offense, exclusions []exclusion) []offense {
 	offenses = slices.Clone(offenses)
 	for _, given := range exclusions {

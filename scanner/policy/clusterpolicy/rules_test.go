@@ -228,7 +228,7 @@ func TestAFaultNamesItsFileLineAndRule(t *testing.T) {
 		`pattern: {spec: {"^(containers)": {name: a}}}`: "needs a list of maps",
 		`pattern: [a]`:           "must be a map",
 		`anyPattern: {spec: {}}`: "must be a list",
-		`pattern: {spec: {hostname: "{{ request.object.[ }}"}}`:            "is no JMESPath",
+		`pattern: {spec: {hostname: "{{ request.object.[ }}"}}`:            "is not valid JMESPath",
 		`pattern: {spec: {hostname: "{{ request.name }"}}`:                 "not closed",
 		`pattern: {spec: {hostname: "{{ requets.name }}"}}`:                "reads requets",
 		`pattern: {spec: {hostname: "{{ shout(request.name) }}"}}`:         "no function shout",

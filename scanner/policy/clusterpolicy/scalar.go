@@ -19,7 +19,7 @@ import (
 // rangePattern is for "1-5" and "1!-5".
 var rangePattern = regexp.MustCompile(`^([-+]?\d+(?:\.\d+)?[A-Za-z]*)(!?-)([-+]?\d+(?:\.\d+)?[A-Za-z]*)$`)
 
-// matchesScalar compares a value with a pattern that is no map or list.
+// matchesScalar compares a value with a pattern that is not a map or list.
 func (e *evaluation) matchesScalar(value, pattern any) bool {
 	e.Work(0)
 	switch pattern := pattern.(type) {

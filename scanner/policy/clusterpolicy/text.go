@@ -105,7 +105,7 @@ func queryOf(t *text, functions jmes.Functions) (*query, error) {
 	var err error
 	q.compiled, err = functions.Compile(strings.TrimSpace(t.literals[0]))
 	if err != nil {
-		return q, fmt.Errorf("%s is no JMESPath: %w", celeval.Quote(t.source), err)
+		return q, fmt.Errorf("%s is not valid JMESPath: %w", celeval.Quote(t.source), err)
 	}
 	return q, nil
 }

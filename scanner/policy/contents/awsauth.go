@@ -55,7 +55,7 @@ func (AWSAuthMasters) Judge(in *policy.Input) policy.Verdict {
 			Groups  []string `json:"groups"`
 		}
 		if yaml.Unmarshal([]byte(fields.At[string](in.Content(), "data", key)), &mappings) != nil {
-			return policy.Failed(fmt.Errorf("data.%s is no YAML list of mappings", key)) // The cause may quote a value.
+			return policy.Failed(fmt.Errorf("data.%s is not a YAML list of mappings", key)) // The cause may quote a value.
 		}
 		for _, mapping := range mappings {
 			if slices.Contains(mapping.Groups, user.SystemPrivilegedGroup) {

@@ -32,7 +32,7 @@ func parseImage(pattern *regexp.Regexp, text string) (image, error) {
 	}
 	parts := pattern.FindStringSubmatch(rest)
 	if parts == nil {
-		return parsed, fmt.Errorf("%q is no image reference", text)
+		return parsed, fmt.Errorf("%q is not an image reference", text)
 	}
 	parsed.repository = parts[1]
 	parsed.digest = parts[3]

@@ -69,7 +69,7 @@ func (l *Loader) assemble(g gathered, now time.Time) (*policy.Set, []error) {
 		case d.Kind == native.ExceptionKind: // Unlike AuditPolicy, the name is no other project's.
 			a.fault(d, document.Fieldf("apiVersion", "the group of %s is %s", d.Kind, native.Group))
 		case scheme.Scheme.Recognizes(d.GroupVersionKind):
-			a.set.Warnings = append(a.set.Warnings, fmt.Sprintf("%s: %s %s is no policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
+			a.set.Warnings = append(a.set.Warnings, fmt.Sprintf("%s: %s %s is not a policy or parameter; to scan it, give it with -f", document.Where(d.Location), d.Kind, d.Name))
 		default:
 			units = append(units, policy.Listing(d, finding.Unsupported, "assay does not know the kind "+d.GroupKind().String()))
 		}

@@ -38,7 +38,7 @@ func compileCondition(path string, given Condition) (*condition, error) {
 	}
 	query, err := jmes.Standard().Compile(given.Path)
 	if err != nil {
-		return nil, document.Fieldf(path+".path", "`%s` is no JMESPath: %w", given.Path, err)
+		return nil, document.Fieldf(path+".path", "`%s` is not valid JMESPath: %w", given.Path, err)
 	}
 	// Only a plain chain of keys is known to read less than the whole object.
 	c := &condition{Condition: given, query: query, reads: fields.Everything()}

@@ -127,7 +127,7 @@ func (m *matcher) addKinds(spec Match) error {
 		}
 		path := fmt.Sprintf("%s.kinds[%d].apiGroups", matchPath, i)
 		if k := slices.IndexFunc(groups, regexp.MustCompile(`^(core|v1|[\w.-]+/.*)$`).MatchString); k >= 0 {
-			return document.Fieldf(path, `%q is no API group: leave out the version, and write "" for the core group`, groups[k])
+			return document.Fieldf(path, `%q is not an API group: leave out the version, and write "" for the core group`, groups[k])
 		}
 		holds, err := anyOf(path, nil, groups)
 		if err != nil {

@@ -85,7 +85,7 @@ func (p *auditPolicy) addLookups(plan *policy.Plan, catalog *snapshot.Catalog) {
 			}
 			plan.Lookups = append(plan.Lookups, call.namespace.Lookup(t, t.Versions[0]))
 		} else if scheme.Scheme.IsGroupRegistered(call.resource.Group) {
-			plan.Warnings = append(plan.Warnings, fmt.Sprintf("it looks up %q, which is no resource here; write the plural and its group, as in deployments.apps", call.resource))
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("it looks up %q, which is not a resource here; write the plural and its group, as in deployments.apps", call.resource))
 		}
 	}
 }

@@ -51,7 +51,7 @@ func New(setting string, config Config) (*Policy, error) {
 		p.level = ""
 	case "baseline", "restricted":
 	default:
-		return nil, fmt.Errorf("%q is no Pod Security level: use baseline, restricted or namespace", level)
+		return nil, fmt.Errorf("%q is not a Pod Security level: use baseline, restricted or namespace", level)
 	}
 	var err error
 	if pinned {
@@ -60,7 +60,7 @@ func New(setting string, config Config) (*Policy, error) {
 		}
 		p.version, err = api.ParseVersion(version)
 		if err != nil {
-			return nil, fmt.Errorf("%q is no Pod Security version: use latest, or one like v1.34", version)
+			return nil, fmt.Errorf("%q is not a Pod Security version: use latest, or one like v1.34", version)
 		}
 	}
 	p.linkOverrides()

@@ -38,7 +38,7 @@ func (p nodeVersion) Judge(in *policy.Input) policy.Verdict {
 	}
 	kubelet, err := version.ParseGeneric(reported)
 	if err != nil || kubelet.Major() != 1 {
-		return policy.Failed(errors.New("status.nodeInfo.kubeletVersion is no version of Kubernetes"))
+		return policy.Failed(errors.New("status.nodeInfo.kubeletVersion is not a version of Kubernetes"))
 	}
 	target := p.target.minorFor(in.Catalog())
 	oldest := oldestKubeletFor(target)

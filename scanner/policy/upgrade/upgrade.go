@@ -22,7 +22,7 @@ func ParseTarget(text string) (Target, error) {
 	const latestPlausible = 999
 	parsed, err := version.ParseGeneric(text)
 	if err != nil || parsed.Major() != 1 || parsed.Minor() == 0 || parsed.Minor() > latestPlausible {
-		return 0, fmt.Errorf("%q is no release of Kubernetes; write it like 1.%d", text, snapshot.LibraryMinor)
+		return 0, fmt.Errorf("%q is not a release of Kubernetes; write it like 1.%d", text, snapshot.LibraryMinor)
 	}
 	return Target(parsed.Minor()), nil
 }

@@ -120,7 +120,7 @@ func (b Bounds) Resolve(path string) (string, error) {
 	case err != nil:
 		return "", fs.ErrNotExist
 	case !info.IsDir() && !info.Mode().IsRegular():
-		return "", errors.New("it is no regular file")
+		return "", errors.New("it is not a regular file")
 	case info.Size() > maxFileBytes:
 		return "", fmt.Errorf("it is larger than the limit of %d MiB", maxFileBytes>>20)
 	}

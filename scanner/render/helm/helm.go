@@ -54,7 +54,7 @@ func Render(ctx context.Context, files *confine.Reader, release Release) (docume
 	if err != nil || len(given) == 0 {
 		return batch, err
 	}
-	// What the chart gives by itself tells its own faults from those that the values bring.
+	// Rendering the chart without the values shows which faults are the chart's own.
 	byItself, _ := render(ctx, loaded, release, values{})
 	for _, d := range batch.Documents {
 		d.Rendering.Changes = places

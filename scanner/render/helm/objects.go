@@ -54,7 +54,7 @@ func (s source) problem(err error) document.Problem {
 	return document.Problem{Location: finding.Location{File: s.file}, Err: fmt.Errorf("in the template's output: %w", err)}
 }
 
-// placeOf takes the nth document of a kind in the template for the nth such object in its output.
+// placeOf assumes that the nth object of a kind in the output comes from the template's nth document of that kind.
 func (s source) placeOf(kind string, nth int) document.Place {
 	place := document.Place{Location: finding.Location{File: s.file, Line: 1}}
 	if s.packed {

@@ -44,7 +44,7 @@ func (f File) Inputs() []string {
 		"validators", "configurations", "configMapGenerator", "secretGenerator", "helmCharts")
 }
 
-// paths takes each text in some fields for a path. Those that are none name no file, and so do no harm.
+// paths treats every string in some fields as a path. One that is not a path names no file, and so does no harm.
 func (f File) paths(names ...string) []string {
 	var paths []string
 	pending := f.entries(names...)

@@ -112,7 +112,7 @@ func (v *view) offline(file File, k types.Kustomization) ([]byte, error) {
 	return json.Marshal(k)
 }
 
-// unreachable objects to a resource that is remote, missing or out of bounds.
+// unreachable reports a resource that is remote, missing or out of bounds.
 func (v *view) unreachable(file File, entry string) error {
 	isRemote := regexp.MustCompile(`(?i)^(git::|[a-z]+://|[a-z][\w-]*@[^/]*[:/]|github\.com[:/])`).MatchString(entry)
 	if isRemote { // The entry is not quoted, as a URL may hold a token.

@@ -32,7 +32,7 @@ type Build struct {
 	Release *helm.Release
 	// Overlay has further fields of a kustomization, as JSON.
 	Overlay string
-	// Substitutes has ${NAME} in the result replaced with one of the Variables, or with its default.
+	// Substitutes turns on the replacing of ${NAME} in the result with one of the Variables, or with its default.
 	Substitutes bool
 	Variables   map[string]string
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxTimeouts keeps many slow charts from doing what one cannot.
+	// maxTimeouts keeps many slow charts from together stalling a scan.
 	maxTimeouts    = 3
 	maxOutputBytes = 2 << 30
 )

@@ -90,7 +90,7 @@ func readPage(response io.Reader, add func(item) error) (metav1.ListMeta, error)
 	}
 	kind, page, err := read(body, add)
 	if err == nil && !strings.HasSuffix(kind, "List") {
-		err = errors.New("the answer is no list")
+		err = errors.New("the answer is not a list")
 	}
 	return page, err
 }
