@@ -150,7 +150,7 @@ func orUnknownCluster(err error, name string) error {
 }
 
 func unknownCluster(name string) error {
-	return badInput("cluster", "none in use is named %q; 'assay cluster list' shows them", name)
+	return badInput("cluster", "no active cluster is named %q; 'assay cluster list' shows them", name)
 }
 
 func needsOwner(err error) error {

@@ -116,7 +116,7 @@ func TestHistoryCommands(t *testing.T) {
 		{"cluster list", 0, texts{"prod silent"}, nil},
 		{"deadlines", 0, texts{"critical 7d", "info none"}, nil},
 
-		{"findings --cluster dev", 2, texts{`--cluster: none in use is named "dev"`}, nil},
+		{"findings --cluster dev", 2, texts{`--cluster: no active cluster is named "dev"`}, nil},
 		{"findings --at 30.6.2020", 2, texts{"--at:", "is not a time"}, nil},
 		{"findings --severity grave", 2, texts{"--severity:"}, nil},
 		{"trend --by name", 2, texts{"--by:"}, nil},

@@ -34,7 +34,7 @@ func TestPathsAndWhoCan(t *testing.T) {
 		{"paths -o json -f " + broken, 3, `"status": "partial"`, "complete"},
 		{"paths -n shpo", 3, "no such namespace", "reaches"},
 		{"paths --from deploy/wbe", 2, `found no deploy named "wbe"`, "reaches"},
-		{"paths --to root", 2, "no goal", "reaches"},
+		{"paths --to root", 2, "not a goal", "reaches"},
 		{"who-can patch deploy", 0, "ServiceAccount shop/default", "ada"},
 		{"who-can create pods/exec web -n shop", 0, "RoleBinding shop/owner", "\x1b"},
 		{"who-can patch namespaces shop", 0, "RoleBinding shop/owner", "warning"},

@@ -49,7 +49,7 @@ func TestBadInputGivesOneClearMessage(t *testing.T) {
 		"write -f pod.yaml":             "scan pod.yaml",
 		"cannot read absent.yaml":       "scan -f absent.yaml",
 		"found no Kubernetes objects":   "scan -f " + File(t, "a: b"),
-		"no Pod Security level":         "scan -f " + pod + " --pod-security strict",
+		"not a Pod Security level":      "scan -f " + pod + " --pod-security strict",
 		"not a built-in pack":           "scan -f " + pod + " --builtin everything",
 		"--fail-on":                     "scan -f " + pod + " --fail-on severe",
 		"cannot be recorded":            "scan -f " + pod + " --no-rollup --data-dir x",

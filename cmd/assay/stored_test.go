@@ -149,7 +149,7 @@ func TestQuestionsWithoutObjectsSayWhy(t *testing.T) {
 	for _, question := range questions {
 		r.ask(question+" --at "+without).want(t, 2, "kept only from 20")
 	}
-	r.ask("scan --stored porod").want(t, 2, `--stored: none in use is named "porod"`)
+	r.ask("scan --stored porod").want(t, 2, `--stored: no active cluster is named "porod"`)
 	r.ask("scan --stored prod --pod-security baseline").want(t, 1, "privileged")
 	r.ask("explain pod/a -n shop --stored prod --pod-security baseline").want(t, 0, "privileged")
 	r.args = append(r.args, "--no-store-objects")

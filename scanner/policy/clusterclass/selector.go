@@ -32,7 +32,7 @@ func (c *class) checkSelector(selector node) {
 		selector.fail(ruleSelector, "matchResources selects nothing")
 	}
 	if infrastructure.on() && !c.refersTo(want, c.spec.field("infrastructure")) {
-		infrastructure.fail(ruleSelector, "the class's infrastructure template is no %s", want)
+		infrastructure.fail(ruleSelector, "the class's infrastructure template is not a %s", want)
 	}
 	if plane := c.spec.field("controlPlane"); controlPlane.on() && !c.refersTo(want, plane, plane.field("machineInfrastructure")) {
 		controlPlane.fail(ruleSelector, "neither the control plane's template nor that of its machines is a %s", want)

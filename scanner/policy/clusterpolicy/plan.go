@@ -43,7 +43,7 @@ func (r *rule) assess() {
 	r.computesQueries = a.mayReadAnything()
 	found := r.matcher.obstacle
 	if r.preconditions.neverAtRest() || r.check != nil && r.check.neverAtRest() {
-		found = found.or(obstacle{reason: "its conditions never hold for CREATE, and an existing object is judged as a CREATE"})
+		found = found.or(obstacle{reason: "its conditions hold only for other operations than CREATE, and an existing object is judged as a CREATE"})
 	}
 	found = found.or(a.obstacle).or(a.requestObstacle())
 	switch {
