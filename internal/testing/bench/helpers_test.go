@@ -58,6 +58,7 @@ type measured struct {
 // measure runs a program to its end. Exit code 1 is findings, for assay and its peers alike.
 func measure(b *testing.B, program string, args ...string) measured {
 	b.Helper()
+	mayHaveGaps := program == assay && args[0] == "preview" // Some public policies read what is withheld.
 	out := must(os.Create(filepath.Join(b.TempDir(), "stdout")))(b)
 	defer out.Close()
 	var stderr strings.Builder
@@ -72,7 +73,7 @@ func measure(b *testing.B, program string, args ...string) measured {
 	_ = cmd.Wait()
 	seconds := time.Since(started).Seconds()
 	close(done)
-	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
+	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 && (code != 3 || !mayHaveGaps) {
 		b.Fatalf("%s exits with %d: %s", program, code, stderr.String())
 	}
 	return measured{seconds, <-peak, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), out.Name()}
