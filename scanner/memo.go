@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeassay/assay/scanner/fields"
 	"github.com/kubeassay/assay/scanner/policy"
+	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 // keyReads is a set of reads that verdicts are filed under.
@@ -31,6 +32,8 @@ type memo struct {
 	// which spares a replica all hashes but one.
 	slots []filing[*judgement]
 	rows  filing[[]*judgement]
+	// withheld has the results of withheldFrom, by the address of the first place.
+	withheld sync.Map
 	*interned
 }
 
@@ -56,6 +59,25 @@ func (m *worker) replicaOf(s *scan, r *row) *row {
 		return nil
 	}
 	return last
+}
+
+// withheldFrom has a judgement for each policy that needs what a stored object lacks. Most objects
+// lack the same places, and the source gives those one list.
+func (m *memo) withheldFrom(object *snapshot.Object) []*judgement {
+	if len(object.Withheld) == 0 {
+		return nil
+	}
+	if known, found := m.withheld.Load(&object.Withheld[0]); found {
+		return known.([]*judgement)
+	}
+	judgements := make([]*judgement, len(m.batch.slots))
+	for i := range judgements {
+		if err := m.batch.slots[i].target.WithheldFrom(object); err != nil {
+			judgements[i] = m.batch.slots[i].withheld(err)
+		}
+	}
+	m.withheld.Store(&object.Withheld[0], judgements)
+	return judgements
 }
 
 // share gives replicas one list.

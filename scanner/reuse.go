@@ -91,11 +91,12 @@ func refresh(s *scan, old *row, b *batch, w *worker) *row {
 	fresh := &row{object: old.object, batch: b, judgements: make([]*judgement, len(b.slots))}
 	fresh.owned = s.owners.top(old.object).key != keyOf(old.object)
 	replica := w.replicaOf(s, fresh)
+	withheld := w.withheldFrom(old.object)
 	for i := range b.slots {
 		if j := old.judgementOf(b.slots[i].member.Policy, i); holds(s, j) && (fresh.owned || !old.owned) {
 			fresh.judgements[i] = j
-		} else if err := b.slots[i].target.WithheldFrom(old.object); err != nil {
-			fresh.judgements[i] = b.slots[i].withheld(err)
+		} else if withheld != nil && withheld[i] != nil {
+			fresh.judgements[i] = withheld[i]
 		} else if replica != nil && b.slots[i].sameForReplicas {
 			fresh.judgements[i] = replica.judgements[i]
 		}

@@ -11,13 +11,13 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/klauspost/compress/zstd"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeassay/assay/internal/testing/controlplane"
 	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner/finding"
+	"github.com/kubeassay/assay/scanner/snapshot/stored"
 )
 
 // randomChange applies or deletes a workload with its pods, or an object that other checks look at.
@@ -110,15 +110,15 @@ func TestStoredObjectsGiveTheLiveVerdictOrAGap(t *testing.T) {
 	for at, want := range live {
 		got := scanJSON(t, slices.Concat(audit, []string{"--stored", "prod", "--at", at})...)
 		for _, policy := range want.Policies {
-			stored, wanted := verdicts(got, policy.Name), verdicts(want, policy.Name)
+			kept, wanted := verdicts(got, policy.Name), verdicts(want, policy.Name)
 			hasGap := slices.ContainsFunc(got.Gaps, func(gap finding.Gap) bool { return gap.Subject == "policy "+policy.Name })
 			switch {
-			case slices.Equal(stored, wanted):
-				equal += len(stored)
+			case slices.Equal(kept, wanted):
+				equal += len(kept)
 			case hasGap && slices.Contains(readsWithheld, policy.Name) && got.Status == finding.Partial:
 				gaps++
 			default:
-				t.Errorf("%s at %s gave\n%q\nand from stored objects\n%q\nwith the gaps %v", policy.Name, at, wanted, stored, got.Gaps)
+				t.Errorf("%s at %s gave\n%q\nand from stored objects\n%q\nwith the gaps %v", policy.Name, at, wanted, kept, got.Gaps)
 			}
 			for _, f := range got.Findings {
 				if !slices.ContainsFunc(want.Findings, func(w *finding.Finding) bool { return w.Fingerprint == f.Fingerprint }) {
@@ -181,10 +181,7 @@ func TestNoCredentialIsStored(t *testing.T) {
 
 // bodies gives the stored objects, decompressed.
 func bodies(t *testing.T, db *recorded) []string {
-	decompressor, err := zstd.NewReader(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	decompressor := stored.NewDecompressor()
 	defer decompressor.Close()
 	rows, _ := db.conn.Query(t.Context(), `SELECT body FROM assay.object`)
 	texts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"iter"
 
@@ -119,7 +120,7 @@ func (g *generator) statuses(containers []corev1.Container) []corev1.ContainerSt
 	for _, container := range containers {
 		statuses = append(statuses, corev1.ContainerStatus{
 			Name: container.Name, Image: container.Image, Ready: true, Started: new(true),
-			ImageID: "sha256:" + g.hex(64), ContainerID: "containerd://" + g.hex(64),
+			ImageID: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(container.Image))), ContainerID: "containerd://" + g.hex(64),
 			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: created()}},
 		})
 	}

@@ -71,8 +71,7 @@ type entry struct {
 func (k *Keeper) Keep(seen Seen) (*Contents, error) {
 	if k.compressor == nil {
 		k.seed = maphash.MakeSeed()
-		// It fails only for a wrong option.
-		k.compressor, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(64<<10))
+		k.compressor = newCompressor()
 	}
 	if k.snapshot != nil && sameSnapshot(k.snapshot, seen.Snapshot) {
 		return k.last, nil

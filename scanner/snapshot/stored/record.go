@@ -25,7 +25,7 @@ type Record struct {
 	// Digest is of all but Replicas.
 	Digest [16]byte
 	// Body is a header and the withheld places, each a line of JSON, and then the object as protobuf
-	// or JSON. All of it is compressed with Zstandard.
+	// or JSON. All of it is compressed with Zstandard, against a dictionary.
 	Body []byte
 }
 
@@ -108,12 +108,8 @@ type Decoder struct {
 	places       sync.Map // a line of JSON to its []fields.Place, of which there are few
 }
 
-// NewDecoder refuses a body far larger than any that an API server holds.
-func NewDecoder() *Decoder {
-	const largestBody = 32 << 20
-	decompressor, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(largestBody)) // It fails only for a wrong option.
-	return &Decoder{decompressor: decompressor}
-}
+// NewDecoder has decoded nothing yet.
+func NewDecoder() *Decoder { return &Decoder{decompressor: NewDecompressor()} }
 
 // decoded is an object, and whether it had gone by the time of the scan.
 type decoded struct {

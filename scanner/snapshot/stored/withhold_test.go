@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/zstd"
-
 	. "github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/scanner"
 	"github.com/kubeassay/assay/scanner/policy/loader"
@@ -47,13 +45,11 @@ func TestCredentialsInRoutesAddressesAndAnnotationsAreWithheld(t *testing.T) {
 }
 
 func bodiesOf(t *testing.T, contents *stored.Contents) string {
-	decompressor, err := zstd.NewReader(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	decompressor := stored.NewDecompressor()
 	defer decompressor.Close()
 	var bodies []byte
 	for _, record := range contents.Records {
+		var err error
 		bodies, err = decompressor.DecodeAll(record.Body, bodies)
 		if err != nil {
 			t.Fatal(err)
