@@ -44,6 +44,7 @@ func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Re
 		policies = slices.Concat(policies, unreadPolicies(inForce, policies))
 	}
 	counts := map[int64]policyCounts{}
+	var added pgx.Batch
 	for _, policy := range policies {
 		id := idOf(policy)
 		before, known := inForce[id]
@@ -59,16 +60,25 @@ func (l *Lease) writePolicies(ctx context.Context, tx pgx.Tx, result *finding.Re
 		if err != nil {
 			return nil, err
 		}
-		if digest := int64(xxh3.Hash(encoded)); !known || digest != before.Digest {
-			err := tx.QueryRow(ctx, `
-				INSERT INTO assay.policy (cluster_id, since, kind, name, digest, definition) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,
-				l.clusterID, l.At, id.kind, id.name, digest, encoded).Scan(&before.ID)
-			if err != nil {
-				return nil, err
-			}
-		}
 		judged := mapped(policy.Rules, func(rule finding.Rule) int { return rule.Judged })
-		counts[before.ID] = policyCounts{append([]int{policy.Matched, policy.Failed}, judged...)}
+		counted := policyCounts{append([]int{policy.Matched, policy.Failed}, judged...)}
+		digest := int64(xxh3.Hash(encoded))
+		if known && digest == before.Digest {
+			counts[before.ID] = counted
+			continue
+		}
+		added.Queue(`INSERT INTO assay.policy (cluster_id, since, kind, name, digest, definition) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,
+			l.clusterID, l.At, id.kind, id.name, digest, encoded).QueryRow(func(row pgx.Row) error {
+			var rowID int64
+			err := row.Scan(&rowID)
+			counts[rowID] = counted
+			return err
+		})
+	}
+	if added.Len() > 0 {
+		if err := tx.SendBatch(ctx, &added).Close(); err != nil {
+			return nil, err
+		}
 	}
 	return policies, l.writePolicyCounts(ctx, tx, counts)
 }

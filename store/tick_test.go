@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/internal/testing/testdb/seed"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -23,17 +21,18 @@ const churn = 15
 
 // simulated is the scanner of one seeded cluster. The seeded findings stay open for lack of proof.
 type simulated struct {
-	cluster  string
-	db       *store.Store
-	policies []finding.Policy
-	scans    int
+	cluster string
+	db      *store.Store
+	// seeded has the policies and exceptions that are on record.
+	seeded *finding.Result
+	scans  int
 }
 
 // scan records one tick, and tries again as a server would. It returns the number of tries that failed.
 func (s *simulated) scan(ctx context.Context, tick time.Time) (failures int) {
 	result := resultOf(manyFindings(s.cluster, s.scans*churn, churn)...)
 	s.scans++
-	result.Policies = s.policies
+	result.Policies, result.Exceptions = s.seeded.Policies, s.seeded.Exceptions
 	result.Proof = func(open finding.Open) finding.CloseReason {
 		if open.Key.Rule == "privileged" && strings.HasPrefix(open.Key.Name, "workload-") {
 			return finding.Fixed
@@ -55,31 +54,42 @@ func (s *simulated) scan(ctx context.Context, tick time.Time) (failures int) {
 	return failures
 }
 
-// simulateFleet gives each cluster a limited login, and connects it through PgBouncer.
-func simulateFleet(b *testing.B, url string) (fleet []*simulated) {
-	conn := testdb.Connect(b, url)
-	rows, _ := conn.Query(b.Context(), `UPDATE assay.cluster SET login = 'scanner-' || name RETURNING login::text`)
-	logins := must(pgx.CollectRows(rows, pgx.RowTo[string]))
-	must(conn.Exec(b.Context(), `
-		DO $$ DECLARE role text; BEGIN
-			FOR role IN SELECT login FROM assay.cluster EXCEPT SELECT rolname FROM pg_roles LOOP EXECUTE format('CREATE ROLE %I LOGIN', role); END LOOP;
-		END $$;
-		SELECT assay.grant_access()`))
-	var policies []finding.Policy
-	for _, p := range must(testdb.Open(b, url).Everything().Policies(b.Context(), store.Filter{Clusters: []string{"cluster-01"}})) {
-		policies = append(policies, p.Policy)
+// simulateFleet connects a scanner for each cluster through PgBouncer, as the owner or with a login of its own.
+func simulateFleet(b *testing.B, url string, ownLogins bool) (fleet []*simulated) {
+	clusters := seed.Thousand().Clusters
+	logins := slices.Repeat([]string{"assay"}, len(clusters))
+	if ownLogins {
+		logins = clusters
+		testdb.Exec(b, url, `
+			UPDATE assay.cluster SET login = name;
+			DO $$ DECLARE role text; BEGIN
+				FOR role IN SELECT login FROM assay.cluster EXCEPT SELECT rolname FROM pg_roles LOOP EXECUTE format('CREATE ROLE %I LOGIN', role); END LOOP;
+			END $$;
+			SELECT assay.grant_access()`)
 	}
-	pooler := startPgBouncer(b, url, "max_client_conn = 5000\nmax_db_connections = 50\ndefault_pool_size = 2", logins...)
-	for _, cluster := range seed.Thousand().Clusters {
-		fleet = append(fleet, &simulated{cluster: cluster, db: testdb.Open(b, testdb.As(b, pooler, "scanner-"+cluster)), policies: policies})
+	r, first, seeded := testdb.Open(b, url).Everything(), store.Filter{Clusters: clusters[:1]}, &finding.Result{}
+	for _, p := range must(r.Policies(b.Context(), first)) {
+		seeded.Policies = append(seeded.Policies, p.Policy)
+	}
+	for _, e := range must(r.Exceptions(b.Context(), first)) {
+		seeded.Exceptions = append(seeded.Exceptions, e.ExceptionUse)
+	}
+	pooler := startPgBouncer(b, url, "max_client_conn = 5000\nmax_db_connections = 20", slices.Compact(slices.Clone(logins))...)
+	for i, cluster := range clusters {
+		fleet = append(fleet, &simulated{cluster: cluster, db: testdb.Open(b, testdb.As(b, pooler, logins[i])), seeded: seeded})
 	}
 	return fleet
 }
 
 // BenchmarkThousandScanners has every scanner commit at the same moment, and checks that nothing is lost.
 func BenchmarkThousandScanners(b *testing.B) {
+	b.Run("one-login", func(b *testing.B) { benchmarkScanners(b, false) })
+	b.Run("own-logins", func(b *testing.B) { benchmarkScanners(b, true) })
+}
+
+func benchmarkScanners(b *testing.B, ownLogins bool) {
 	url := testdb.CopyOfThousand(b)
-	fleet, conn := simulateFleet(b, url), testdb.Connect(b, url)
+	fleet, conn := simulateFleet(b, url, ownLogins), testdb.Connect(b, url)
 	began := time.Now()
 	tick := func(b *testing.B) {
 		ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
@@ -96,7 +106,7 @@ func BenchmarkThousandScanners(b *testing.B) {
 		var got [3]int
 		must(0, conn.QueryRow(b.Context(), `
 			SELECT (SELECT count(*) FROM assay.scan WHERE started_at > $1), (SELECT count(*) FROM assay.open_span WHERE opened_at > $1),
-				(SELECT count(*) FROM assay.past_state WHERE until > $1)`, began).Scan(&got[0], &got[1], &got[2]))
+				(SELECT count(*) FROM assay.past_state WHERE until > $1 AND close_reason = 'fixed')`, began).Scan(&got[0], &got[1], &got[2]))
 		scans := fleet[0].scans * len(fleet)
 		if want := [3]int{scans, churn * len(fleet), churn * (scans - len(fleet))}; got != want {
 			b.Fatalf("the scans, open findings and closed ones number %v, want %v", got, want)
