@@ -150,7 +150,10 @@ CREATE INDEX ON assay.open_span (severity, policy, rule, namespace)
   INCLUDE (cluster_id, team, excepted, opened_at, since, first_opened_at, exception_expires, policy_kind);
 CREATE INDEX ON assay.past_state (until, since, cluster_id)
   INCLUDE (opened_at, severity, excepted, close_reason, policy, namespace, team, first_opened_at, exception_expires, policy_kind);
-DROP INDEX assay.open_span_namespace_idx;
+-- A page in the order of a name sorts all the rows that tie in its index.
+DROP INDEX assay.open_span_namespace_idx, assay.open_span_policy_idx, assay.open_span_team_idx;
+CREATE INDEX ON assay.open_span (policy, rule, severity);
+CREATE INDEX ON assay.open_span (team, severity, policy);
 CREATE INDEX ON assay.open_span (namespace, name, kind, cluster_id);
 CREATE INDEX ON assay.open_span (urgency, cluster_id);
 CREATE INDEX ON assay.open_span (coalesce(first_opened_at, opened_at));
@@ -171,6 +174,8 @@ WHERE (b.cluster_id, b.severity, b.at) = (t.cluster_id, t.severity, t.at);
 CREATE INDEX ON assay.tally (at);
 
 -- The planner cannot tell from "until IS NULL" which table to skip. From the constant "ended" it can.
+-- The needless WHERE has the past planned on its own. Otherwise Postgres costs a sort of a few past states
+-- as one of the whole table, and sorts every open finding for a page that an index has in order.
 CREATE OR REPLACE VIEW assay.state AS
 SELECT NULL::timestamptz AS until, opened_at, since, cluster_id, severity, excepted, reopened, policy, namespace,
   team, rule, kind, name, fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason,
@@ -182,7 +187,7 @@ SELECT until, opened_at, since, cluster_id, severity, excepted, reopened, policy
   team, rule, kind, name, fingerprint, message, policy_kind, api_group, result, exception_name, exception_reason,
   exception_owner, exception_expires, detail, close_reason,
   instance, first_opened_at, new_items, exposure, reaches, coalesce(urgency, CASE WHEN severity <= 2 THEN 100000 ELSE 0 END + 6 - severity), true
-FROM assay.past_state;
+FROM assay.past_state WHERE until IS NOT NULL;
 
 -- The stretches in which a state still names an exception that has expired, since no scan has run.
 CREATE VIEW assay.lapse AS
