@@ -77,6 +77,9 @@ A repeatable filter also takes a list with commas.`,
 				if format.Name != "table" { // Some formats have no place for them.
 					printLimits(cmd, found.Coverage())
 				}
+				if f.Search != "" && format.Name == "table" {
+					defer cmd.PrintErrln("Findings do not list images; 'assay images --search' finds where one runs.")
+				}
 				options := report.OptionsFor(cmd.OutOrStdout())
 				options.All, options.Version = all, cmd.Root().Version
 				return format.Write(cmd.OutOrStdout(), found, options)
@@ -94,7 +97,7 @@ A repeatable filter also takes a list with commas.`,
 // describeFilter names the filters in use, so that a report on one team never reads as the whole.
 func describeFilter(cmd *cobra.Command) string {
 	var parts []string
-	for name := range strings.FieldsSeq("namespace policy rule severity team exposure reaches search overdue excepted") {
+	for name := range strings.FieldsSeq("namespace policy rule severity category team exposure reaches search overdue excepted") {
 		if flag := cmd.Flags().Lookup(name); flag.Changed {
 			parts = append(parts, name+": "+strings.Trim(flag.Value.String(), "[]"))
 		}

@@ -95,6 +95,7 @@ func TestImagesAreListedWithTheirTimes(t *testing.T) {
 	wantLines(t, search("--search log4j --at "+r.now()), "prod checkout cart app log4j-app:2")
 	wantLines(t, search("--search sha256:abab --team checkout"))
 	r.ask("images --search sha256:abab").want(t, 0, "web")
+	r.ask("findings --search log4j --category configuration").want(t, 0, "assay images --search", "Filtered by category: configuration; search: log4j")
 	r.await(`SELECT image || ' ' || in_use || ' ' || (last_seen > first_seen) FROM assay_v1.images WHERE name = 'cart' OR last_seen > first_seen ORDER BY name, image`,
 		"log4j-app:1 false false", "log4j-app:2 true false", "nginx@sha256:"+strings.Repeat("ab", 32)+" true true")
 }
