@@ -82,6 +82,9 @@ func (d *Document) IsTestHook() bool {
 	if !bytes.Contains(d.JSON, []byte(annotation)) || d.Decode(&object) != nil {
 		return false
 	}
+	if object.Metadata.Annotations["argocd.argoproj.io/hook"] != "" { // Argo CD then goes by its own annotation.
+		return false
+	}
 	for hook := range strings.SplitSeq(object.Metadata.Annotations[annotation], ",") {
 		if !slices.Contains([]string{"test", "test-success", "test-failure"}, strings.TrimSpace(hook)) {
 			return false

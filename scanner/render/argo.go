@@ -3,12 +3,14 @@ package render
 import (
 	"cmp"
 	"encoding/json"
+	"io/fs"
+	"maps"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/render/confine"
 	"github.com/kubeassay/assay/scanner/render/helm"
 	"github.com/kubeassay/assay/scanner/render/kustomize"
@@ -27,14 +29,22 @@ type applicationSpec struct {
 }
 
 type argoSource struct {
-	RepoURL        string         `json:"repoURL"`
-	Path           string         `json:"path"`
-	Chart          string         `json:"chart"`
-	TargetRevision any            `json:"targetRevision"`
-	Ref            string         `json:"ref"`
-	Plugin         map[string]any `json:"plugin"`
-	Helm           argoHelm       `json:"helm"`
-	Kustomize      argoKustomize  `json:"kustomize"`
+	RepoURL        string `json:"repoURL"`
+	Path           string `json:"path"`
+	Chart          string `json:"chart"`
+	TargetRevision any    `json:"targetRevision"`
+	Ref            string `json:"ref"`
+	argoOptions
+}
+
+// argoOptions say how a source is rendered. The tool that has any is the one that is used.
+type argoOptions struct {
+	Plugin    map[string]any `json:"plugin"`
+	Helm      *argoHelm      `json:"helm"`
+	Kustomize *argoKustomize `json:"kustomize"`
+	Directory struct {
+		Recurse bool `json:"recurse"`
+	} `json:"directory"`
 }
 
 type argoHelm struct {
@@ -43,12 +53,16 @@ type argoHelm struct {
 	ValueFiles              []string        `json:"valueFiles"`
 	IgnoreMissingValueFiles bool            `json:"ignoreMissingValueFiles"`
 	Values                  string          `json:"values"`
-	ValuesObject            json.RawMessage `json:"valuesObject"`
+	ValuesObject            json.RawMessage `json:"valuesObject,omitempty"`
 	Parameters              []struct {
 		Name        string `json:"name"`
 		Value       string `json:"value"`
 		ForceString bool   `json:"forceString"`
 	} `json:"parameters"`
+	FileParameters []struct {
+		Name string `json:"name"`
+		Path string `json:"path"`
+	} `json:"fileParameters"`
 }
 
 type argoKustomize struct {
@@ -64,6 +78,9 @@ type argoKustomize struct {
 		Name  string          `json:"name"`
 		Count json.RawMessage `json:"count"`
 	} `json:"replicas"`
+	LabelWithoutSelector    bool `json:"labelWithoutSelector"`
+	LabelIncludeTemplates   bool `json:"labelIncludeTemplates"`
+	IgnoreMissingComponents bool `json:"ignoreMissingComponents"`
 }
 
 func applicationSet(deployer) ([]deployment, error) {
@@ -91,7 +108,7 @@ func application(d deployer) ([]deployment, error) {
 }
 
 func (d deployer) argoDeployment(spec applicationSpec, source argoSource) deployment {
-	wanted := deployment{target: spec.Destination.Namespace}
+	wanted := deployment{target: spec.Destination.Namespace, namespace: spec.Destination.Namespace}
 	var folder string
 	if source.Chart != "" {
 		version, _ := source.TargetRevision.(string)
@@ -99,80 +116,58 @@ func (d deployer) argoDeployment(spec applicationSpec, source argoSource) deploy
 	} else {
 		folder = d.repository.find(d.File, cmp.Or(source.RepoURL, "none"), source.Path)
 	}
+	var overrides []document.Place
+	var err error
+	if folder != "" && source.Chart == "" {
+		source, overrides, err = d.overridden(source, folder)
+	}
+	hasKustomization := confine.KustomizationIn(folder) != ""
 	switch {
+	case err != nil:
+		wanted.missing = "its overrides cannot be read: " + err.Error()
 	case source.Plugin != nil:
 		wanted.missing = "it needs a plugin, and assay runs none; pipe 'argocd app manifests' to 'assay scan -f -'"
 	case folder == "":
 		wanted.missing = cmp.Or(wanted.missing, notAmongFiles(source.Path))
-	case source.Chart != "" || confine.IsChart(folder):
-		release := &helm.Release{Chart: folder, Name: cmp.Or(source.Helm.ReleaseName, d.Name), Namespace: cmp.Or(source.Helm.Namespace, wanted.target)}
-		release.Values, wanted.missing = d.argoValues(spec, source.Helm, folder)
+	case source.Chart != "" || confine.IsChart(folder) && (source.Helm != nil || !hasKustomization):
+		options := *cmp.Or(source.Helm, &argoHelm{})
+		release := &helm.Release{Chart: folder, Name: cmp.Or(options.ReleaseName, d.Name), Namespace: cmp.Or(options.Namespace, wanted.target)}
+		release.Values, wanted.missing = d.argoValues(spec, options, folder)
 		wanted.job = &worker.Job{Release: release}
-		wanted.places = d.places()
-	case confine.KustomizationIn(folder) != "":
-		changes := source.Kustomize
-		wanted.job = &worker.Job{Build: &kustomize.Build{Resources: []string{folder}, Components: under(folder, changes.Components), Overlay: changes.overlay()}}
-		wanted.namespace = wanted.target
+		wanted.places = append(overrides, d.places()...)
+	case hasKustomization:
+		changes := *cmp.Or(source.Kustomize, &argoKustomize{})
+		components := under(folder, changes.Components, changes.IgnoreMissingComponents)
+		wanted.job = &worker.Job{Build: &kustomize.Build{Folder: folder, Components: components, Overlay: changes.overlay()}}
 		if len(changes.Patches)+len(changes.Images) > 0 {
-			wanted.places = d.places()
+			wanted.places = append(overrides, d.places()...)
 		}
-	case len(d.repository.resourcesIn(folder)) == 0 || hasJsonnet(folder):
+	case len(d.repository.resourcesIn(folder)) == 0 || hasJsonnet(folder, source.Directory.Recurse):
 		wanted.missing = "its source " + source.Path + " has Jsonnet, or no manifests; pipe 'argocd app manifests' to 'assay scan -f -'"
 	}
 	return wanted
 }
 
-func hasJsonnet(folder string) bool {
-	matches, _ := filepath.Glob(filepath.Join(folder, "*.jsonnet")) // A name that is no pattern matches nothing.
-	return len(matches) > 0
-}
-
-// argoValues gives the layers in Argo CD's order: files, inline values, parameters.
-func (d deployer) argoValues(spec applicationSpec, options argoHelm, chart string) (layers []helm.Values, missing string) {
-	for _, name := range options.ValueFiles {
-		if file := d.argoValuesFile(spec, chart, name); file != "" {
-			layers = append(layers, helm.Values{File: file})
-		} else if strings.Contains(name, "://") {
-			missing = "it was rendered without a remote file of values, as assay uses no network; keep the file in the repository"
-		} else if !options.IgnoreMissingValueFiles {
-			missing = "it was rendered without the values in " + name + ", which are not among the files"
+func hasJsonnet(folder string, recurse bool) (found bool) {
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error { // Loading has reported what cannot be read.
+		if err == nil && entry.IsDir() && path != folder && !recurse {
+			return fs.SkipDir
 		}
-	}
-	layers = append(layers, helm.Values{YAML: cmp.Or(string(options.ValuesObject), options.Values)})
-	for _, parameter := range options.Parameters {
-		value := parameter.Value
-		if !strings.HasPrefix(value, "{") { // A comma is part of the value, unless that is a list.
-			value = regexp.MustCompile(`\\?,`).ReplaceAllString(value, `\,`)
-		}
-		if parameter.ForceString {
-			layers = append(layers, helm.Values{SetString: parameter.Name + "=" + value})
-		} else {
-			layers = append(layers, helm.Values{Set: parameter.Name + "=" + value})
-		}
-	}
-	return layers, missing
-}
-
-// argoValuesFile finds a file that is named from the chart, from the repository's top, or from another source.
-func (d deployer) argoValuesFile(spec applicationSpec, chart, name string) string {
-	first, rest, _ := strings.Cut(name, "/")
-	if i := slices.IndexFunc(spec.Sources, func(source argoSource) bool { return first == "$"+source.Ref }); i >= 0 {
-		return d.repository.find(d.File, spec.Sources[i].RepoURL, rest)
-	}
-	if first == "" {
-		return d.repository.find(d.File, "", rest)
-	}
-	file, err := d.repository.bounds.Resolve(filepath.Join(chart, filepath.FromSlash(name)))
-	if err != nil {
-		return ""
-	}
-	return file
+		found = found || filepath.Ext(path) == ".jsonnet"
+		return nil
+	})
+	return found
 }
 
 func (k argoKustomize) overlay() string {
-	var images, replicas []any
+	var images, replicas, labels []any
+	if len(k.CommonLabels) > 0 {
+		labels = append(labels, map[string]any{"pairs": k.CommonLabels, "includeSelectors": !k.LabelWithoutSelector, "includeTemplates": k.LabelIncludeTemplates})
+	}
 	for _, image := range k.Images {
-		images = append(images, imageOverride(image))
+		override := imageOverride(image)
+		maps.DeleteFunc(override, func(_, part string) bool { return part == "*" }) // That keeps what the kustomization has.
+		images = append(images, override)
 	}
 	for _, entry := range k.Replicas {
 		if count, err := strconv.Atoi(strings.Trim(string(entry.Count), `"`)); err == nil {
@@ -180,7 +175,7 @@ func (k argoKustomize) overlay() string {
 		}
 	}
 	return overlayOf(map[string]any{
-		"namePrefix": k.NamePrefix, "nameSuffix": k.NameSuffix, "namespace": k.Namespace, "commonLabels": k.CommonLabels,
+		"namePrefix": k.NamePrefix, "nameSuffix": k.NameSuffix, "namespace": k.Namespace, "labels": labels,
 		"commonAnnotations": k.CommonAnnotations, "patches": k.Patches, "images": images, "replicas": replicas,
 	})
 }

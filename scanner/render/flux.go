@@ -3,9 +3,13 @@ package render
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kubeassay/assay/scanner/document"
@@ -23,6 +27,7 @@ type fluxReference struct {
 	ValuesKey  string `json:"valuesKey"`
 	TargetPath string `json:"targetPath"`
 	Optional   bool   `json:"optional"`
+	Literal    bool   `json:"literal"`
 }
 
 // fluxChart is a HelmChart, or the template for one in a HelmRelease.
@@ -51,6 +56,9 @@ type helmReleaseSpec struct {
 	PostRenderers   []struct {
 		Kustomize fluxChanges `json:"kustomize"`
 	} `json:"postRenderers"`
+	Test struct {
+		Enable bool `json:"enable"`
+	} `json:"test"`
 }
 
 type configMap struct {
@@ -67,6 +75,7 @@ func helmRelease(d deployer) ([]deployment, error) {
 	spec := object.Spec
 	wanted := deployment{target: cmp.Or(spec.TargetNamespace, d.namespace()), places: d.places()}
 	release := &helm.Release{Name: cmp.Or(spec.ReleaseName, strings.TrimPrefix(spec.TargetNamespace+"-"+d.Name, "-")), Namespace: wanted.target}
+	release.RunsTests = spec.Test.Enable
 	wanted.missing = d.findChart(spec, release)
 	if release.Chart == "" {
 		return []deployment{wanted}, nil
@@ -112,9 +121,11 @@ func (d deployer) findChart(spec helmReleaseSpec, release *helm.Release) (missin
 		if source.Kind == "GitRepository" || err != nil {
 			file = d.findInSource(source, name)
 		}
+		mayBeAbsent := chart.Spec.IgnoreMissingValuesFiles && confine.IsChart(release.Chart) // An archive may hold it.
 		if file != "" {
 			release.Values = append(release.Values, helm.Values{File: file})
-		} else if missing == "" && !chart.Spec.IgnoreMissingValuesFiles {
+			release.WithoutDefaults = true // These files take the place of values.yaml.
+		} else if missing == "" && !mayBeAbsent {
 			missing = notAmongFiles(name)
 		}
 	}
@@ -133,7 +144,7 @@ func (d deployer) addValues(spec helmReleaseSpec, release *helm.Release, wanted 
 		value, hasKey := source.Data[cmp.Or(from.ValuesKey, "values.yaml")]
 		switch {
 		case hasKey && from.TargetPath != "":
-			assignments = append(assignments, helm.Values{Set: from.TargetPath + "=" + value})
+			assignments = append(assignments, from.assignment(value))
 		case hasKey:
 			release.Values = append(release.Values, helm.Values{YAML: value})
 			wanted.places = append(wanted.places, deployer{Document: found}.places()...)
@@ -147,22 +158,37 @@ func (d deployer) addValues(spec helmReleaseSpec, release *helm.Release, wanted 
 	release.Values = append(release.Values, assignments...)
 }
 
+// assignment reads a value as --set does, unless it is quoted or the reference says otherwise.
+func (r fluxReference) assignment(value string) helm.Values {
+	isIn := func(quote string) bool { return strings.HasPrefix(value, quote) && strings.HasSuffix(value, quote) }
+	switch {
+	case r.Literal:
+		return helm.Values{SetLiteral: r.TargetPath + "=" + value}
+	case isIn(`'`) || isIn(`"`):
+		return helm.Values{SetString: r.TargetPath + "=" + strings.Trim(value, `'"`)}
+	}
+	return helm.Values{Set: r.TargetPath + "=" + value}
+}
+
 type fluxKustomizationSpec struct {
 	fluxChanges
-	Path            string        `json:"path"`
-	SourceRef       fluxReference `json:"sourceRef"`
-	TargetNamespace string        `json:"targetNamespace"`
-	NamePrefix      string        `json:"namePrefix"`
-	NameSuffix      string        `json:"nameSuffix"`
-	Components      []string      `json:"components"`
-	CommonMetadata  struct {
+	Path                    string        `json:"path"`
+	SourceRef               fluxReference `json:"sourceRef"`
+	TargetNamespace         string        `json:"targetNamespace"`
+	NamePrefix              string        `json:"namePrefix"`
+	NameSuffix              string        `json:"nameSuffix"`
+	Components              []string      `json:"components"`
+	IgnoreMissingComponents bool          `json:"ignoreMissingComponents"`
+	CommonMetadata          struct {
 		Labels      map[string]string `json:"labels"`
 		Annotations map[string]string `json:"annotations"`
 	} `json:"commonMetadata"`
-	PostBuild *struct {
-		Substitute     map[string]string `json:"substitute"`
-		SubstituteFrom []fluxReference   `json:"substituteFrom"`
-	} `json:"postBuild"`
+	PostBuild *fluxPostBuild `json:"postBuild"`
+}
+
+type fluxPostBuild struct {
+	Substitute     map[string]string `json:"substitute"`
+	SubstituteFrom []fluxReference   `json:"substituteFrom"`
 }
 
 func fluxKustomization(d deployer) ([]deployment, error) {
@@ -181,26 +207,16 @@ func fluxKustomization(d deployer) ([]deployment, error) {
 	}
 	fields := map[string]any{
 		"namespace": spec.TargetNamespace, "namePrefix": spec.NamePrefix, "nameSuffix": spec.NameSuffix,
-		"patches": spec.Patches, "images": spec.Images, "commonAnnotations": spec.CommonMetadata.Annotations,
+		"patches": spec.Patches, "images": spec.Images,
 	}
-	if len(spec.CommonMetadata.Labels) > 0 {
-		fields["labels"] = []any{map[string]any{"pairs": spec.CommonMetadata.Labels}}
-	}
-	build := &kustomize.Build{Resources: []string{folder}, Components: under(folder, spec.Components), Overlay: overlayOf(fields)}
-	if spec.PostBuild != nil {
-		build.Substitutes = true
-		build.Variables = map[string]string{}
-		for _, from := range spec.PostBuild.SubstituteFrom {
-			var source configMap
-			if from.Kind == "ConfigMap" && d.referent(from.Kind, "", from.Name, &source) != nil {
-				maps.Copy(build.Variables, source.Data)
-			}
-		}
-		maps.Copy(build.Variables, spec.PostBuild.Substitute)
+	build := &kustomize.Build{
+		Folder: folder, Components: under(folder, spec.Components, spec.IgnoreMissingComponents), Overlay: overlayOf(fields),
+		Labels: spec.CommonMetadata.Labels, Annotations: spec.CommonMetadata.Annotations, Variables: d.variables(spec.PostBuild),
 	}
 	if confine.KustomizationIn(folder) == "" {
+		build.Folder = ""
 		build.Resources = d.repository.resourcesIn(folder)
-		if build.Overlay == "" && build.Components == nil && !build.Substitutes {
+		if build.Overlay == "" && build.Components == nil && build.Variables == nil && len(build.Labels)+len(build.Annotations) == 0 {
 			return nil, nil
 		}
 	}
@@ -211,9 +227,40 @@ func fluxKustomization(d deployer) ([]deployment, error) {
 	return []deployment{wanted}, nil
 }
 
-func under(folder string, names []string) (paths []string) {
+// variables takes only the names from a Secret, as a finding could repeat its values.
+func (d deployer) variables(postBuild *fluxPostBuild) *kustomize.Variables {
+	if postBuild == nil {
+		return nil
+	}
+	variables := &kustomize.Variables{Known: map[string]string{}}
+	for _, from := range postBuild.SubstituteFrom {
+		var source struct {
+			configMap
+			StringData map[string]string `json:"stringData"`
+		}
+		switch found := d.referent(from.Kind, "", from.Name, &source); {
+		case found == nil:
+			variables.Incomplete = variables.Incomplete || from.Kind == "Secret" || !from.Optional
+		case from.Kind == "Secret":
+			for _, name := range slices.Concat(slices.Sorted(maps.Keys(source.Data)), slices.Sorted(maps.Keys(source.StringData))) {
+				variables.InSecrets = append(variables.InSecrets, name)
+				delete(variables.Known, name)
+			}
+		default:
+			maps.Copy(variables.Known, source.Data)
+		}
+	}
+	maps.Copy(variables.Known, postBuild.Substitute)
+	return variables
+}
+
+// under gives the paths of a folder's components.
+func under(folder string, names []string, ignoreMissing bool) (paths []string) {
 	for _, name := range names {
-		paths = append(paths, filepath.Join(folder, filepath.FromSlash(name)))
+		path := filepath.Join(folder, filepath.FromSlash(name))
+		if _, err := os.Lstat(path); !ignoreMissing || !errors.Is(err, fs.ErrNotExist) {
+			paths = append(paths, path)
+		}
 	}
 	return paths
 }

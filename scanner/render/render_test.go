@@ -225,6 +225,74 @@ func TestWhatWillBeAppliedIsRenderedOnce(t *testing.T) {
 			pods: []string{"shop/a-set" + inChart, "shop/b-prod" + inChart, "shop/c-web base/pod.yaml:1"},
 			gaps: []string{"Application ops/d: apps.yaml:17: its source base is not among", "ApplicationSet ops/e"},
 		},
+		"Argo CD's override files win over the Application": {
+			files: withChart(files{
+				"apps.yaml": application("a", "source: {repoURL: r, path: charts/web, helm: {releaseName: own, valuesObject: {suffix: inline}}}") +
+					application("b", "source: {repoURL: r, path: charts/web}") + application("c", "source: {repoURL: r, path: charts/web}"),
+				"charts/web/.argocd-source.yaml":       "helm: {valuesObject: {suffix: all}}",
+				"charts/web/.argocd-source-b.yaml":     "helm: {parameters: [{name: suffix, value: one}]}",
+				"charts/web/.argocd-source-ops_c.yaml": "helm: {parameters: 1}",
+			}),
+			pods: []string{"shop/b-one" + inChart, "shop/own-all" + inChart}, gaps: []string{"charts/web/.argocd-source-ops_c.yaml is not a valid source"},
+		},
+		"only values that are known to be absent may be missing": {
+			files: withChart(files{
+				".git/config": "url = deploy", "name.txt": "text",
+				"apps.yaml": application("a", "sources: [{repoURL: deploy, ref: v}, {repoURL: deploy, path: charts/web, helm: {ignoreMissingValueFiles: true, valueFiles: [a.yaml, $v/envs/a.yaml]}}]") +
+					application("b", "sources: [{repoURL: other, ref: v}, {repoURL: deploy, path: charts/web, helm: {ignoreMissingValueFiles: true, valueFiles: [$v/envs/a.yaml]}}]") +
+					application("c", "source: {repoURL: deploy, path: charts/web, helm: {ignoreMissingValueFiles: true, valueFiles: ['envs/*.yaml']}}") +
+					application("d", "source: {repoURL: deploy, path: charts/web, helm: {namespace: other, fileParameters: [{name: suffix, path: /name.txt}]}}"),
+			}),
+			pods: []string{"shop/a-default" + inChart, "shop/b-default" + inChart, "shop/c-default" + inChart, "shop/d-text" + inChart},
+			gaps: []string{"ops/b: apps.yaml:7: it was rendered without the values in $v/envs/a.yaml", "expands no pattern"},
+		},
+		"Argo CD prefers a kustomization to a chart, and looks below for Jsonnet": {
+			files: withChart(files{
+				"charts/web/kustomization.yaml": "resources: [../../base]", "base/kustomization.yaml": "resources: [pod.yaml]", "base/pod.yaml": pod("web"),
+				"plain/pod.yaml": pod("plain"), "plain/more/a.jsonnet": "{}",
+				"apps.yaml": application("a", "source: {repoURL: r, path: charts/web}") + application("b", "source: {repoURL: r, path: charts/web, helm: {releaseName: b}}") +
+					application("c", "source: {repoURL: r, path: plain, directory: {recurse: true}}"),
+			}),
+			pods: []string{"/plain plain/pod.yaml:1", "shop/b-default" + inChart, "shop/web base/pod.yaml:1"}, gaps: []string{"its source plain has Jsonnet"},
+		},
+		"test hooks that Flux or Argo CD runs are judged": {
+			files: files{
+				"charts/web/Chart.yaml":          chart("web"),
+				"charts/web/templates/test.yaml": "apiVersion: v1\nkind: Pod\nmetadata: {name: '{{ .Release.Name }}-test', annotations: {helm.sh/hook: test}}",
+				"charts/web/templates/sync.yaml": "apiVersion: v1\nkind: Pod\nmetadata: {name: '{{ .Release.Name }}-sync', annotations: {helm.sh/hook: test, argocd.argoproj.io/hook: PostSync}}",
+				"apps.yaml":                      helmRelease("a", "{test: {enable: true}, "+fromGit+"}") + application("b", "source: {repoURL: r, path: charts/web}"),
+			},
+			pods: []string{"ops/a-sync charts/web/templates/sync.yaml:1", "ops/a-test charts/web/templates/test.yaml:1", "shop/b-sync charts/web/templates/sync.yaml:1"},
+		},
+		"Flux's files of values replace the chart's, and quotes make a text": {
+			files: withChart(files{
+				"charts/web/other.yaml": "unused: true",
+				"apps.yaml": helmRelease("a", "{chart: {spec: {chart: ./charts/web, valuesFiles: [./charts/web/other.yaml], sourceRef: {kind: GitRepository, name: flux-system}}}}") +
+					helmRelease("b", "{valuesFrom: [{kind: ConfigMap, name: v, valuesKey: quoted, targetPath: suffix}], "+fromGit+"}") +
+					helmRelease("c", "{valuesFrom: [{kind: ConfigMap, name: v, valuesKey: list, targetPath: suffix, literal: true}], "+fromGit+"}") +
+					"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: v, namespace: ops}\ndata: {quoted: \"'1'\", list: 'x,y'}\n",
+			}),
+			pods: []string{"ops/a-" + inChart, "ops/b-1" + inChart, "ops/c-x,y" + inChart},
+		},
+		"a default is a gap where a Secret may set the variable": {
+			files: files{
+				"apps/pod.yaml": pod("${NAME:=web}-${SIZE:=small}"),
+				"sync.yaml": fluxKustomization("a", "path: apps, targetNamespace: a, postBuild: {substituteFrom: [{kind: Secret, name: s}]}") +
+					fluxKustomization("b", "path: apps, targetNamespace: b, postBuild: {substituteFrom: [{kind: Secret, name: elsewhere}]}") +
+					fluxKustomization("c", "path: apps, targetNamespace: c, postBuild: {substitute: {NAME: \"c\\n\"}, substituteFrom: [{kind: Secret, name: s}]}") +
+					"---\napiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: ops}\nstringData: {NAME: hunter2}\n",
+			},
+			pods: []string{"a/web-small apps/pod.yaml:1", "b/web-small apps/pod.yaml:1", "c/c-small apps/pod.yaml:1"},
+			gaps: []string{"ops/a: it was built with the default of NAME, which", "ops/b: it was built with the default of NAME, SIZE, which"},
+		},
+		"valuesMerge decides between a file and inline values": {
+			files: withChart(files{
+				"v.yaml": "suffix: file",
+				"kustomization.yaml": "helmCharts:\n- {name: web, releaseName: a, valuesMerge: merge, valuesInline: {suffix: inline}}\n" +
+					"- {name: web, releaseName: b, valuesMerge: replace, valuesFile: v.yaml}\n- {name: web, releaseName: c, valuesFile: v.yaml, valuesInline: {suffix: inline}}",
+			}),
+			pods: []string{"default/a-default" + inChart, "default/b-file" + inChart, "default/c-inline" + inChart},
+		},
 		"a chart that installs itself comes to an end": {
 			files: files{"c/Chart.yaml": chart("c"), "c/templates/app.yaml": application("a{{ .Release.Name }}", "source: {repoURL: deploy, path: c}")},
 			gaps:  []string{"past the limit of 10 levels"},
@@ -241,6 +309,37 @@ func TestWhatWillBeAppliedIsRenderedOnce(t *testing.T) {
 			}
 			if gaps := gapsOf(rendered); !slices.EqualFunc(gaps, c.gaps, strings.Contains) {
 				t.Errorf("gaps:\n%s\nwant %q", strings.Join(gaps, "\n"), c.gaps)
+			}
+		})
+	}
+}
+
+func TestADeployerEditsTheKustomizationItself(t *testing.T) {
+	privileged := func(value string) string {
+		return `patches: [{target: {kind: Pod}, patch: '[{"op": "add", "path": "/spec/hostPID", "value": ` + value + `}]'}]`
+	}
+	for name, deployer := range map[string]string{
+		"Flux": fluxKustomization("a", "path: prod, namePrefix: new-, components: [../safe, ../gone], ignoreMissingComponents: true, "+
+			"images: [{name: app, newTag: latest}], commonMetadata: {labels: {team: shop}}"),
+		"Argo CD": application("a", "source: {repoURL: r, path: prod, kustomize: {namePrefix: new-, components: [../safe, ../gone], ignoreMissingComponents: true, "+
+			"images: ['app=*:latest'], commonLabels: {team: shop}}}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			files{
+				"sync.yaml": deployer, "prod/pod.yaml": pod("web"), "safe/kustomization.yaml": "kind: Component\n" + privileged("false"),
+				"prod/kustomization.yaml": "namePrefix: old-\nresources: [pod.yaml]\nimages: [{name: app, newName: example.com/web, newTag: v1}]\n" + privileged("true"),
+			}.enter(t)
+			rendered := read(t, render.Timeout, ".")
+			var pods []string
+			for _, d := range rendered.Documents {
+				if d.Kind == "Pod" {
+					pods = append(pods, string(d.JSON))
+				}
+			}
+			want := `{"apiVersion":"v1","kind":"Pod","metadata":{"labels":{"team":"shop"},"name":"new-web"},` +
+				`"spec":{"containers":[{"image":"example.com/web:latest","name":"app"}],"hostPID":true}}`
+			if diff := cmp.Diff([]string{want}, append(pods, gapsOf(rendered)...)); diff != "" {
+				t.Error(diff)
 			}
 		})
 	}

@@ -153,7 +153,7 @@ func (r *repository) candidates(values []helm.Values) []*build {
 			folder := filepath.Dir(k.path)
 			all = append(all, &build{
 				name: r.buildName(folder), subject: r.nameOf(k.path), file: k.path, uses: uses,
-				job: &worker.Job{Build: &kustomize.Build{Resources: []string{folder}}},
+				job: &worker.Job{Build: &kustomize.Build{Folder: folder}},
 			})
 		}
 	}
@@ -227,6 +227,18 @@ func (r *repository) find(from, url, name string) string {
 		}
 	}
 	return found
+}
+
+// hasFolderOf reports whether the files reach down to where a path of a repository would lie, so
+// that what find does not find there does not exist.
+func (r *repository) hasFolderOf(from, url, name string) bool {
+	for folder := path.Dir(path.Clean("/" + name)); folder != "/"; folder = path.Dir(folder) {
+		if r.find(from, url, folder) != "" {
+			return true
+		}
+	}
+	top := r.find(from, url, ".")
+	return top != "" && top == confine.Checkout(top)
 }
 
 // remoteNames leaves out the owners, so that a fork or mirror counts as the repository itself.

@@ -31,11 +31,17 @@ type Release struct {
 	Name, Namespace string
 	// Values apply in order.
 	Values []Values
+	// WithoutDefaults leaves out the chart's own values.yaml.
+	WithoutDefaults bool
+	// RunsTests has the test hooks applied too.
+	RunsTests bool
 }
 
 // Values are one layer of values: a file, YAML, or an assignment as for --set.
 type Values struct {
-	File, YAML, Set, SetString string
+	File, YAML, Set, SetString, SetLiteral string
+	// Key makes the text of File the value of that key, as --set-file does.
+	Key string
 }
 
 // Render gives a release's objects. What is missing from it is among the problems.
@@ -55,6 +61,7 @@ func Render(ctx context.Context, files *confine.Reader, release Release) (docume
 		return batch, err
 	}
 	// Rendering the chart without the values shows which faults are the chart's own.
+	release.WithoutDefaults = false
 	byItself, _ := render(ctx, loaded, release, values{})
 	for _, d := range batch.Documents {
 		d.Rendering.Changes = places
@@ -96,13 +103,17 @@ func readValues(files *confine.Reader, layers []Values) (values, []document.Plac
 			}
 			places = slices.Insert(places, 0, document.Place{Location: finding.Location{File: layer.File, Line: 1}, Text: text})
 		}
+		if layer.Key != "" {
+			layer.SetLiteral = layer.Key + "=" + string(text)
+			text = nil
+		}
 		more, err := ParseValues(text)
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", cmp.Or(layer.File, "values"), err)
 		}
 		merged = loader.MergeMaps(merged, more)
-		if cmp.Or(strvals.ParseInto(layer.Set, merged), strvals.ParseIntoString(layer.SetString, merged)) != nil {
-			name, _, _ := strings.Cut(layer.Set+layer.SetString, "=") // The error would quote the value.
+		if cmp.Or(strvals.ParseInto(layer.Set, merged), strvals.ParseIntoString(layer.SetString, merged), strvals.ParseLiteralInto(layer.SetLiteral, merged)) != nil {
+			name, _, _ := strings.Cut(layer.Set+layer.SetString+layer.SetLiteral, "=") // The error would quote the value.
 			return nil, nil, fmt.Errorf("the value for %s cannot be set", name)
 		}
 	}
@@ -128,6 +139,9 @@ type assembly struct {
 
 func render(ctx context.Context, loaded *stored, release Release, given values) (document.Batch, error) {
 	top := instantiate(loaded, loaded.Name())
+	if release.WithoutDefaults {
+		top.defaults = values{}
+	}
 	resolved := top.resolve(given)
 	a := &assembly{sources: map[string]source{}, crds: map[string]string{}}
 	namespace := cmp.Or(release.Namespace, "default")
@@ -148,7 +162,7 @@ func render(ctx context.Context, loaded *stored, release Release, given values) 
 	maps.Copy(outputs, a.crds)
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		if !strings.HasSuffix(name, "NOTES.txt") {
-			batch.Add(a.sources[name].objects(outputs[name], namespace))
+			batch.Add(a.sources[name].objects(outputs[name], namespace, release.RunsTests))
 		}
 	}
 	return batch, nil

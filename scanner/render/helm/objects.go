@@ -22,7 +22,7 @@ type source struct {
 }
 
 // objects reads what the template gave. Like Helm, it lets the last of a repeated key win.
-func (s source) objects(output, namespace string) document.Batch {
+func (s source) objects(output, namespace string, withTests bool) document.Batch {
 	var batch document.Batch
 	seen := map[string]int{}
 	for _, text := range regexp.MustCompile(`(?m)^---`).Split(strings.TrimSpace(output), -1) {
@@ -38,7 +38,7 @@ func (s source) objects(output, namespace string) document.Batch {
 		for _, d := range parsed.Documents {
 			place := s.placeOf(d.Kind, seen[d.Kind])
 			seen[d.Kind]++
-			if d.IsTestHook() {
+			if !withTests && d.IsTestHook() {
 				batch.Skipped++
 				continue
 			}

@@ -26,6 +26,9 @@ type view struct {
 	files       *confine.Reader
 	renderChart func(helm.Release) (document.Batch, error)
 	madeUp      map[string][]byte
+	// edits are a deployer's changes to the kustomization in the folder edited.
+	edited string
+	edits  types.Kustomization
 
 	// kustomizations are in the order of reading, so an overlay comes before its bases.
 	kustomizations []File
@@ -81,6 +84,9 @@ func (v *view) ReadFile(path string) ([]byte, error) {
 // offline gives a kustomization without the entries that cannot be built here, each of which is a problem.
 func (v *view) offline(file File, k types.Kustomization) ([]byte, error) {
 	k.FixKustomization()
+	if filepath.Dir(file.path) == v.edited {
+		edit(&k, v.edits)
+	}
 	drop := func(list *[]string, objection func(File, string) error) {
 		*list = slices.DeleteFunc(*list, func(entry string) bool {
 			err := objection(file, entry)
@@ -172,11 +178,17 @@ func (v *view) releaseOf(file File, k types.Kustomization, chart types.HelmChart
 		release.Namespace = k.Namespace
 	}
 	inline, _ := json.Marshal(chart.ValuesInline) // It came from JSON.
-	release.Values = []helm.Values{{YAML: string(inline)}}
-	if chart.ValuesFile != "" && chart.ValuesMerge == "merge" {
-		release.Values = append(release.Values, helm.Values{File: file.resolve(chart.ValuesFile)})
-	} else if chart.ValuesFile != "" && chart.ValuesMerge != "replace" {
-		release.Values = slices.Insert(release.Values, 0, helm.Values{File: file.resolve(chart.ValuesFile)})
+	given := helm.Values{File: filepath.Join(release.Chart, "values.yaml")}
+	if chart.ValuesFile != "" {
+		given.File = file.resolve(chart.ValuesFile)
+	}
+	switch {
+	case chart.ValuesMerge == "merge": // The file wins, even if it is the chart's own.
+		release.Values = []helm.Values{{YAML: string(inline)}, given}
+	case chart.ValuesFile == "" || chart.ValuesMerge == "replace" && len(chart.ValuesInline) > 0:
+		release.Values = []helm.Values{{YAML: string(inline)}}
+	default:
+		release.Values = []helm.Values{given, {YAML: string(inline)}}
 	}
 	for _, name := range chart.AdditionalValuesFiles {
 		release.Values = append(release.Values, helm.Values{File: file.resolve(name)})

@@ -32,7 +32,7 @@ func FuzzSubstitute(f *testing.F) {
 	f.Add("${name", "a: [")
 	f.Fuzz(func(t *testing.T, field, value string) {
 		encoded, _ := json.Marshal(map[string]string{"field": field})
-		got, err := substitute(encoded, map[string]string{"name": value})
+		got, err := substitution{Variables: &Variables{Known: map[string]string{"name": value}}}.apply(encoded)
 		if err == nil && !json.Valid(got) {
 			t.Errorf("%s became %q", encoded, got)
 		}

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubeassay/assay/scanner/document"
 	"github.com/kubeassay/assay/scanner/render/confine"
@@ -26,15 +25,18 @@ import (
 
 // Build is what to build, and what Flux or Argo CD would add to it.
 type Build struct {
+	// Folder has the kustomization. Without one, a kustomization is made of Resources.
+	Folder string
 	// Resources and Components are absolute paths.
 	Resources, Components []string
 	// Release is a chart whose objects are resources too.
 	Release *helm.Release
 	// Overlay has further fields of a kustomization, as JSON.
 	Overlay string
-	// Substitutes turns on the replacing of ${NAME} in the result with one of the Variables, or with its default.
-	Substitutes bool
-	Variables   map[string]string
+	// Labels and Annotations are set on each object of the result, and not on its templates.
+	Labels, Annotations map[string]string
+	// Variables is nil where nothing is substituted.
+	Variables *Variables
 }
 
 // wrapperFolder holds a made-up kustomization that includes the real ones.
@@ -65,9 +67,10 @@ func Run(ctx context.Context, files *confine.Reader, build Build) (document.Batc
 		return batch, cmp.Or(v.refusal, cause(err))
 	}
 	changes := v.changes()
+	variables := substitution{build.Variables, map[string]bool{}}
 	for _, made := range built.Resources() {
 		origin, _ := made.GetOrigin() // A patch may have removed it.
-		parsed, err := parse(made, build)
+		parsed, err := parse(made, build, variables)
 		if err != nil {
 			return batch, err
 		}
@@ -80,6 +83,9 @@ func Run(ctx context.Context, files *confine.Reader, build Build) (document.Batc
 		}
 		batch.Add(parsed)
 	}
+	if err := variables.doubt(); err != nil {
+		batch.Problems = append(batch.Problems, document.Problem{Err: err})
+	}
 	return batch, nil
 }
 
@@ -88,18 +94,16 @@ func (v *view) addWrapper(build Build) error {
 	if err := json.Unmarshal([]byte(cmp.Or(build.Overlay, "{}")), &wrapper); err != nil {
 		return err
 	}
-	relative := func(paths []string) (all []string) {
-		for _, path := range paths {
-			path, _ = filepath.Rel(wrapperFolder(), path) // Both are absolute.
-			all = append(all, path)
-		}
-		return all
+	wrapper.Components = relativeTo(cmp.Or(build.Folder, wrapperFolder()), build.Components...)
+	wrapper.Resources = relativeTo(wrapperFolder(), build.Resources...)
+	if build.Folder != "" {
+		v.edited = build.Folder
+		v.edits = wrapper
+		wrapper = types.Kustomization{Resources: relativeTo(wrapperFolder(), build.Folder)}
 	}
 	for _, path := range build.Resources {
 		v.noteSource(path)
 	}
-	wrapper.Resources = relative(build.Resources)
-	wrapper.Components = relative(build.Components)
 	wrapper.BuildMetadata = []string{types.OriginAnnotations}
 	if build.Release != nil {
 		name, err := v.addChart(*build.Release)
@@ -113,45 +117,35 @@ func (v *view) addWrapper(build Build) error {
 	return err
 }
 
-func parse(made *resource.Resource, build Build) (document.Batch, error) {
-	if err := made.SetOrigin(nil); err != nil {
+func relativeTo(folder string, paths ...string) (relative []string) {
+	for _, path := range paths {
+		path, _ = filepath.Rel(folder, path) // Both are absolute.
+		relative = append(relative, path)
+	}
+	return relative
+}
+
+func parse(made *resource.Resource, build Build, variables substitution) (document.Batch, error) {
+	const optOut = "kustomize.toolkit.fluxcd.io/substitute"
+	substitutes := build.Variables != nil && made.GetAnnotations()[optOut] != "disabled" && made.GetLabels()[optOut] != "disabled"
+	err := made.SetOrigin(nil)
+	if err == nil && len(build.Labels) > 0 {
+		err = made.SetLabels(merged(made.GetLabels(), build.Labels))
+	}
+	if err == nil && len(build.Annotations) > 0 {
+		err = made.SetAnnotations(merged(made.GetAnnotations(), build.Annotations))
+	}
+	if err != nil {
 		return document.Batch{}, err
 	}
 	encoded, err := made.MarshalJSON()
-	const optOut = "kustomize.toolkit.fluxcd.io/substitute"
-	if err == nil && build.Substitutes && made.GetAnnotations()[optOut] != "disabled" && made.GetLabels()[optOut] != "disabled" {
-		encoded, err = substitute(encoded, build.Variables)
+	if err == nil && substitutes {
+		encoded, err = variables.apply(encoded)
 	}
 	if err != nil { // The cause may quote a value.
 		return document.Batch{}, fmt.Errorf("%s %s comes out as invalid YAML", made.GetKind(), made.GetName())
 	}
 	return document.Parse(document.File{Text: encoded}), nil
-}
-
-// substitute works on YAML, as Flux does, so that a variable can be a number. An unknown one stays,
-// as it may come from a Secret.
-func substitute(encoded []byte, variables map[string]string) ([]byte, error) {
-	if !strings.Contains(string(encoded), "${") {
-		return encoded, nil
-	}
-	text, err := yaml.JSONToYAML(encoded)
-	if err != nil {
-		return nil, err
-	}
-	variable := regexp.MustCompile(`\$?\$\{(\w+)(?:(:?[=-])([^}]*))?\}`)
-	return yaml.YAMLToJSON([]byte(variable.ReplaceAllStringFunc(string(text), func(match string) string {
-		parts := variable.FindStringSubmatch(match)
-		value, isSet := variables[parts[1]]
-		switch {
-		case strings.HasPrefix(match, "$$"):
-			return match[1:]
-		case parts[2] != "" && value == "":
-			return parts[3]
-		case isSet:
-			return value
-		}
-		return match
-	})))
 }
 
 // cause cuts an error of Kustomize down to its last link. It leaves out what the error quotes of a
