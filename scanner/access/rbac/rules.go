@@ -96,12 +96,21 @@ func (rules Rules) Names(verb string, resource Resource) Names {
 	}
 	only = slices.DeleteFunc(only, func(name string) bool { return name == "" })
 	if verb == "create" && resource.Subresource == "" && len(only) > 0 {
-		// Only server-side apply names the object that it creates, and it is a patch as well.
-		patched := rules.Names("patch", resource)
-		only = slices.DeleteFunc(only, func(name string) bool { return !patched.Has(name) })
+		only = slices.DeleteFunc(only, rules.cannotCreateByName(resource))
 	}
 	slices.Sort(only)
 	return Names{Only: slices.Compact(only)}
+}
+
+// cannotCreateByName knows that a request names the object that it creates only if it is also a
+// server-side apply, or an update of one of the few resources that an update can create.
+func (rules Rules) cannotCreateByName(resource Resource) func(name string) bool {
+	patched := rules.Names("patch", resource)
+	var updated Names
+	if resource.Group == rbacv1.GroupName || slices.Contains([]string{"services", "endpoints", "leases.coordination.k8s.io"}, resource.String()) {
+		updated = rules.Names("update", resource)
+	}
+	return func(name string) bool { return !patched.Has(name) && !updated.Has(name) }
 }
 
 func namesNothing(verb string, resource Resource) bool {

@@ -246,3 +246,21 @@ func TestUserFacingRolesAreTheServers(t *testing.T) {
 		}
 	}
 }
+
+func TestANamedCreateNeedsARequestThatNamesTheObject(t *testing.T) {
+	for _, c := range []struct {
+		resource, verb string
+		want           bool
+	}{
+		{"pods", "get", false},
+		{"pods", "patch", true},
+		{"pods", "update", false},
+		{"clusterrolebindings.rbac.authorization.k8s.io", "update", true},
+	} {
+		all := []string{"*"}
+		rules := rbac.Rules{{Verbs: []string{"create", c.verb}, APIGroups: all, Resources: all, ResourceNames: []string{"x"}}}
+		if got := rules.Names("create", rbac.ParseResource(c.resource)).Has("x"); got != c.want {
+			t.Errorf("create and %s on %s: %v, want %v", c.verb, c.resource, got, c.want)
+		}
+	}
+}
