@@ -25,6 +25,17 @@ func TestExposure(t *testing.T) {
 			"spec: {parentRefs: [{name: door, namespace: edge, "+parent+"}], rules: [{backendRefs: [{name: web, namespace: app}]}], "+spec+"}")
 	}
 	own := route("HTTPRoute", "app", "", "")
+	routeWith := func(spec string) string {
+		return scantest.Object(gatewayAPI, "HTTPRoute", "app/web", "spec: {"+spec+"}")
+	}
+	gatewayWith := func(spec string) string {
+		return scantest.Object(gatewayAPI, "Gateway", "edge/door", "spec: {listeners: [{name: main, port: 443, "+forAll+"}], "+spec+"}")
+	}
+	const toWeb = "rules: [{backendRefs: [{name: web}]}]"
+	const mirror = "filters: [{type: RequestMirror, requestMirror: {backendRef: {name: web}}}]"
+	const takesSets = "allowedListeners: {namespaces: {from: All}}"
+	throughSet := plain + "\n---\n" + routeWith("parentRefs: [{kind: ListenerSet, name: more}], "+toWeb) + "\n---\n" +
+		scantest.Object(gatewayAPI, "ListenerSet", "app/more", "spec: {parentRef: {name: door, namespace: edge}, listeners: [{name: own, port: 443, protocol: HTTPS}]}")
 	grant := func(from, to string) string {
 		return scantest.Object(gatewayAPI, "ReferenceGrant", "app/in",
 			"spec: {from: [{group: gateway.networking.k8s.io, "+from+"}], to: [{group: '', kind: Service, "+to+"}]}")
@@ -66,6 +77,14 @@ func TestExposure(t *testing.T) {
 		"granted":               {finding.Internet, []string{plain, gateway(forAll), route("HTTPRoute", "edge", "", ""), grant("kind: HTTPRoute, namespace: edge", "")}},
 		"granted another kind":  {"", []string{plain, gateway(forAll), route("HTTPRoute", "edge", "", ""), grant("kind: TLSRoute, namespace: edge", "")}},
 		"granted another name":  {"", []string{plain, gateway(forAll), route("HTTPRoute", "edge", "", ""), grant("kind: HTTPRoute, namespace: edge", "name: db")}},
+		"a ListenerSet":         {finding.Internet, []string{throughSet, gatewayWith(takesSets)}},
+		"an internal one":       {finding.Network, []string{throughSet, gatewayWith(takesSets + ", gatewayClassName: gke-l7-rilb")}},
+		"one that is not taken": {"", []string{throughSet, gatewayWith("")}},
+		"a default Gateway":     {finding.Internet, []string{plain, gatewayWith("defaultScope: All"), routeWith("useDefaultGateways: All, " + toWeb)}},
+		"no default Gateway":    {"", []string{plain, gatewayWith(""), routeWith("useDefaultGateways: All, " + toWeb)}},
+		"a rule's mirror":       {finding.Internet, []string{plain, gateway(forAll), routeWith("parentRefs: [{name: door, namespace: edge}], rules: [{" + mirror + "}]")}},
+		"a backend's mirror": {finding.Internet, []string{plain, gateway(forAll),
+			routeWith("parentRefs: [{name: door, namespace: edge}], rules: [{backendRefs: [{name: other, " + mirror + "}]}]")}},
 		"one replica by name":   {finding.Internet, []string{controller("StatefulSet", "app/db", "", ""), service("app/db", "db, statefulset.kubernetes.io/pod-name: db-1", "type: LoadBalancer")}},
 		"one replica by index":  {finding.Internet, []string{controller("StatefulSet", "app/db", "", ""), service("app/db", "db, apps.kubernetes.io/pod-index: '1'", "type: LoadBalancer")}},
 		"another set's replica": {"", []string{controller("StatefulSet", "app/db", "", ""), service("app/db", "db, statefulset.kubernetes.io/pod-name: db-x-1", "type: LoadBalancer")}},

@@ -14,15 +14,18 @@ import (
 
 // gateways is the Gateway API's objects, filed for looking up.
 type gateways struct {
-	byName     map[inventory.ParentName]*inventory.Gateway
+	// byName has several only under the name of the default Gateways.
+	byName     map[inventory.ParentName][]*inventory.Gateway
 	grants     map[string][]*inventory.ReferenceGrant
 	namespaces map[string]labels.Set
 }
 
 func gatewayEntries(i *inventory.Inventory, services map[serviceName]*inventory.Service) []*Entry {
-	g := gateways{map[inventory.ParentName]*inventory.Gateway{}, map[string][]*inventory.ReferenceGrant{}, map[string]labels.Set{}}
+	g := gateways{map[inventory.ParentName][]*inventory.Gateway{}, map[string][]*inventory.ReferenceGrant{}, map[string]labels.Set{}}
 	for _, gateway := range i.Gateways {
-		g.byName[gateway.AsParent()] = gateway
+		for _, name := range gateway.Names() {
+			g.byName[name] = append(g.byName[name], gateway)
+		}
 	}
 	for _, grant := range i.ReferenceGrants {
 		g.grants[grant.Namespace] = append(g.grants[grant.Namespace], grant)
@@ -42,7 +45,7 @@ func gatewayEntries(i *inventory.Inventory, services map[serviceName]*inventory.
 				continue
 			}
 			entry := &Entry{
-				Step: "gateway", Exposure: exposureOf(isPublicGateway(gateway)), Text: "%s accepts %s, which leads to %s.",
+				Step: "gateway", Exposure: exposureOf(isPublicGateway(g.serving(gateway))), Text: "%s accepts %s, which leads to %s.",
 				Because: []finding.Resource{gateway.Resource, route.Resource, service.Resource},
 				Cut:     finding.Cut{Resource: route.Resource, Change: "delete it"}, Service: service,
 			}
@@ -63,19 +66,35 @@ func gatewayEntries(i *inventory.Inventory, services map[serviceName]*inventory.
 // parentOf returns a Gateway that accepts a route, a public one if there is any, or nil.
 func (g gateways) parentOf(route *inventory.Route) (found *inventory.Gateway) {
 	for _, parent := range route.Parents {
-		gateway := g.byName[route.ParentName(parent)]
-		accepts := func(listener inventory.Listener) bool {
-			return fits(listener, parent, route) && g.admitsNamespace(gateway, listener, route)
+		for _, gateway := range g.byName[route.ParentName(parent)] {
+			accepts := func(listener inventory.Listener) bool {
+				return fits(listener, parent, route) && g.admits(listener.AllowedRoutes.Namespaces, gateway.Namespace, route.Namespace)
+			}
+			serving := g.serving(gateway)
+			if serving == nil || !slices.ContainsFunc(gateway.Listeners, accepts) {
+				continue
+			}
+			if isPublicGateway(serving) {
+				return gateway
+			}
+			found = cmp.Or(found, gateway)
 		}
-		if gateway == nil || !slices.ContainsFunc(gateway.Listeners, accepts) {
-			continue
-		}
-		if isPublicGateway(gateway) {
-			return gateway
-		}
-		found = cmp.Or(found, gateway)
 	}
 	return found
+}
+
+// serving gives a Gateway itself, and for a ListenerSet the Gateway that takes it, or nil.
+func (g gateways) serving(set *inventory.Gateway) *inventory.Gateway {
+	if set.Kind == "Gateway" {
+		return set
+	}
+	for _, gateway := range g.byName[set.Extends] {
+		// Unlike routes, ListenerSets are taken from nowhere by default.
+		if from := gateway.ListenerSetsFrom; from.From != "" && g.admits(from, gateway.Namespace, set.Namespace) {
+			return gateway
+		}
+	}
+	return nil
 }
 
 // fits reports whether a route that names a listener's Gateway would attach to it, its namespace aside.
@@ -108,17 +127,18 @@ func admitsKind(listener inventory.Listener, route *inventory.Route) bool {
 	return true // An implementation's own protocol may carry any kind.
 }
 
-func (g gateways) admitsNamespace(gateway *inventory.Gateway, listener inventory.Listener, route *inventory.Route) bool {
-	switch allowed := listener.AllowedRoutes.Namespaces; allowed.From {
+// admits reports whether an object in a namespace may attach to one that lies in home.
+func (g gateways) admits(allowed inventory.Namespaces, home, namespace string) bool {
+	switch allowed.From {
 	case "All":
 		return true
 	case "Selector":
 		selector, err := metav1.LabelSelectorAsSelector(allowed.Selector)
-		return err == nil && selector.Matches(g.namespaces[route.Namespace])
+		return err == nil && selector.Matches(g.namespaces[namespace])
 	case "None":
 		return false
 	}
-	return route.Namespace == gateway.Namespace
+	return namespace == home
 }
 
 // grantFor returns the first ReferenceGrant that lets a route lead to a Service elsewhere, or nil.

@@ -1,6 +1,8 @@
 package exposure
 
 import (
+	"slices"
+
 	"github.com/kubeassay/assay/scanner/access/inventory"
 )
 
@@ -23,7 +25,7 @@ func onlyRedirects(gateway *inventory.Gateway, listener inventory.Listener, rout
 		from := listener.AllowedRoutes.Namespaces.From
 		mayAttach := from == "All" || from == "Selector" || route.Namespace == gateway.Namespace
 		for _, parent := range route.Parents {
-			if !mayAttach || route.ParentName(parent) != gateway.AsParent() || !fits(listener, parent, route) {
+			if !mayAttach || !slices.Contains(gateway.Names(), route.ParentName(parent)) || !fits(listener, parent, route) {
 				continue
 			}
 			if !route.OnlyRedirects {

@@ -21,6 +21,8 @@ type Reference struct {
 	Name        string  `json:"name"`
 	SectionName string  `json:"sectionName"`
 	Port        int     `json:"port"`
+	// AnyDefault is set for the parent that stands for a route's useDefaultGateways.
+	AnyDefault bool `json:"-"`
 }
 
 // Is reports whether the reference is to a kind, where that is also what it defaults to.
@@ -35,20 +37,47 @@ type Gateway struct {
 	Class     string
 	// ServiceAnnotations are passed on to the Service that is made for it.
 	ServiceAnnotations map[string]string
+	// IsDefault is set for a Gateway that takes the routes which ask for any default one.
+	IsDefault bool
+	// ListenerSetsFrom is where a Gateway takes ListenerSets from, and Extends is a ListenerSet's Gateway.
+	ListenerSetsFrom Namespaces
+	Extends          ParentName
+}
+
+// Namespaces says where what attaches to a Gateway may lie.
+type Namespaces struct {
+	From     string                `json:"from"`
+	Selector *metav1.LabelSelector `json:"selector"`
 }
 
 // ParentName is a Gateway or a ListenerSet as routes name it.
 type ParentName struct{ kind, namespace, name string }
 
-// AsParent gives the name by which routes attach to it.
-func (g *Gateway) AsParent() ParentName { return ParentName{g.Kind, g.Namespace, g.Name} }
+// anyDefault stands for every default Gateway. No Gateway lacks a name.
+func anyDefault() ParentName { return ParentName{kind: "default"} }
+
+// Names gives the names by which routes attach to it.
+func (g *Gateway) Names() []ParentName {
+	names := []ParentName{{g.Kind, g.Namespace, g.Name}}
+	if g.IsDefault {
+		names = append(names, anyDefault())
+	}
+	return names
+}
 
 // ParentName is the zero value for a parent of another API, such as a mesh's Service.
 func (r *Route) ParentName(parent Reference) ParentName {
-	if !parent.Is(GatewayGroup, parent.Kind) {
+	return parent.asParent(r.Namespace)
+}
+
+func (r Reference) asParent(home string) ParentName {
+	switch {
+	case r.AnyDefault:
+		return anyDefault()
+	case !r.Is(GatewayGroup, r.Kind):
 		return ParentName{}
 	}
-	return ParentName{cmp.Or(parent.Kind, "Gateway"), cmp.Or(parent.Namespace, r.Namespace), parent.Name}
+	return ParentName{cmp.Or(r.Kind, "Gateway"), cmp.Or(r.Namespace, home), r.Name}
 }
 
 // Listener is one of a Gateway's.
@@ -59,10 +88,7 @@ type Listener struct {
 	Protocol      string `json:"protocol"`
 	AllowedRoutes struct {
 		Kinds      []Reference `json:"kinds"`
-		Namespaces struct {
-			From     string                `json:"from"`
-			Selector *metav1.LabelSelector `json:"selector"`
-		} `json:"namespaces"`
+		Namespaces Namespaces  `json:"namespaces"`
 	} `json:"allowedRoutes"`
 }
 
@@ -90,10 +116,16 @@ type gatewayObject struct {
 		Infrastructure   struct {
 			Annotations map[string]string `json:"annotations"`
 		} `json:"infrastructure"`
+		DefaultScope     string `json:"defaultScope"`
+		AllowedListeners struct {
+			Namespaces Namespaces `json:"namespaces"`
+		} `json:"allowedListeners"`
+		ParentRef Reference `json:"parentRef"`
 
-		ParentRefs []Reference `json:"parentRefs"`
-		Hostnames  []string    `json:"hostnames"`
-		Rules      []routeRule `json:"rules"`
+		ParentRefs         []Reference `json:"parentRefs"`
+		Hostnames          []string    `json:"hostnames"`
+		Rules              []routeRule `json:"rules"`
+		UseDefaultGateways string      `json:"useDefaultGateways"`
 
 		From []Reference `json:"from"`
 		To   []Reference `json:"to"`
@@ -101,13 +133,42 @@ type gatewayObject struct {
 }
 
 type routeRule struct {
-	BackendRefs []Reference `json:"backendRefs"`
-	Matches     []any       `json:"matches"`
-	Filters     []any       `json:"filters"`
+	BackendRefs []routeBackend `json:"backendRefs"`
+	Matches     []any          `json:"matches"`
+	Filters     []routeFilter  `json:"filters"`
+}
+
+type routeBackend struct {
+	Reference `json:",inline"`
+	Filters   []routeFilter `json:"filters"`
+}
+
+type routeFilter struct {
+	RequestRedirect struct {
+		Scheme string `json:"scheme"`
+	} `json:"requestRedirect"`
+	RequestMirror struct {
+		BackendRef Reference `json:"backendRef"`
+	} `json:"requestMirror"`
+}
+
+// backends includes those that get a copy of each request.
+func (r routeRule) backends() (backends []Reference) {
+	filters := slices.Clone(r.Filters)
+	for _, backend := range r.BackendRefs {
+		backends = append(backends, backend.Reference)
+		filters = append(filters, backend.Filters...)
+	}
+	for _, filter := range filters {
+		if mirror := filter.RequestMirror.BackendRef; mirror.Name != "" {
+			backends = append(backends, mirror)
+		}
+	}
+	return backends
 }
 
 func (r routeRule) redirects() bool {
-	toHTTPS := func(filter any) bool { return fields.At[string](filter, "requestRedirect", "scheme") == "https" }
+	toHTTPS := func(filter routeFilter) bool { return filter.RequestRedirect.Scheme == "https" }
 	isNoChallenge := func(match any) bool {
 		return !strings.HasPrefix(fields.At[string](match, "path", "value"), "/.well-known/acme-challenge/")
 	}
@@ -129,7 +190,10 @@ func NewGateway(name finding.Resource, decoded runtime.Object) (*Gateway, error)
 		return nil, err
 	}
 	spec := &gateway.Spec
-	return &Gateway{Resource: name, Listeners: spec.Listeners, Class: spec.GatewayClassName, ServiceAnnotations: spec.Infrastructure.Annotations}, nil
+	return &Gateway{
+		Resource: name, Listeners: spec.Listeners, Class: spec.GatewayClassName, ServiceAnnotations: spec.Infrastructure.Annotations,
+		IsDefault: spec.DefaultScope == "All", ListenerSetsFrom: spec.AllowedListeners.Namespaces, Extends: spec.ParentRef.asParent(name.Namespace),
+	}, nil
 }
 
 // RouteReads is all that ReadRoute depends on.
@@ -137,8 +201,11 @@ func RouteReads() *fields.Set {
 	reads := &fields.Set{}
 	reads.Field("spec", "parentRefs").Whole()
 	reads.Field("spec", "hostnames").Whole()
+	reads.Field("spec", "useDefaultGateways")
 	rule := reads.Field("spec", "rules").Each()
 	rule.Field("filters").Each().Field("requestRedirect", "scheme")
+	rule.Field("filters").Each().Field("requestMirror", "backendRef").Whole()
+	rule.Field("backendRefs").Each().Field("filters").Each().Field("requestMirror", "backendRef").Whole()
 	rule.Field("matches").Each().Field("path", "value")
 	for _, key := range []string{"group", "kind", "namespace", "name"} {
 		rule.Field("backendRefs").Each().Field(key)
@@ -155,7 +222,10 @@ func ReadRoute(object *snapshot.Object) (*Route, error) {
 	fact := &Route{Resource: nameOf(object), Parents: route.Spec.ParentRefs, Hostnames: route.Spec.Hostnames, OnlyRedirects: len(route.Spec.Rules) > 0}
 	for _, rule := range route.Spec.Rules {
 		fact.OnlyRedirects = fact.OnlyRedirects && rule.redirects()
-		fact.Backends = append(fact.Backends, rule.BackendRefs...)
+		fact.Backends = append(fact.Backends, rule.backends()...)
+	}
+	if route.Spec.UseDefaultGateways == "All" {
+		fact.Parents = append(fact.Parents, Reference{AnyDefault: true})
 	}
 	return fact, nil
 }

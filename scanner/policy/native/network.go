@@ -54,7 +54,7 @@ func networkHelpers() []helper {
 		},
 		{
 			receiver: networkName, name: "listenersWithoutTLS", arguments: object, result: texts, call: listenersWithoutTLS,
-			reads: reading("kind metadata.name spec.listeners"), lookupReads: inventory.RouteReads,
+			reads: reading("kind metadata.name spec.listeners spec.defaultScope"), lookupReads: inventory.RouteReads,
 			lookups: func(catalog *snapshot.Catalog) []policy.Lookup {
 				return everywhere(routeTypes(catalog, "HTTPRoute", "GRPCRoute")...)
 			},
@@ -230,7 +230,9 @@ func listenersWithoutTLS(in *policy.Input, args []ref.Val) (ref.Val, error) {
 	})
 	var routes []*inventory.Route
 	for _, filed := range indexes {
-		routes = append(routes, filed[gateway.AsParent()]...)
+		for _, name := range gateway.Names() {
+			routes = append(routes, filed[name]...)
+		}
 	}
 	return stringList(exposure.ListenersWithoutTLS(gateway, routes)), err
 }
@@ -243,7 +245,7 @@ func claimReads(kind string) *fields.Set {
 	reads := &fields.Set{}
 	reads.Field("spec", "rules").Each().Field("host")
 	if kind != "Ingress" {
-		reads.Add(reading("spec.host spec.hostnames spec.parentRefs")(kind))
+		reads.Add(reading("spec.host spec.hostnames spec.parentRefs spec.useDefaultGateways")(kind))
 	}
 	return reads
 }
@@ -255,7 +257,8 @@ func claimedHosts(object *unstructured.Unstructured) []string {
 	for _, rule := range fields.At[[]any](spec, "rules") {
 		hosts = append(hosts, fields.At[string](rule, "host"))
 	}
-	if slices.ContainsFunc(fields.At[[]any](spec, "parentRefs"), func(parent any) bool { return fields.At[string](parent, "kind") != "Service" }) {
+	isGateway := func(parent any) bool { return fields.At[string](parent, "kind") != "Service" }
+	if slices.ContainsFunc(fields.At[[]any](spec, "parentRefs"), isGateway) || spec["useDefaultGateways"] == "All" {
 		for _, host := range fields.At[[]any](spec, "hostnames") {
 			hosts = append(hosts, fields.At[string](host))
 		}

@@ -32,3 +32,18 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
 metadata: {name: half-redirecting, labels: {expect: fail}, annotations: {items: "http"}}
 spec: {listeners: [{name: http, port: 80, protocol: HTTP}, {name: https, port: 443, protocol: HTTPS}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: default, labels: {expect: fail}, annotations: {items: "http"}}
+spec: {defaultScope: All, listeners: [{name: http, port: 80, protocol: HTTP}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: redirect-default}
+spec: {parentRefs: [{name: default}], rules: [{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: to-any-default}
+spec: {useDefaultGateways: All, rules: [{backendRefs: [{name: web, port: 80}]}]}

@@ -30,3 +30,8 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: mesh, namespace: rival, labels: {expect: pass}}
 spec: {parentRefs: [{group: "", kind: Service, name: web}], hostnames: [own.example.org]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: to-any-default, namespace: rival, labels: {expect: fail}, annotations: {items: "shop.example.org in owner"}}
+spec: {useDefaultGateways: All, hostnames: [shop.example.org]}
