@@ -42,6 +42,9 @@ type exceptionDocument struct {
 	} `json:"spec"`
 }
 
+// Described is the exception as reports show it.
+func (e *exception) Described() finding.Exception { return e.Exception }
+
 func (l *Language) compileException(d *document.Document) (*exception, error) {
 	c := l.newCompiler()
 	var given exceptionDocument

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeassay/assay/scanner/document"
@@ -20,7 +19,6 @@ import (
 const (
 	clusterKind    = "ClusterPolicy"
 	namespacedKind = "Policy"
-	exceptionKind  = "PolicyException"
 )
 
 // Language reads the policies and exceptions of the group kyverno.io.
@@ -43,7 +41,7 @@ func (*Language) Kinds() []policy.Kind {
 	return []policy.Kind{
 		{GroupKind: kind(clusterKind), Resource: "clusterpolicies"},
 		{GroupKind: kind(namespacedKind), Resource: "policies", Namespaced: true},
-		{GroupKind: kind(exceptionKind), Resource: "policyexceptions", Namespaced: true, Exception: true},
+		{GroupKind: kind(kyverno.ExceptionKind), Resource: "policyexceptions", Namespaced: true, Exception: true},
 		{GroupKind: kind("ClusterCleanupPolicy"), Resource: "clustercleanuppolicies"},
 		{GroupKind: kind("CleanupPolicy"), Resource: "cleanuppolicies", Namespaced: true},
 	}
@@ -51,24 +49,10 @@ func (*Language) Kinds() []policy.Kind {
 
 // Assemble gives each policy the exceptions that name it.
 func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
-	var assembly policy.Assembly
-	var exceptions []*exception
-	for _, d := range bundle.Of(exceptionKind) {
-		if !bundle.Trusts(d) {
-			assembly.Ignored++
-			continue
-		}
-		e, err := l.compileException(d)
-		if err != nil {
-			assembly.Faults = append(assembly.Faults, policy.Fault{Document: d, Err: err})
-			continue
-		}
-		assembly.Listed = append(assembly.Listed, finding.ExceptionUse{Exception: e.Exception, Source: policy.SourceOf(d)})
-		exceptions = append(exceptions, e)
-	}
+	exceptions, assembly := kyverno.CompileExceptions(bundle, l.compileException)
 	for _, d := range bundle.Documents {
 		switch d.Kind {
-		case exceptionKind:
+		case kyverno.ExceptionKind:
 		case clusterKind, namespacedKind:
 			assembly.Units = append(assembly.Units, l.unit(d, exceptions))
 		default:
@@ -79,15 +63,11 @@ func (l *Language) Assemble(bundle policy.Bundle) policy.Assembly {
 }
 
 func (l *Language) unit(d *document.Document, all []*exception) policy.Unit {
-	if d.Kind == namespacedKind && d.Namespace == "" {
-		d = new(*d)
-		d.Namespace = metav1.NamespaceDefault
-	}
-	unit := policy.Unit{Kind: d.Kind, Name: policy.NameOf(d), Documents: []*document.Document{d}, Tenant: d.Kind == namespacedKind && d.File == ""}
+	unit := kyverno.NewUnit(d, d.Kind == namespacedKind)
 	exceptions := slices.DeleteFunc(slices.Clone(all), func(e *exception) bool { return e.ruleNames[unit.Name] == nil })
 	for _, e := range exceptions {
 		unit.Documents = append(unit.Documents, e.document)
 	}
-	unit.Compile = func() (policy.Policy, error) { return l.compile(d, exceptions) }
+	unit.Compile = func() (policy.Policy, error) { return l.compile(unit.Documents[0], exceptions) }
 	return unit
 }

@@ -29,6 +29,9 @@ type exception struct {
 	checks         *celeval.Checks
 }
 
+// Described is the exception as reports show it.
+func (e *exception) Described() finding.Exception { return e.Exception }
+
 func (l *Language) compileException(d *document.Document) (*exception, error) {
 	var given struct {
 		metav1.TypeMeta `json:",inline"`
