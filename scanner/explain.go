@@ -57,7 +57,7 @@ func (s *Scanner) ExplainEach(ctx context.Context, ofType func(*snapshot.Type) b
 		if !ofType(t) {
 			continue
 		}
-		needs := inScope(t, t.Versions[0], &s.options)
+		needs := inScope(t, t.Versions[0], s.options.Namespaces)
 		s.source.Read(ctx, run.snap, needs)
 		for _, need := range needs {
 			if err := run.snap.Table(need).Err; err != nil {

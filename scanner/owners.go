@@ -234,7 +234,7 @@ func (o *owners) customOwnerNeeds(options *Options, openKinds []schema.GroupKind
 		}
 		scopes := []snapshot.Need{t.Need(t.Versions[0], "")}
 		if t.Namespaced {
-			scopes = inScope(t, t.Versions[0], options)
+			scopes = inScope(t, t.Versions[0], options.Namespaces)
 		}
 		for _, need := range scopes {
 			if o.table(objectKey{group: t.Group, kind: t.Kind, namespace: need.Namespace}) == nil {

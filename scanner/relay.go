@@ -74,7 +74,7 @@ func (s *scan) reportedKindNeeds() (needs []snapshot.Need) {
 		if !slices.Contains(kinds, t.GroupKind()) {
 			continue
 		}
-		for _, need := range inScope(t, t.Versions[0], s.options) {
+		for _, need := range inScope(t, t.Versions[0], s.options.Namespaces) {
 			if s.owners.table(objectKey{group: t.Group, kind: t.Kind, namespace: need.Namespace, name: need.Namespace}) == nil {
 				need.MetadataOnly = true
 				needs = append(needs, need)
