@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -26,7 +27,9 @@ func listenWithFlags(t *testing.T, dataDir string, args ...string) (gate *signin
 	}
 	server, gate, err := web.listen("127.0.0.1:0", dataDir, &out, slog.New(slog.NewTextHandler(&out, nil)))
 	if err == nil {
-		err = server.Close()
+		ctx, stop := context.WithCancel(t.Context())
+		stop()
+		err = server.Serve(ctx, http.NotFoundHandler())
 	}
 	return gate, out.String(), err
 }

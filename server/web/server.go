@@ -71,9 +71,6 @@ func (s *Server) URL() string {
 	return "http://" + address.String()
 }
 
-// Close gives up the address of a server that will not serve.
-func (s *Server) Close() error { return s.listener.Close() }
-
 // Serve answers requests until ctx ends, and then gives those in flight a few seconds to finish.
 func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 	s.server.Handler = handler
