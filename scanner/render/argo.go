@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -134,13 +135,13 @@ func (d deployer) argoDeployment(spec applicationSpec, source argoSource) deploy
 		release := &helm.Release{Chart: folder, Name: cmp.Or(options.ReleaseName, d.Name), Namespace: cmp.Or(options.Namespace, wanted.target)}
 		release.Values, wanted.missing = d.argoValues(spec, options, folder)
 		wanted.job = &worker.Job{Release: release}
-		wanted.places = append(overrides, d.places()...)
+		wanted.places = slices.Concat(overrides, d.places())
 	case hasKustomization:
 		changes := *cmp.Or(source.Kustomize, &argoKustomize{})
 		components := under(folder, changes.Components, changes.IgnoreMissingComponents)
 		wanted.job = &worker.Job{Build: &kustomize.Build{Folder: folder, Components: components, Overlay: changes.overlay()}}
 		if len(changes.Patches)+len(changes.Images) > 0 {
-			wanted.places = append(overrides, d.places()...)
+			wanted.places = slices.Concat(overrides, d.places())
 		}
 	case len(d.repository.resourcesIn(folder)) == 0 || hasJsonnet(folder, source.Directory.Recurse):
 		wanted.missing = "its source " + source.Path + " has Jsonnet, or no manifests; pipe 'argocd app manifests' to 'assay scan -f -'"
