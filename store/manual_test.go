@@ -32,7 +32,7 @@ func TestSQLReferenceMatchesTheSchema(t *testing.T) {
 		if base := regexp.MustCompile("the columns of `(\\w+)`").FindStringSubmatch(body); base != nil {
 			columns = slices.Clone(documented[base[1]])
 		}
-		for _, cell := range regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(body, -1) {
+		for _, cell := range regexp.MustCompile(`(?m)^\|[^|]*|[Cc]olumns: [^.]*`).FindAllString(body, -1) {
 			columns = append(columns, quotedIn(cell)...)
 		}
 		slices.Sort(columns)
