@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeassay/assay/scanner/finding"
@@ -78,45 +79,75 @@ func loadLedger(ctx context.Context, tx pgx.Tx, clusterID int32, reported []*fin
 	return l, err
 }
 
-// loadUnchanged gives a ledger of the findings that are stored as reported, and the fingerprints of all other rows.
-func loadUnchanged(ctx context.Context, tx pgx.Tx, clusterID int32, reported []*finding.Finding) (l *ledger, differing []string, err error) {
-	places := make(map[string]int, len(reported))
-	for i, f := range reported {
-		places[f.Fingerprint] = i
-	}
-	var (
-		spans               = make([]span, len(reported))
-		r                   stateRow
-		digest              int64
-		newestPod, revision string
-		hasClaimants        bool
-	)
-	err = forEach(ctx, tx, `
+// outline is enough of a row to tell whether a finding is stored just as it is reported.
+type outline struct {
+	spanStart
+	digest                            int64
+	severity                          int16
+	result, team, newestPod, revision string
+	exception                         *finding.Exception
+	hasClaimants                      bool
+}
+
+func (o *outline) matches(f *finding.Finding, digest int64) bool {
+	stored := finding.Finding{Severity: severityOf(o.severity), Result: finding.Outcome(o.result), Team: o.team, Exception: o.exception}
+	return o.digest == digest && sameState(&stored, f) && !o.hasClaimants && f.Claimants == nil &&
+		o.newestPod == strconv.FormatInt(f.NewestPod, 10) && o.revision == strconv.Itoa(f.Revision)
+}
+
+func loadOutlines(ctx context.Context, tx pgx.Tx, clusterID int32, expected int) (map[string]*outline, error) {
+	outlines := make(map[string]*outline, expected)
+	var o outline
+	var r stateRow
+	return outlines, forEach(ctx, tx, `
 		SELECT fingerprint, digest, severity, result, team, exception_name, exception_reason, exception_owner, exception_expires,
 			opened_at, first_opened_at, coalesce(detail ->> 'newestPod', '0'), coalesce(detail ->> 'revision', '0'), detail ? 'claimants'
 		FROM assay.open_span WHERE cluster_id = $1`, []any{clusterID},
 		[]any{
-			&r.Fingerprint, &digest, &r.SeverityOrder, &r.Result, &r.Team, &r.ExceptionName, &r.ExceptionReason, &r.ExceptionOwner, &r.ExceptionExpires,
-			&r.OpenedAt, &r.FirstOpenedAt, &newestPod, &revision, &hasClaimants,
+			&o.storedAs, &o.digest, &o.severity, &o.result, &o.team, &r.ExceptionName, &r.ExceptionReason, &r.ExceptionOwner, &r.ExceptionExpires,
+			&r.OpenedAt, &r.FirstOpenedAt, &o.newestPod, &o.revision, &o.hasClaimants,
 		},
 		func() {
-			if i, found := places[r.Fingerprint]; found {
-				f := reported[i]
-				stored := finding.Finding{Severity: severityOf(r.SeverityOrder), Result: finding.Outcome(r.Result), Team: r.Team, Exception: r.exception()}
-				sameNotes := newestPod == strconv.FormatInt(f.NewestPod, 10) && revision == strconv.Itoa(f.Revision) && !hasClaimants && f.Claimants == nil
-				now, err := describe(f, &spanStart{storedAs: f.Fingerprint, openedAt: r.OpenedAt.Time, firstOpenedAt: r.FirstOpenedAt.Time})
-				if err == nil && now.digest == digest && sameNotes && sameState(&stored, f) {
-					spans[i] = now.span
-					return
-				}
-			}
-			differing = append(differing, r.Fingerprint)
+			o.openedAt = r.OpenedAt.Time
+			o.firstOpenedAt = r.FirstOpenedAt.Time
+			o.exception = r.exception()
+			outlines[o.storedAs] = new(o)
 		})
-	l = &ledger{reported: slices.DeleteFunc(spans, func(s span) bool { return s.Finding == nil })}
-	for _, s := range l.reported {
-		l.noteExpiry(s.Exception)
+}
+
+// loadUnchanged gives a ledger of the findings that are stored as reported, and the fingerprints of all other rows.
+func loadUnchanged(ctx context.Context, tx pgx.Tx, clusterID int32, reported []*finding.Finding) (l *ledger, differing []string, err error) {
+	// The digests take as long to work out as the rows take to arrive.
+	digests := make([]int64, len(reported))
+	describing, stop := context.WithCancel(ctx)
+	defer stop()
+	var described errgroup.Group
+	described.Go(func() error {
+		for i, f := range reported {
+			now, err := describe(f, &spanStart{storedAs: f.Fingerprint})
+			if err != nil || describing.Err() != nil {
+				return cmp.Or(err, describing.Err())
+			}
+			digests[i] = now.digest
+		}
+		return nil
+	})
+	l = &ledger{}
+	outlines, err := loadOutlines(ctx, tx, clusterID, len(reported))
+	if err != nil || len(outlines) == 0 {
+		return l, nil, err
 	}
-	return l, differing, err
+	if err := described.Wait(); err != nil {
+		return nil, nil, err
+	}
+	for i, f := range reported {
+		if o := outlines[f.Fingerprint]; o != nil && o.matches(f, digests[i]) {
+			l.reported = append(l.reported, span{f, new(o.spanStart), o.digest})
+			l.noteExpiry(f.Exception)
+			delete(outlines, f.Fingerprint)
+		}
+	}
+	return l, slices.Collect(maps.Keys(outlines)), nil
 }
 
 func (r *openRow) span() (span, error) {
