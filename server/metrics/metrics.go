@@ -142,11 +142,12 @@ func seriesAt(stock store.Stock, now time.Time) map[series]int {
 	counts := map[series]int{}
 	for key, count := range stock {
 		label := key.Policy
-		if key.PolicyKind == finding.PolicyReportKind {
+		switch {
+		case key.PolicyKind == finding.PolicyReportKind:
 			label = "(policy-reports)"
-		} else if strings.Contains(label, "/") {
+		case strings.Contains(label, "/"):
 			label = "(namespaced)"
-		} else if len(kinds[label]) > 1 {
+		case len(kinds[label]) > 1:
 			label = finding.QualifiedName(key.PolicyKind, label)
 		}
 		if !key.ExceptedUntil.After(now) {
