@@ -13,12 +13,12 @@ func paceCollector() {
 	afterEachCollection(func() {
 		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 		metrics.Read(samples)
-		const leastGrowth = 32 << 20
-		live := max(samples[0].Value.Uint64(), 4<<20)
-		withPointers := samples[1].Value.Uint64()
-		// With very many findings, memory is scarcer than the time that collections take.
-		growth := max(min(withPointers*3/4, leastGrowth+withPointers/6), leastGrowth)
-		debug.SetGCPercent(int(max(100*growth/live, 1)))
+		const leastGrowth, largeHeap = 32 << 20, 128 << 20
+		live := max(int(samples[0].Value.Uint64()), 4<<20)
+		withPointers := int(samples[1].Value.Uint64())
+		// Collecting a large heap that often would take longer than the scan, so it may grow by more.
+		growth := max(leastGrowth+withPointers/6, (withPointers-largeHeap)/2, live/4)
+		debug.SetGCPercent(100 * growth / live)
 	})
 }
 
