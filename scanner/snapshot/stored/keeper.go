@@ -203,7 +203,33 @@ func (k *Keeper) group(objects []*snapshot.Object, seen Seen, earlier map[*snaps
 	for _, set := range k.replicaSets(replicas, owners, earlier) {
 		entries = append(entries, &entry{subject: set.subject(hasFinished[set.owner.Resource]), objects: set.pods, owner: set.owner})
 	}
+	keepRevisions(entries)
 	return entries
+}
+
+// keepRevisions finds the finished objects that were made for one owner in one second, and are not alike.
+func keepRevisions(entries []*entry) {
+	type moment struct {
+		owner   finding.Resource
+		created int64
+	}
+	ties := map[moment][]*entry{}
+	for _, e := range entries {
+		if e.object.Idle {
+			key := moment{e.owner.Resource, e.object.Created}
+			ties[key] = append(ties[key], e)
+		}
+	}
+	for _, tied := range ties {
+		first, isPod := tied[0].object.ReplicaDigest()
+		differ := slices.ContainsFunc(tied[1:], func(e *entry) bool {
+			digest, _ := e.object.ReplicaDigest()
+			return !isPod || digest != first
+		})
+		for _, e := range tied {
+			e.keepsRevision = differ
+		}
+	}
 }
 
 func (k *Keeper) replicaSets(pods []*snapshot.Object, owners []Owner, earlier map[*snapshot.Object]likeness) []*replicaSet {

@@ -49,9 +49,11 @@ type subject struct {
 	// whole is set where more than its metadata may be stored.
 	whole, departed bool
 	// keepsAge is set where the record says when the object was made.
-	keepsAge  bool
-	isReplica bool
-	replica   replica
+	keepsAge bool
+	// keepsRevision is set only where it decides which finished object is judged, as it moves with the status.
+	keepsRevision bool
+	isReplica     bool
+	replica       replica
 }
 
 // encode gives the record of one object, and the images of its containers.
@@ -82,7 +84,7 @@ func (s subject) encode(compressor *zstd.Encoder) (Record, []container, error) {
 	if s.keepsAge {
 		h.Created = o.Created
 	}
-	if o.Idle { // The resource version of a running object moves with its status.
+	if s.keepsRevision {
 		h.Revision = o.Revision
 	}
 	var body bytes.Buffer
