@@ -96,7 +96,7 @@ func (r Reader) Findings(ctx context.Context, f Filter, sort Sort, page Page) (f
 	if err != nil {
 		return found, err
 	}
-	list := listing{order, func(q *question, s *statement) string { return `SELECT ` + recordColumns + q.open(s) }}
+	list := listing{order: order, ofFindings: true, query: func(q *question, s *statement) string { return `SELECT ` + recordColumns + q.open(s) }}
 	found.Paging, err = readPage(ctx, r, f, page, list, func(q *question, rows []recordRow) error {
 		found.Findings = mapped(rows, func(row recordRow) *Record { return q.record(&row) })
 		return nil

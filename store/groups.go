@@ -83,7 +83,7 @@ func (r Reader) Groups(ctx context.Context, f Filter, by Grouping, sort Sort, pa
 		return found, err
 	}
 	key := strings.Join(columns, ", ")
-	list := listing{o, func(q *question, s *statement) string {
+	list := listing{order: o, query: func(q *question, s *statement) string {
 		return `SELECT * FROM (
 			SELECT ` + key + `, min(severity_order) AS severity_order, min(first_opened_at) AS first_opened_at, count(*) AS open,
 				count(*) FILTER (WHERE excepted) AS excepted, count(*) FILTER (WHERE overdue) AS overdue, count(*) OVER () AS total` +
@@ -121,11 +121,15 @@ func (q *question) addMembers(ctx context.Context, columns []string, groups []Gr
 	lists := mapped(columns, func(column string) string {
 		return s.arg(mapped(groups, func(g Group) string { return g.column(column) })) + `::text[]`
 	})
+	members := q.open(&s)
+	for i, column := range columns {
+		members += ` AND ` + column + ` = ANY (` + lists[i] + `)`
+	}
 	sql := `
 		SELECT place, count(DISTINCT concat_ws('/', kind, namespace, name)) AS objects, array_agg(DISTINCT cluster_id) AS cluster_ids,
 			array_agg(DISTINCT team) AS teams,
 			array_agg(DISTINCT severity_order || ' ' || CASE WHEN rule IN ('', policy) THEN policy ELSE policy || '/' || rule END) AS rules
-		FROM (SELECT cluster_id, namespace, name, kind, policy, rule, team, severity_order` + q.open(&s) + ` AND ` + columns[0] + ` = ANY (` + lists[0] + `)) members
+		FROM (SELECT cluster_id, namespace, name, kind, policy, rule, team, severity_order` + members + `) members
 		JOIN unnest(` + strings.Join(lists, ", ") + `) WITH ORDINALITY wanted (` + key + `, place) USING (` + key + `) GROUP BY place`
 	rows, _ := q.tx.Query(ctx, sql, s.args...)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByName[membersRow])

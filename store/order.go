@@ -115,8 +115,16 @@ func (o order) clause() string {
 	return " ORDER BY " + strings.Join(terms, ", ")
 }
 
-// after is the condition for the rows that follow the one with this key.
+// key is an array of a row's sorted columns as text. JSON writes a time in one way, whatever the session's DateStyle.
+func (o order) key() string {
+	return "ARRAY[" + strings.Join(mapped(o.columns(), func(column string) string { return "to_jsonb(" + column + ") #>> '{}'" }), ", ") + "]"
+}
+
+// after is the condition for the rows that follow the one with this key, or for all if it is nil.
 func (o order) after(s *statement, key []string) string {
+	if key == nil {
+		return noCondition
+	}
 	first, rest := o.runs[0], order{runs: o.runs[1:]}
 	size := len(first.columns)
 	values := " (" + strings.Join(mapped(key[:size], func(value string) string { return s.arg(value) }), ", ") + ")"

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -120,6 +119,8 @@ type listing struct {
 	order order
 	// query is a SELECT that ends in a WHERE, and has every column of the order.
 	query func(*question, *statement) string
+	// ofFindings is set where each row is one finding.
+	ofFindings bool
 }
 
 // readPage reads one page of a list, and hands its rows to use within the same snapshot.
@@ -158,27 +159,35 @@ func readPage[Row interface{ key() []string }](ctx context.Context, r Reader, f 
 }
 
 // readBeyond reads the rows on the cursor's side of its key, the nearest first.
-func readBeyond[Row any](ctx context.Context, q *question, list listing, from cursor, limit int) ([]Row, error) {
-	if q.Search != "" {
-		// Postgres expects many matches, and walks an index in order. With few, that takes three times as long.
-		if _, err := q.tx.Exec(ctx, `SET LOCAL enable_indexscan = off`); err != nil {
-			return nil, err
-		}
-	}
+func readBeyond[Row any](ctx context.Context, q *question, list listing, from cursor, limit int) (rows []Row, err error) {
 	o := list.order
 	if from.Back {
 		o = o.reversed()
 	}
-	var s statement
-	sql := list.query(q, &s)
-	if from.Key != nil {
-		sql += " AND " + o.after(&s, from.Key)
+	read := func(plan searchPlan) ([]Row, error) {
+		if q.Search != "" {
+			if err := q.follow(ctx, plan); err != nil {
+				return nil, err
+			}
+		}
+		var s statement
+		sql := list.query(q, &s) + ` AND ` + o.after(&s, from.Key) + ` AND ` + o.reversed().after(&s, plan.end)
+		sql = `SELECT *, ` + o.key() + ` AS sort_key FROM (` + sql + o.clause() + ` LIMIT ` + s.arg(limit) + `) page` + o.clause()
+		found, _ := q.tx.Query(ctx, sql, s.args...)
+		return pgx.CollectRows(found, pgx.RowToStructByNameLax[Row])
 	}
-	// JSON writes a time in one way, whatever the session's DateStyle.
-	key := strings.Join(mapped(o.columns(), func(column string) string { return "to_jsonb(" + column + ") #>> '{}'" }), ", ")
-	sql = `SELECT *, ARRAY[` + key + `] AS sort_key FROM (` + sql + o.clause() + ` LIMIT ` + s.arg(limit) + `) page` + o.clause()
-	rows, _ := q.tx.Query(ctx, sql, s.args...)
-	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Row])
+	var plan searchPlan
+	if q.Search != "" && list.ofFindings {
+		plan, err = q.planSearch(ctx, o, from.Key, limit)
+		if err != nil {
+			return nil, err
+		}
+	}
+	rows, err = read(plan)
+	if err == nil && plan.end != nil && len(rows) < limit { // The sample misled.
+		return read(searchPlan{})
+	}
+	return rows, err
 }
 
 // pagingOf places a page that was read from this cursor. more says that rows lie beyond it.

@@ -182,7 +182,7 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 		return all
 	}
 	for method, answer := range answers(db.Everything(), store.Filter{}) {
-		if method != "Deadlines" && method != "Turnover" && method != "Total" && !strings.Contains(answer, "secret") {
+		if method != "Deadlines" && method != "Turnover" && !strings.HasSuffix(method, "Total") && !strings.Contains(answer, "secret") {
 			t.Errorf("%s shows nothing that could leak, so this test does not cover it: %s", method, answer)
 		}
 	}

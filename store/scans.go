@@ -89,7 +89,7 @@ func (r Reader) Scans(ctx context.Context, f Filter, page Page, statuses ...find
 			return found, badInput("status", "%q is not one of complete, partial and failed", status)
 		}
 	}
-	list := listing{order{"scans", []run{descending("started_at", "id")}}, func(q *question, s *statement) string {
+	list := listing{order: order{"scans", []run{descending("started_at", "id")}}, query: func(q *question, s *statement) string {
 		sql := `SELECT id, cluster_id, started_at, finished_at, status, error, objects, open, opened, closed, namespaces, excluded
 			FROM assay_v1.scans WHERE cluster_id = ANY (` + s.arg(q.clusterIDs()) + `) AND started_at <= ` + s.arg(orLatest(q.At))
 		if len(statuses) > 0 {

@@ -15,6 +15,7 @@ func benchmarkRequests(b *testing.B, url string) {
 	f := serve(b, testdb.Reader(b, url))
 	everyone, team := f.withToken(), f.member("shop-devs")
 	finding := regexp.MustCompile(`/findings/[0-9a-f]{32}`).FindString(team.get("/findings?namespace=shop").body)
+	cursor := regexp.MustCompile(`cursor=[\w-]+`).FindString(everyone.get("/findings").body)
 	for _, request := range []struct {
 		name, path string
 		client     *client
@@ -24,12 +25,16 @@ func benchmarkRequests(b *testing.B, url string) {
 		{"overview-cluster", "/?cluster=cluster-01", everyone},
 		{"overview-team", "/", team},
 		{"findings", "/findings", everyone},
+		{"findings-second-page", "/findings?" + cursor, everyone},
 		{"findings-team", "/findings", team},
 		{"findings-namespace", "/findings?namespace=shop&sort=oldest", everyone},
 		{"findings-overdue", "/findings?state=overdue", everyone},
+		{"findings-by-rule", "/findings?sort=rule", everyone},
 		{"findings-by-policy", "/findings?sort=policy", everyone},
 		{"findings-search", "/findings?search=gateway+latest", everyone},
 		{"findings-search-common", "/findings?search=container", everyone},
+		{"findings-search-two-common", "/findings?search=deployment+container", everyone},
+		{"findings-search-one-rule", "/findings?search=latest", everyone},
 		{"findings-search-no-match", "/findings?search=zebra", everyone},
 		{"findings-as-of", "/findings?at=180d", everyone},
 		{"finding", finding, everyone},

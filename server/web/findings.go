@@ -16,6 +16,14 @@ type findingsPage struct {
 	Total  store.Total
 }
 
+// Length is that of the whole list of findings, or zero where they were not all counted.
+func (p *findingsPage) Length() int {
+	if p.Total.More {
+		return 0
+	}
+	return p.Total.Open
+}
+
 func (v *visit) findings(ctx context.Context) error {
 	var p findingsPage
 	filter := v.query.findingFilter()
@@ -30,7 +38,7 @@ func (v *visit) findings(ctx context.Context) error {
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			p.Total, err = v.reader.Total(ctx, filter)
+			p.Total, err = v.reader.CappedTotal(ctx, filter)
 			return err
 		},
 		v.loadValues(&p.Values))

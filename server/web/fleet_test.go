@@ -2,6 +2,8 @@ package web
 
 import (
 	"fmt"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -87,4 +89,21 @@ func serveFleet(t *testing.T) *fixture {
 	f.commit(t, now, time.Minute)
 	f.commit(t, chartScan("west"), time.Minute)
 	return f
+}
+
+func TestALongSearchSaysThatItsTotalIsNotExact(t *testing.T) {
+	t.Parallel()
+	f := serve(t, testdb.URL(t))
+	s := scanOf("east")
+	for i := range 1001 {
+		s.add(fmt.Sprintf("shop/app-%04d", i), "pod-security/hostPorts", finding.High, "checkout")
+	}
+	f.commit(t, s, time.Minute)
+	c := f.withToken()
+	first := c.get("/findings?search=app")
+	first.want(t, http.StatusOK, ">More than 1,000 findings<", ">1 to 50<")
+	cursor := regexp.MustCompile(`cursor=[\w-]+`).FindString(first.body)
+	c.get("/findings?search=app&"+cursor).want(t, http.StatusOK, ">More than 1,000 findings<", ">51 to 100<", "app-0050", `value="checkout"`)
+	c.get("/findings?search=app-0").want(t, http.StatusOK, ">1,000 findings<", ">1 to 50 of 1,000<", "1,000 high")
+	c.get("/findings?team=checkout").want(t, http.StatusOK, ">1,001 findings<")
 }

@@ -135,7 +135,11 @@ func (v *visit) activeAt(ctx context.Context, f store.Filter, at time.Time) (map
 
 func (v *visit) loadValues(into *store.Values) func(context.Context) error {
 	return func(ctx context.Context) (err error) {
-		*into, err = v.reader.Values(ctx, v.query.filter)
+		filter := v.query.filter
+		if !v.query.Past() { // A later page of a list is pinned to a moment, but today's choices are far quicker to find.
+			filter.At = time.Time{}
+		}
+		*into, err = v.reader.Values(ctx, filter)
 		return err
 	}
 }
