@@ -137,7 +137,7 @@ UPDATE assay.open_span SET urgency = CASE WHEN severity <= 2 THEN 100000 ELSE 0 
   detail = CASE WHEN detail ? 'pods' THEN detail || '{"awaitsPod": true}' ELSE detail END || '{"revision": -1}';
 ALTER TABLE assay.open_span ALTER urgency SET NOT NULL;
 
--- Counts and times to fix read these two indexes alone.
+-- Counts, trends and times to fix read the first two of these indexes alone.
 DO $$
 DECLARE
   old regclass;
@@ -146,17 +146,21 @@ BEGIN
     EXECUTE format('DROP INDEX %s', old);
   END LOOP;
 END $$;
-CREATE INDEX ON assay.open_span (severity, policy, rule, namespace)
-  INCLUDE (cluster_id, team, excepted, opened_at, since, first_opened_at, exception_expires, policy_kind);
-CREATE INDEX ON assay.past_state (until, since, cluster_id)
-  INCLUDE (opened_at, severity, excepted, close_reason, policy, namespace, team, first_opened_at, exception_expires, policy_kind);
+CREATE INDEX ON assay.open_span (team, severity, policy, policy_kind, namespace)
+  INCLUDE (rule, cluster_id, excepted, opened_at, since, first_opened_at, exception_expires);
+-- What a question filters by is in the key, where it is tested before the rest of the entry is unpacked.
+CREATE INDEX ON assay.past_state (until, since, cluster_id, severity, team, policy)
+  INCLUDE (excepted, opened_at, close_reason, namespace, first_opened_at, exception_expires, policy_kind);
 -- A page in the order of a name sorts all the rows that tie in its index.
 DROP INDEX assay.open_span_namespace_idx, assay.open_span_policy_idx, assay.open_span_team_idx;
-CREATE INDEX ON assay.open_span (policy, rule, severity);
-CREATE INDEX ON assay.open_span (team, severity, policy);
+CREATE INDEX ON assay.open_span (severity, policy, rule, namespace);
+CREATE INDEX ON assay.open_span (policy, rule, severity, namespace);
 CREATE INDEX ON assay.open_span (namespace, name, kind, cluster_id);
 CREATE INDEX ON assay.open_span (urgency, cluster_id);
-CREATE INDEX ON assay.open_span (coalesce(first_opened_at, opened_at));
+-- The fleet's percentiles are found by counting along these two. The later columns spare a look at the table.
+CREATE INDEX ON assay.open_span (coalesce(first_opened_at, opened_at), severity, excepted, since, opened_at, first_opened_at);
+CREATE INDEX ON assay.past_state (severity, (until - coalesce(first_opened_at, opened_at)), until)
+  INCLUDE (opened_at, first_opened_at) WHERE close_reason = 'fixed';
 CREATE INDEX ON assay.open_span (first_opened_at) WHERE first_opened_at IS NOT NULL;
 CREATE INDEX ON assay.open_span (exception_expires) INCLUDE (since, cluster_id, severity) WHERE exception_expires IS NOT NULL;
 CREATE INDEX ON assay.past_state (until) WHERE exception_expires < until;
@@ -172,6 +176,25 @@ FROM (
   FROM assay.tally WINDOW w AS (PARTITION BY cluster_id, severity ORDER BY at)) b
 WHERE (b.cluster_id, b.severity, b.at) = (t.cluster_id, t.severity, t.at);
 CREATE INDEX ON assay.tally (at);
+
+-- The steps of each day in UTC, up to and at the midnight that ends it. A long trend then costs the same however often clusters scan.
+CREATE TABLE assay.daily_tally (
+  at            timestamptz NOT NULL,
+  cluster_id    int NOT NULL,
+  open_step     int NOT NULL,
+  excepted_step int NOT NULL,
+  opened_step   int NOT NULL,
+  closed_step   int NOT NULL,
+  severity      smallint NOT NULL,
+  PRIMARY KEY (cluster_id, at, severity)
+);
+CREATE INDEX ON assay.daily_tally (at);
+ALTER TABLE assay.daily_tally ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON assay.daily_tally USING (cluster_id = (SELECT assay.own_cluster()));
+INSERT INTO assay.daily_tally
+SELECT date_trunc('day', at + interval '24 hours -1 microsecond', 'UTC'), cluster_id,
+  sum(open_step), sum(excepted_step), sum(opened_step), sum(closed_step), severity
+FROM assay.tally GROUP BY 1, cluster_id, severity ORDER BY 1;
 
 -- The planner cannot tell from "until IS NULL" which table to skip. From the constant "ended" it can.
 -- The needless WHERE has the past planned on its own. Otherwise Postgres costs a sort of a few past states
@@ -225,7 +248,7 @@ DECLARE
       %5$s AS closed_at, %6$s AS close_reason, s.policy_kind, s.reopened, coalesce(s.first_opened_at, s.opened_at) + d.within AS due_at,
       %4$s, s.detail, s.cluster_id, s.severity AS severity_order %7$s,
       s.instance, coalesce(s.first_opened_at, s.opened_at) AS first_opened_at,
-      coalesce(NOT %8$s AND coalesce(s.first_opened_at, s.opened_at) + d.within < %9$s, false) AS overdue,
+      coalesce(NOT %8$s AND %9$s, false) AS overdue,
       ARRAY(SELECT jsonb_array_elements_text(s.detail -> 'items') WHERE jsonb_typeof(s.detail -> 'items') = 'array') AS items,
       s.new_items, s.exposure, s.reaches, s.urgency,
       CASE s.policy_kind WHEN 'VulnerabilityReport' THEN 'vulnerabilities' ELSE 'configuration' END AS category %11$s
@@ -241,17 +264,23 @@ DECLARE
   exception_columns CONSTANT text[] := '{exception_name,exception_reason,exception_owner,exception_expires}';
   last_moment CONSTANT text := 'coalesce(s.until, now())';
   asked CONSTANT text := 'CASE WHEN isfinite($1) THEN $1 ELSE now() END';
+  -- At one moment, the oldest age that each severity allows is worked out once, and not for every row.
+  late_now CONSTANT text := $l$coalesce(s.first_opened_at, s.opened_at)
+    < (ARRAY(SELECT now() - within FROM generate_series(1, 5) n LEFT JOIN assay.deadline ON severity = n ORDER BY n))[s.severity]$l$;
+  late_at_last CONSTANT text := 'coalesce(s.first_opened_at, s.opened_at) + d.within < ' || last_moment;
+  late_when_asked CONSTANT text := format(
+    's.first_opened_at < (ARRAY(SELECT %s - within FROM assay_v1.deadlines_at($1) ORDER BY severity_order))[s.severity_order]', asked);
   due CONSTANT text := '(s.first_opened_at + (ARRAY(SELECT within FROM assay_v1.deadlines_at($1) ORDER BY severity_order))[s.severity_order])';
   v record;
 BEGIN
   FOR v IN SELECT * FROM (VALUES
-    ('open_findings', 'open_span', 'now()', 'now()', 'NULL::timestamptz', 'NULL::text COLLATE "C"', '', ''),
-    ('findings', 'state', last_moment, last_moment, 's.until', 's.close_reason', '', 'WHERE s.until IS NULL OR s.close_reason IS NOT NULL'),
-    ('finding_states', 'state', 's.since', last_moment, format(ending, 'until'), format(ending, 'close_reason'), ', s.since, s.until', '')
-  ) views (name, source, excepted_at, overdue_at, closed_at, close_reason, more, condition) LOOP
+    ('open_findings', 'open_span', 'now()', 'now()', late_now, 'NULL::timestamptz', 'NULL::text COLLATE "C"', '', ''),
+    ('findings', 'state', last_moment, last_moment, late_at_last, 's.until', 's.close_reason', '', 'WHERE s.until IS NULL OR s.close_reason IS NOT NULL'),
+    ('finding_states', 'state', 's.since', last_moment, late_at_last, format(ending, 'until'), format(ending, 'close_reason'), ', s.since, s.until', '')
+  ) views (name, source, excepted_at, overdue_at, late, closed_at, close_reason, more, condition) LOOP
     EXECUTE format(shape, v.name, v.source, format(excepted, v.excepted_at),
       (SELECT string_agg(format(exception, v.excepted_at, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)),
-      v.closed_at, v.close_reason, v.more, format(excepted, v.overdue_at), v.overdue_at, v.condition,
+      v.closed_at, v.close_reason, v.more, format(excepted, v.overdue_at), v.late, v.condition,
       CASE v.name WHEN 'finding_states' THEN ', s.ended' END);
   END LOOP;
 
@@ -264,12 +293,12 @@ BEGIN
         coalesce((SELECT jsonb_object_agg(cluster_id, cluster ORDER BY until DESC) FROM assay_v1.former_names WHERE until > $1) ->> s.cluster_id::text, s.cluster),
         s.policy, s.rule, s.severity, s.result, s.api_group, s.kind, s.namespace, s.name, s.team, s.message, %1$s, s.opened_at,
         s.closed_at, s.close_reason, s.policy_kind, s.reopened, %4$s, %2$s, s.detail, s.cluster_id, s.severity_order, s.since, s.until,
-        s.instance, s.first_opened_at, coalesce(NOT %1$s AND %4$s < %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency, s.category, s.ended
+        s.instance, s.first_opened_at, coalesce(NOT %1$s AND %3$s, false), s.items, s.new_items, s.exposure, s.reaches, s.urgency, s.category, s.ended
       FROM assay_v1.finding_states s WHERE s.since <= $1 AND (NOT s.ended OR s.until > $1)
         AND s.cluster_id <> ALL (ARRAY(SELECT cluster_id FROM assay_v1.roster WHERE kept_from > $1))
     $body$ $function$,
     format(excepted, asked),
-    (SELECT string_agg(format(exception, asked, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)), asked, due);
+    (SELECT string_agg(format(exception, asked, c), ', ' ORDER BY n) FROM unnest(exception_columns) WITH ORDINALITY u (c, n)), late_when_asked, due);
 END $$;
 
 -- Every opening, closing and gain of an item, with the state that the finding had then.
@@ -281,28 +310,6 @@ SELECT 'grew', since, * FROM assay_v1.finding_states WHERE new_items IS NOT NULL
 UNION ALL
 SELECT 'closed', until, * FROM assay_v1.finding_states WHERE until = closed_at;
 
-CREATE OR REPLACE FUNCTION assay_v1.clusters_at(at timestamptz)
-RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamptz,
-  last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
-  kept_from timestamptz, retired_at timestamptz, cluster_id int)
-LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
-  SELECT CASE $1 WHEN 'infinity' THEN c.name ELSE assay.name_at(c.id, c.name, $1) END, c.uid, s.status,
-    coalesce(c.retired_at > $1, true) AND coalesce(s.stale_at < CASE WHEN isfinite($1) THEN $1 ELSE now() END, true),
-    s.id, s.started_at,
-    (SELECT max(started_at) FROM assay.scan
-      WHERE cluster_id = c.id AND started_at <= $1 AND status = 'complete' AND NOT narrow),
-    (SELECT count(*) FROM assay.gap WHERE cluster_id = c.id AND scan_id = s.id),
-    f.started_at, f.error,
-    (SELECT min(started_at) FROM assay.scan WHERE cluster_id = c.id AND status <> 'failed'),
-    nullif(c.kept_from, '-infinity'), CASE WHEN c.retired_at <= $1 THEN c.retired_at END, c.id
-  FROM assay.cluster c
-  LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND leading_scan
-    AND c.kept_from <= $1 ORDER BY started_at DESC LIMIT 1) s ON true
-  LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND status = 'failed'
-    AND started_at <= $1 AND started_at > coalesce(s.started_at, '-infinity')
-    ORDER BY started_at DESC LIMIT 1) f ON true
-$$;
-
 -- The scanner decides a scan's status and gaps. What the clock and later failures add is decided here.
 CREATE FUNCTION assay_v1.coverage_at(at timestamptz)
 RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamptz,
@@ -311,13 +318,34 @@ RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigin
   health text, present_name text, namespaces text[], excluded text[], policies_not_run int, policies_unread boolean,
   teams_left_out text[], swept boolean)
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
-  SELECT k.*,
-    CASE WHEN k.retired_at IS NOT NULL THEN 'retired' WHEN k.failed_at IS NOT NULL THEN 'failing'
-      WHEN k.status IS NULL THEN 'unscanned' WHEN k.stale THEN 'silent' ELSE k.status END,
+  SELECT CASE $1 WHEN 'infinity' THEN c.name ELSE assay.name_at(c.id, c.name, $1) END, c.uid, s.status, k.stale, s.id, s.started_at,
+    CASE WHEN s.status = 'complete' AND NOT s.narrow THEN s.started_at ELSE (
+      SELECT max(started_at) FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND status = 'complete' AND NOT narrow) END,
+    (SELECT count(*) FROM assay.gap WHERE cluster_id = c.id AND scan_id = s.id),
+    f.started_at, f.error,
+    (SELECT min(started_at) FROM assay.scan WHERE cluster_id = c.id AND status <> 'failed'),
+    nullif(c.kept_from, '-infinity'), k.retired_at, c.id,
+    CASE WHEN k.retired_at IS NOT NULL THEN 'retired' WHEN f.started_at IS NOT NULL THEN 'failing'
+      WHEN s.status IS NULL THEN 'unscanned' WHEN k.stale THEN 'silent' ELSE s.status END,
     c.name, coalesce(s.namespaces, '{}'), coalesce(s.excluded, '{}'), s.policies_not_run, coalesce(s.policies_unread, false),
     coalesce(s.teams_left_out, '{}'), coalesce(s.swept, false)
-  FROM assay_v1.clusters_at($1) k JOIN assay.cluster c ON c.id = k.cluster_id
-  LEFT JOIN assay.scan s ON (s.cluster_id, s.id) = (k.cluster_id, k.scan_id)
+  FROM assay.cluster c
+  LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND started_at <= $1 AND leading_scan
+    AND c.kept_from <= $1 ORDER BY started_at DESC LIMIT 1) s ON true
+  LEFT JOIN LATERAL (SELECT * FROM assay.scan WHERE cluster_id = c.id AND status = 'failed'
+    AND started_at <= $1 AND started_at > coalesce(s.started_at, '-infinity')
+    ORDER BY started_at DESC LIMIT 1) f ON true,
+  LATERAL (SELECT CASE WHEN c.retired_at <= $1 THEN c.retired_at END AS retired_at,
+    coalesce(c.retired_at > $1, true) AND coalesce(s.stale_at < CASE WHEN isfinite($1) THEN $1 ELSE now() END, true) AS stale) k
+$$;
+
+CREATE OR REPLACE FUNCTION assay_v1.clusters_at(at timestamptz)
+RETURNS TABLE (cluster text, uid text, status text, stale boolean, scan_id bigint, scanned_at timestamptz,
+  last_complete_at timestamptz, gaps bigint, failed_at timestamptz, error text, first_scanned_at timestamptz,
+  kept_from timestamptz, retired_at timestamptz, cluster_id int)
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp ROWS 20 AS $$
+  SELECT cluster, uid, status, stale, scan_id, scanned_at, last_complete_at, gaps, failed_at, error, first_scanned_at, kept_from, retired_at, cluster_id
+  FROM assay_v1.coverage_at($1)
 $$;
 
 CREATE VIEW assay_v1.coverage AS SELECT * FROM assay_v1.coverage_at('infinity');
@@ -479,6 +507,8 @@ DECLARE
   cohorts int;
   members int;
   first_kept timestamptz;
+  start timestamptz;
+  whole_days_until timestamptz;
   changes text;
   -- Rounding millions of times down to their period is far cheaper than looking each one up.
   bin CONSTANT text := CASE WHEN date_trunc('month', step) = '0' THEN 'date_bin($6, greatest(%s, $3), $7)' ELSE '%s' END;
@@ -506,6 +536,10 @@ BEGIN
       FROM assay.past_state WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1 $states$;
   ELSIF members * cardinality(points) > 10000 OR members > 100 THEN
     -- With this many totals to look up, it is quicker to look up the first ones and add the steps.
+    start := points[array_position(points, first_kept) - 1];
+    -- The sums of whole days serve where no point but the last cuts a day in two.
+    SELECT CASE WHEN bool_and(p = date_trunc('day', p)) THEN date_trunc('day', "to") ELSE start END INTO whole_days_until
+    FROM unnest(trim_array(points, 1)) p;
     changes := $steps$
       SELECT %1$s AS k, $8 AS at, coalesce(sum(open), 0)::bigint AS open, coalesce(sum(excepted), 0)::bigint AS excepted,
         0::bigint AS opened, 0::bigint AS closed
@@ -513,8 +547,11 @@ BEGIN
         SELECT open, excepted FROM assay.tally t WHERE (t.cluster_id, t.severity) = (c.cluster_id, c.severity) AND at <= $8 ORDER BY at DESC LIMIT 1) t ON true
       WHERE %3$s GROUP BY 1
       UNION ALL
+      SELECT %1$s, at, sum(open_step), sum(excepted_step), sum(opened_step), sum(closed_step)
+      FROM assay.daily_tally WHERE at > $8 AND at <= $9 AND %3$s GROUP BY 2, 1
+      UNION ALL
       SELECT %1$s, %6$s, sum(open_step), sum(excepted_step), sum(opened_step), sum(closed_step)
-      FROM assay.tally WHERE at > $8 AND at <= $4 AND %3$s GROUP BY 2, 1 $steps$;
+      FROM assay.tally WHERE at > $9 AND at <= $4 AND %3$s GROUP BY 2, 1 $steps$;
   ELSE
     RETURN QUERY
       SELECT t.time, CASE "by" WHEN 'cluster' THEN t.cluster WHEN 'severity' THEN t.severity ELSE 'all' END,
@@ -532,7 +569,7 @@ BEGIN
       UNION ALL
       SELECT %1$s, %5$s, count(*) FROM assay.lapse WHERE until > $3 AND until <= $4 AND %3$s GROUP BY 2, 1),
     period AS (
-      SELECT k, n, sum(open::int)::int AS open, sum(excepted::int)::int AS excepted, sum(opened::int) AS opened, sum(closed::int) AS closed
+      SELECT k, n, sum(open) AS open, sum(excepted) AS excepted, sum(opened)::bigint AS opened, sum(closed)::bigint AS closed
       FROM (
         SELECT k, width_bucket(at, $2) AS n, open, excepted, opened, closed FROM change
         UNION ALL
@@ -541,20 +578,83 @@ BEGIN
         SELECT k, generate_series(0, cardinality($1) - 1), 0, 0, 0, 0 FROM change GROUP BY k) filled
       GROUP BY k, n)
     SELECT * FROM (
-      SELECT $1[n + 1] AS at, %2$s, sum(open) OVER running, opened, closed, sum(excepted) OVER running
+      SELECT $1[n + 1] AS at, %2$s, (sum(open) OVER running)::bigint, opened, closed, (sum(excepted) OVER running)::bigint
       FROM period WINDOW running AS (PARTITION BY k ORDER BY n ROWS UNBOUNDED PRECEDING)) series
     WHERE at >= $5 $query$, slice.grouping_key, slice.label, slice.filter, format(bin, 'since'), format(bin, 'until'), format(bin, 'at'))
-  USING points, edges, points[1], "to", first_kept, step, edges[1] - step, points[array_position(points, first_kept) - 1];
+  USING points, edges, points[1], "to", first_kept, step, edges[1] - step, start, whole_days_until;
 END $$;
+
+CREATE FUNCTION assay.to_interval(seconds numeric) RETURNS interval LANGUAGE sql IMMUTABLE PARALLEL SAFE
+  RETURN justify_hours(round(seconds * 1e6) * interval '1us');
 
 -- The median and the 90th percentile of some microseconds, as percentile_cont gives them. It would
 -- sort them as floats, which takes twice as long, so this picks the neighbours of each and interpolates.
 CREATE FUNCTION assay.median_and_p90(microseconds bigint[]) RETURNS interval[] LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-  SELECT ARRAY[justify_hours((v[1] + (v[2] - v[1]) * mod(median, 1)) * interval '1us'), justify_hours((v[3] + (v[4] - v[3]) * mod(p90, 1)) * interval '1us')]
+  SELECT ARRAY[assay.to_interval((v[1] + (v[2] - v[1]) * mod(median, 1)) * 1e-6), assay.to_interval((v[3] + (v[4] - v[3]) * mod(p90, 1)) * 1e-6)]
   FROM cardinality($1) n, LATERAL (VALUES (0.5 * (n - 1), 0.9 * (n - 1))) place (median, p90), LATERAL (
     SELECT percentile_disc(ARRAY(SELECT (i + 0.5) / n FROM unnest(ARRAY[floor(median), ceil(median), floor(p90), ceil(p90)]) i)::float8[])
       WITHIN GROUP (ORDER BY value) FROM (SELECT unnest($1)) list (value)) neighbours (v)
 $$;
+
+-- The seconds of the time or interval that lies a share of the way along the n rows of an ordered query,
+-- interpolated as percentile_cont does. The other arguments are the query's parameters.
+CREATE FUNCTION assay.part_way(query text, share numeric, n bigint, "from" timestamptz, "to" timestamptz, level int, more timestamptz[])
+RETURNS numeric LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  place CONSTANT numeric := share * (n - 1);
+  neighbours numeric[];
+BEGIN
+  IF n > 0 THEN
+    EXECUTE format('SELECT ARRAY(SELECT extract(epoch FROM value) FROM (%s OFFSET %s LIMIT 2) pair (value))', query, floor(place))
+    INTO neighbours USING "from", "to", level, more;
+  END IF;
+  RETURN neighbours[1] + coalesce(neighbours[2] - neighbours[1], 0) * mod(place, 1);
+END $$;
+
+-- time_to_fix for the whole fleet by severity. Indexes have these rows in order, so nothing is sorted,
+-- and only the rows up to each percentile are read.
+CREATE FUNCTION assay.fleet_time_to_fix("from" timestamptz, "to" timestamptz, severities text[])
+RETURNS TABLE (key text, fixed bigint, median interval, p90 interval,
+  open bigint, open_median interval, open_p90 interval, overdue bigint)
+LANGUAGE plpgsql STABLE SET max_parallel_workers_per_gather = 0 AS $$
+#variable_conflict use_column
+DECLARE
+  fixes CONSTANT text := $fixes$
+    SELECT until - coalesce(first_opened_at, opened_at) FROM assay.past_state
+    WHERE close_reason = 'fixed' AND severity = $3 AND until > $1 AND until <= $2 $fixes$;
+  starts CONSTANT text := $starts$
+    (SELECT coalesce(first_opened_at, opened_at) AS start FROM assay.open_span WHERE severity = $3 AND NOT excepted AND since <= $2 ORDER BY 1)
+    UNION ALL
+    (SELECT unnest($4) ORDER BY 1) $starts$;
+  ending CONSTANT numeric := extract(epoch FROM "to");
+  g record;
+BEGIN
+  FOR g IN
+    SELECT d.severity, d.severity_order AS level, "to" - d.within AS due, coalesce(t.open - t.excepted, 0) AS open, others.starts AS more
+    FROM assay_v1.deadlines_at("to") d
+    LEFT JOIN assay_v1.totals(ARRAY(SELECT id FROM assay.cluster), ARRAY(SELECT "to" FROM assay.cluster)) t USING (severity)
+    -- What counted as open at that moment, and is not among the present states without an exception.
+    LEFT JOIN (
+      SELECT severity AS level, array_agg(coalesce(first_opened_at, opened_at)) AS starts FROM assay.state
+      WHERE since <= "to" AND (ended AND until > "to" AND NOT excepted OR (NOT ended OR until > "to") AND exception_expires <= "to")
+      GROUP BY 1) others ON others.level = d.severity_order
+    WHERE severities IS NULL OR d.severity = ANY (severities)
+  LOOP
+    key := g.severity;
+    open := g.open;
+    overdue := 0;
+    EXECUTE format('SELECT count(*) FROM (%s) fixes', fixes) INTO fixed USING "from", "to", g.level;
+    CONTINUE WHEN fixed = 0 AND open = 0;
+    IF g.due IS NOT NULL THEN
+      EXECUTE format('SELECT $6 - count(*) FROM (%s) starts WHERE start >= $5', starts) INTO overdue USING "from", "to", g.level, g.more, g.due, open;
+    END IF;
+    median := assay.to_interval(assay.part_way(fixes || 'ORDER BY 1', 0.5, fixed, "from", "to", g.level, NULL));
+    p90 := assay.to_interval(assay.part_way(fixes || 'ORDER BY 1 DESC', 0.1, fixed, "from", "to", g.level, NULL));
+    open_median := assay.to_interval(ending - assay.part_way(starts || 'ORDER BY 1', 0.5, open, "from", "to", g.level, g.more));
+    open_p90 := assay.to_interval(ending - assay.part_way(starts || 'ORDER BY 1', 0.1, open, "from", "to", g.level, g.more));
+    RETURN NEXT;
+  END LOOP;
+END $$;
 
 CREATE FUNCTION assay_v1.time_to_fix("from" timestamptz, "to" timestamptz, "by" text DEFAULT 'severity',
   clusters text[] DEFAULT NULL, namespaces text[] DEFAULT NULL, policies text[] DEFAULT NULL,
@@ -565,7 +665,13 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp S
 DECLARE
   slice record := assay.slice("by", clusters, namespaces, policies, severities, teams, category);
   due CONSTANT timestamptz[] := ARRAY(SELECT "to" - within FROM assay_v1.deadlines_at("to") ORDER BY severity_order);
+  forgotten CONSTANT int[] := ARRAY(SELECT id FROM assay.cluster WHERE kept_from > "to");
 BEGIN
+  IF "by" = 'severity' AND coalesce(clusters, namespaces, policies, teams) IS NULL AND category IS NULL
+    AND forgotten = '{}' AND "from" <= "to" AND isfinite("to") THEN
+    RETURN QUERY SELECT * FROM assay.fleet_time_to_fix("from", "to", severities);
+    RETURN;
+  END IF;
   RETURN QUERY EXECUTE format($query$
     WITH half AS MATERIALIZED (
       SELECT true AS fixed, %1$s AS k, count(*) AS n, 0::bigint AS overdue,
@@ -579,7 +685,7 @@ BEGIN
     SELECT %2$s, coalesce(f.n, 0), f.p[1], f.p[2], coalesce(o.n, 0), o.p[1], o.p[2], coalesce(o.overdue, 0)
     FROM (SELECT * FROM half WHERE fixed) f FULL JOIN (SELECT * FROM half WHERE NOT fixed) o USING (k)
     WHERE $1 <= $2 $query$, slice.grouping_key, slice.label, slice.filter)
-  USING "from", "to", due, ARRAY(SELECT id FROM assay.cluster WHERE kept_from > "to");
+  USING "from", "to", due, forgotten;
 END $$;
 
 ------------------------------------------------------------------------------------------------

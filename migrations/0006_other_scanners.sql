@@ -101,7 +101,7 @@ BEGIN
       GRANT SELECT, UPDATE ON assay.lease TO %1$s;
       GRANT SELECT, INSERT, DELETE ON assay.scan, assay.gap, assay.past_state, assay.tally, assay.census, assay.notice, assay.seen TO %1$s;
       GRANT SELECT, INSERT, UPDATE, DELETE ON assay.open_span, assay.policy, assay.exception, assay.sink, assay.outbox TO %1$s;
-      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.catalog, assay.object, assay.image, assay.image_report TO %1$s;
+      GRANT SELECT, INSERT, UPDATE, DELETE ON assay.catalog, assay.object, assay.image, assay.image_report, assay.daily_tally TO %1$s;
       GRANT EXECUTE ON FUNCTION assay.own_cluster, assay.register, assay.identify, assay.claim_silences, assay.readable_census TO %1$s $grants$, scanners);
   END IF;
 END $$;

@@ -57,10 +57,8 @@ type countRow struct {
 
 func (d Dimension) columns() []string {
 	switch d {
-	case ByPolicy:
-		return []string{"policy_kind", "policy"}
-	case ByCategory:
-		return []string{"policy_kind"}
+	case ByPolicy, ByCategory: // An index has the findings in these groups, which is quicker than hashing fewer.
+		return []string{"team", "policy", "policy_kind"}
 	case ByCluster:
 		return []string{"cluster_id"}
 	case ByNamespace, ByTeam:
@@ -88,9 +86,11 @@ func (q *question) keyOf(row countRow, by Dimension) string {
 }
 
 func (q *question) counts(ctx context.Context, dimensions []Dimension) (map[Dimension][]Count, error) {
-	columns := []string{"severity_order"}
-	for _, by := range dimensions {
-		columns = finding.Union(columns, by.columns())
+	var columns []string
+	for _, column := range []string{"team", "severity_order", "policy", "policy_kind", "namespace", "cluster_id"} { // in that index's order
+		if column == "severity_order" || slices.ContainsFunc(dimensions, func(by Dimension) bool { return slices.Contains(by.columns(), column) }) {
+			columns = append(columns, column)
+		}
 	}
 	var s statement
 	group := strings.Join(columns, ", ")
@@ -181,7 +181,7 @@ func (r Reader) Values(ctx context.Context, f Filter) (v Values, err error) {
 		sql := `SELECT ` + distinctNow("namespace") + `, ` + distinctNow("policy") + `, ` + distinctNow("team")
 		if q.limited || !q.At.IsZero() {
 			sql = `SELECT array_agg(DISTINCT namespace), array_agg(DISTINCT policy), array_agg(DISTINCT team)
-				FROM (SELECT namespace, policy, team` + q.open(&s) + ` GROUP BY 1, 2, 3) combinations`
+				FROM (SELECT namespace, policy, team` + q.open(&s) + ` GROUP BY team, severity_order, policy, policy_kind, namespace) combinations`
 		}
 		return q.tx.QueryRow(ctx, sql, s.args...).Scan(&v.Namespaces, &v.Policies, &v.Teams)
 	})

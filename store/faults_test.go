@@ -48,6 +48,7 @@ func historyOf(t *testing.T, conn *pgx.Conn, cluster string) []string {
 			UNION ALL SELECT cluster_id, format('scan %s %s %s %s', status, open, opened, closed) FROM assay.scan WHERE status <> 'failed'
 			UNION ALL SELECT cluster_id, format('gap %s', subject) FROM assay.gap
 			UNION ALL SELECT cluster_id, format('tally %s %s %s %s', open, excepted, opened, closed) FROM assay.tally
+			UNION ALL SELECT cluster_id, format('days %s %s', sum(opened_step), sum(closed_step)) FROM assay.daily_tally GROUP BY cluster_id, severity
 			UNION ALL SELECT cluster_id, format('policy %s %s', definition, until IS NULL) FROM assay.policy
 			UNION ALL SELECT cluster_id, 'census' FROM assay.census
 			UNION ALL SELECT cluster_id, format('exception %s', name) FROM assay.exception

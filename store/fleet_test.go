@@ -66,6 +66,8 @@ func TestOneClustersBadValuesFailNoAnswerAboutTheFleet(t *testing.T) {
 		}
 		return errorOf(json.Marshal(answer))
 	}
+	owner := testdb.Connect(t, testdb.As(t, limited, "assay"))
+	const longTrends = `SELECT FROM unnest('{1d,23h}'::interval[]) step, assay_v1.trend_slice(date_trunc('day', now(), 'UTC') - 6000 * interval '24h', now() + '2d', step)`
 	census := func(entry string) string {
 		return `INSERT INTO assay.census SELECT cluster_id, clock_timestamp(), jsonb_build_object(id, '` + entry + `'::jsonb) FROM assay.policy WHERE until IS NULL`
 	}
@@ -78,6 +80,8 @@ func TestOneClustersBadValuesFailNoAnswerAboutTheFleet(t *testing.T) {
 		`UPDATE assay.policy SET definition = definition || '{"rules": [{"name": 1}, {}]}'`,
 		census(`{"n": ["a", 1]}`), census(`{"n": [1, 1], "at": "2020-13-45T00:00:00Z"}`), census(`{"n": [1, 1]}`),
 		`INSERT INTO assay.tally SELECT assay.own_cluster(), 1, now(), 9223372036854775807, 0, 0, 0`,
+		`INSERT INTO assay.tally SELECT assay.own_cluster(), generate_series(1, 5), now(), 0, 999999, 0, 0, 2147483647`,
+		`UPDATE assay.daily_tally SET open_step = 2147483647`,
 		`INSERT INTO assay.scan (cluster_id, key, started_at, finished_at, status, namespaces)
 			VALUES (assay.own_cluster(), gen_random_uuid(), now(), now(), 'complete', '{NULL}')`,
 	} {
@@ -87,7 +91,8 @@ func TestOneClustersBadValuesFailNoAnswerAboutTheFleet(t *testing.T) {
 		for i, err := range []error{
 			encodes(r.Findings(ctx, all, store.Worst, store.Page{})), encodes(r.Clusters(ctx, all)), encodes(r.Policies(ctx, all)),
 			encodes(r.Exceptions(ctx, all)), encodes(r.Scans(ctx, all, store.Page{})), encodes(r.Trend(ctx, all, store.TrendOptions{})),
-			encodes(r.TimeToFix(ctx, all, time.Time{}, store.Overall)),
+			encodes(r.TimeToFix(ctx, all, time.Time{}, store.Overall)), encodes(r.TimeToFix(ctx, all, time.Time{}, store.BySeverity)),
+			errorOf(owner.Exec(ctx, longTrends)),
 		} {
 			if err != nil {
 				t.Fatalf("after %s, question %d: %v", sql, i, err)

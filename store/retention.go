@@ -44,6 +44,7 @@ func (s *Store) Retain(ctx context.Context, cluster string, keep time.Duration) 
 		{"tally", `severity = ANY ('{1,2,3,4,5}') AND at <= $2 AND EXISTS (
 			SELECT FROM assay.tally later WHERE (later.cluster_id, later.severity) = (old.cluster_id, old.severity)
 				AND later.at > old.at AND later.at <= $2 OFFSET 0)`},
+		{"daily_tally", `at <= $2`},
 		{"scan", `started_at < (SELECT max(started_at) FROM assay.scan WHERE cluster_id = $1 AND started_at <= $2 AND leading_scan)
 			AND started_at IS DISTINCT FROM (
 				SELECT max(started_at) FROM assay.scan WHERE cluster_id = $1 AND started_at <= $2 AND status = 'complete' AND NOT narrow)`},

@@ -6,36 +6,84 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/internal/testing/testdb/seed"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/store"
 )
 
-// A trend with many points adds up the steps of the running totals, where a short one looks each total up.
-func TestALongTrendAgreesWithTheRunningTotals(t *testing.T) {
-	t.Parallel()
+// sampleWithCommits adds a cluster "c" to the sample, with scans at and around a midnight, and exceptions that lapse.
+func sampleWithCommits(t *testing.T) (*store.Store, *pgx.Conn) {
 	url := testdb.Seeded(t, seed.Sample())
-	db, conn := testdb.Open(t, url), testdb.Connect(t, url)
+	db := testdb.Open(t, url)
 	lapsing := found("c", "lapses", func(f *finding.Finding) {
 		f.Exception = &finding.Exception{Name: "e", Expires: time.Now().Add(-5 * day)}
 	})
-	for i, result := range []*finding.Result{firstScan("c"), busyScan("c"), resultOf(lapsing)} {
-		record(t, db, "c", time.Now().Add(time.Duration(i-12)*day), result, store.CommitOptions{Prune: true})
+	at := time.Now().Truncate(day).Add(-12*day - 2*time.Hour)
+	for _, result := range []*finding.Result{firstScan("c"), busyScan("c"), firstScan("c"), busyScan("c"), resultOf(lapsing)} {
+		record(t, db, "c", at, result, store.CommitOptions{Prune: true})
+		at = at.Add(time.Hour)
 	}
+	record(t, db, "c", time.Now().Add(-2*day), resultOf(lapsing, found("c", "late")), store.CommitOptions{Prune: true})
+	return db, testdb.Connect(t, url)
+}
+
+// A trend with many points adds up the steps of scans or of whole days, where a short one looks each total up.
+func TestALongTrendAgreesWithTheRunningTotals(t *testing.T) {
+	t.Parallel()
+	db, conn := sampleWithCommits(t)
+	now, midnight := time.Now(), time.Now().Truncate(day)
 	for _, keep := range []time.Duration{100 * day, 20 * day} {
 		for _, cluster := range append(seed.Sample().Clusters, "c") {
 			must(db.Retain(t.Context(), cluster, keep))
 		}
-		var points, differing int
-		must(0, conn.QueryRow(t.Context(), `
-			SELECT count(*), count(*) FILTER (WHERE (a.open, a.opened, a.closed, a.excepted) IS DISTINCT FROM (b.open, b.opened, b.closed, b.excepted))
-			FROM assay_v1.trend_slice(now() - interval '30d', now(), '10m', "by" => 'severity') a FULL JOIN (
-				SELECT time, severity AS key, sum(open) AS open, sum(opened) AS opened, sum(closed) AS closed, sum(excepted) AS excepted
-				FROM assay_v1.trend(now() - interval '30d', now(), '10m') GROUP BY 1, 2) b USING (time, key)
-			WHERE time > now() - interval '21d'`).Scan(&points, &differing))
-		if points < 10_000 || differing > 0 {
-			t.Errorf("keeping %s, %d of %d points differ", keep, differing, points)
+		if keep == 100*day { // So many clusters always have their steps added up.
+			must(conn.Exec(t.Context(), `INSERT INTO assay.cluster (name) SELECT generate_series(1, 100)`))
+		} else {
+			must(conn.Exec(t.Context(), `UPDATE assay.cluster SET kept_from = (SELECT max(kept_from) FROM assay.cluster)`))
+		}
+		for _, period := range []struct {
+			from, to time.Time
+			step     string
+		}{
+			{now.Add(-30 * day), now, "5h"},
+			{now.Add(-30 * day), now, "1d"},
+			{midnight.Add(-30 * day), now, "1d"},
+			{midnight.Add(-30 * day), now, "36h"},
+			{midnight.Add(-30 * day), midnight.Add(-12 * day), "1d"},
+			{midnight.Add(-28 * day), now.Add(-day), "7d"},
+		} {
+			var points, differing int
+			must(0, conn.QueryRow(t.Context(), `
+				SELECT count(*), count(*) FILTER (WHERE (a.open, a.opened, a.closed, a.excepted) IS DISTINCT FROM (b.open, b.opened, b.closed, b.excepted))
+				FROM assay_v1.trend_slice($1, $2, $3::text::interval, "by" => 'severity') a FULL JOIN (
+					SELECT time, severity AS key, sum(open) AS open, sum(opened) AS opened, sum(closed) AS closed, sum(excepted) AS excepted
+					FROM assay_v1.trend($1, $2, $3::text::interval) GROUP BY 1, 2) b USING (time, key)`,
+				period.from, period.to, period.step).Scan(&points, &differing))
+			if points < 10 || differing > 0 {
+				t.Errorf("keeping %s, over %v, %d of %d points differ", keep, period, differing, points)
+			}
+		}
+	}
+}
+
+// The whole fleet's percentiles are counted off along indexes, and those of named clusters are sorted.
+func TestTimeToFixIsTheSameWithEveryClusterNamed(t *testing.T) {
+	t.Parallel()
+	db, _ := sampleWithCommits(t)
+	r := db.Everything()
+	for _, ago := range []time.Duration{0, 3 * day, 7 * day, 12 * day, 35 * day} {
+		for _, period := range []time.Duration{0, day, 100 * day} {
+			for _, severities := range [][]finding.Severity{nil, {finding.High, finding.Info}} {
+				f := store.Filter{At: time.Now().Add(-ago), Severities: severities}
+				got := must(r.TimeToFix(t.Context(), f, f.At.Add(-period), store.BySeverity))
+				f.Clusters = append(seed.Sample().Clusters, "c")
+				if want := must(r.TimeToFix(t.Context(), f, f.At.Add(-period), store.BySeverity)); len(got) == 0 || !slices.Equal(got, want) {
+					t.Errorf("%s ago, over %s, it is\n%v, want\n%v", ago, period, got, want)
+				}
+			}
 		}
 	}
 }
@@ -43,9 +91,7 @@ func TestALongTrendAgreesWithTheRunningTotals(t *testing.T) {
 // The present and the past choose among equally urgent objects by different queries.
 func TestPrioritiesAreTheSameNowAndAMomentAgo(t *testing.T) {
 	t.Parallel()
-	options := seed.Sample()
-	options.Spans, options.Open = 12_000, 10_000
-	r := testdb.Open(t, testdb.Seeded(t, options)).Everything()
+	r := testdb.Open(t, testdb.Seeded(t, largerSample())).Everything()
 	for _, f := range []store.Filter{{}, {Teams: []string{"search"}}, {Severities: []finding.Severity{finding.Medium}}, {Namespaces: []string{"ranking"}}} {
 		now := must(r.Priorities(t.Context(), f))
 		f.At = time.Now()

@@ -213,7 +213,7 @@ func stateArguments(spans []described) pgx.NamedArgs {
 	}
 }
 
-// writeTally adds a row of running totals for each severity that changed.
+// writeTally adds a row of running totals for each severity that changed, and adds its steps to the day's.
 func (l *Lease) writeTally(ctx context.Context, tx pgx.Tx, c *changes) error {
 	if len(c.opened)+len(c.closed)+len(c.restated) == 0 {
 		return nil
@@ -238,12 +238,19 @@ func (l *Lease) writeTally(ctx context.Context, tx pgx.Tx, c *changes) error {
 		count(s.Finding, +1)
 	}
 	_, err := tx.Exec(ctx, `
+		WITH step AS (
+			SELECT * FROM unnest($3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[]) WITH ORDINALITY d (open, excepted, opened, closed, severity)
+			WHERE (open, excepted, opened, closed) <> (0, 0, 0, 0)),
+		daily AS (
+			INSERT INTO assay.daily_tally AS t SELECT $7::timestamptz, $1::int, * FROM step
+			ON CONFLICT (cluster_id, at, severity) DO UPDATE SET
+				open_step = t.open_step + excluded.open_step, excepted_step = t.excepted_step + excluded.excepted_step,
+				opened_step = t.opened_step + excluded.opened_step, closed_step = t.closed_step + excluded.closed_step)
 		INSERT INTO assay.tally
 		SELECT $1, d.severity, $2, d.open + coalesce(t.open, 0), d.excepted + coalesce(t.excepted, 0),
 			d.opened + coalesce(t.opened, 0), d.closed + coalesce(t.closed, 0), d.open, d.excepted, d.opened, d.closed
-		FROM unnest($3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[]) WITH ORDINALITY d (open, excepted, opened, closed, severity)
-		LEFT JOIN LATERAL (SELECT * FROM assay.tally WHERE cluster_id = $1 AND severity = d.severity ORDER BY at DESC LIMIT 1) t ON true
-		WHERE (d.open, d.excepted, d.opened, d.closed) <> (0, 0, 0, 0)`,
-		l.clusterID, l.At, open[:], excepted[:], opened[:], closed[:])
+		FROM step d
+		LEFT JOIN LATERAL (SELECT * FROM assay.tally WHERE cluster_id = $1 AND severity = d.severity ORDER BY at DESC LIMIT 1) t ON true`,
+		l.clusterID, l.At, open[:], excepted[:], opened[:], closed[:], l.At.Add(day-1).Truncate(day))
 	return err
 }

@@ -50,6 +50,13 @@ func TestDatabaseOfTheFirstReleaseCarriesOn(t *testing.T) {
 	if c := must(reader.Clusters(t.Context(), prod))[0]; c.Status != finding.Partial || len(c.Gaps) != 1 || !must(reader.Policies(t.Context(), prod))[0].Partial {
 		t.Errorf("its coverage is %+v", c)
 	}
+	var days, scans string
+	must(0, testdb.Connect(t, url).QueryRow(t.Context(), `
+		SELECT (SELECT (sum(open_step), sum(opened_step), sum(closed_step))::text FROM assay.daily_tally WHERE at <= '2020-06-03Z'),
+			(SELECT (sum(opened - closed), sum(opened), sum(closed))::text FROM assay.scan WHERE started_at <= '2020-06-03Z')`).Scan(&days, &scans))
+	if days != scans {
+		t.Errorf("its days sum up to %s, and its scans to %s", days, scans)
+	}
 	prod.At = time.Date(2020, 6, 1, 12, 0, 0, 0, time.UTC)
 	var names []string
 	for _, r := range allFindings(t, reader, prod) {

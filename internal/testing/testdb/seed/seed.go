@@ -76,7 +76,7 @@ func History(ctx context.Context, databaseURL string, o Options) error {
 	w := newWorld(o, rand.New(rand.NewPCG(1, 2)))
 	err = pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		steps := []func(context.Context, pgx.Tx) error{
-			w.writeClusters, w.inBulk(w.writeStates, "open_span", "past_state"), w.inBulk(w.writeTotals, "tally"),
+			w.writeClusters, w.inBulk(w.writeStates, "open_span", "past_state"), w.inBulk(w.writeTotals, "tally", "daily_tally"),
 			w.inBulk(w.writeScans, "scan"), w.writePolicies,
 		}
 		for _, step := range steps {
@@ -156,6 +156,13 @@ func (w *world) writeTotals(ctx context.Context, tx pgx.Tx) error {
 		FROM assay.state, LATERAL (VALUES (since, 1, since = opened_at, false), (until, -1, false, close_reason IS NOT NULL)) e (at, step, opened, closed)
 		WHERE cluster_id = ANY ($1) AND at IS NOT NULL
 		GROUP BY 1, 2, 3 WINDOW so_far AS (PARTITION BY cluster_id, severity ORDER BY at) ORDER BY at`, w.clusterIDs)
+	if err == nil {
+		_, err = tx.Exec(ctx, `
+			INSERT INTO assay.daily_tally
+			SELECT date_trunc('day', at + interval '24 hours -1 microsecond', 'UTC'), cluster_id,
+				sum(open_step), sum(excepted_step), sum(opened_step), sum(closed_step), severity
+			FROM assay.tally WHERE cluster_id = ANY ($1) GROUP BY 1, cluster_id, severity ORDER BY 1`, w.clusterIDs)
+	}
 	if err == nil {
 		_, err = tx.Exec(ctx, `
 			INSERT INTO assay.seen SELECT DISTINCT cluster_id, n.kind, n.name, $2::timestamptz
