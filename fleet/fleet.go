@@ -23,7 +23,7 @@ func Source(reader store.Reader, s store.Snapshot, schemas snapshot.Source, gaps
 }
 
 func recordsAt(moment time.Time, dated []store.Dated[stored.Record]) []stored.Record {
-	var records []stored.Record
+	records := make([]stored.Record, 0, len(dated))
 	for _, d := range dated {
 		if d.HoldsAt(moment) {
 			records = append(records, d.Value)

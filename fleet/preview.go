@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubeassay/assay/report"
@@ -31,27 +32,30 @@ func (p *Preview) Run(ctx context.Context, reader store.Reader, f store.Filter) 
 	}
 	answer := &report.Preview{At: cmp.Or(f.At, time.Now()), Compared: p.Current != nil}
 	var scans []coverage.Scan
+	var adding sync.WaitGroup
 	for _, s := range snapshots {
-		scan, err := p.judge(ctx, reader, s, f.At, answer)
+		scan, entries, err := p.judge(ctx, reader, s, f.At, answer)
+		adding.Wait()
 		if err != nil {
 			return nil, err
 		}
 		scans = append(scans, scan)
+		adding.Go(func() { answer.Add(entries) }) // Meanwhile the next cluster is fetched.
 	}
+	adding.Wait()
 	answer.Coverage = coverage.Assess(scans, coverage.Question{AboutObjects: true})
-	slices.SortStableFunc(answer.Entries, func(a, b report.Entry) int { return finding.Compare(a.Finding, b.Finding) })
 	answer.Warnings = slices.Compact(slices.Sorted(slices.Values(answer.Warnings)))
 	return answer, nil
 }
 
-// judge adds one cluster to the answer.
-func (p *Preview) judge(ctx context.Context, reader store.Reader, s store.Snapshot, at time.Time, answer *report.Preview) (coverage.Scan, error) {
+// judge gives one cluster's entries, and adds its policies, warnings and objects to the answer.
+func (p *Preview) judge(ctx context.Context, reader store.Reader, s store.Snapshot, at time.Time, answer *report.Preview) (coverage.Scan, []report.Entry, error) {
 	if s.Catalog == nil {
-		return s.Scan(nil), nil
+		return s.Scan(nil), nil, nil
 	}
 	source, err := Source(reader, s, p.Schemas, nil)
 	if err != nil {
-		return s.Scan([]finding.Gap{{Subject: "objects", Reason: err.Error()}}), nil //nolint:nilerr // The other clusters are still judged.
+		return s.Scan([]finding.Gap{{Subject: "objects", Reason: err.Error()}}), nil, nil //nolint:nilerr // The other clusters are still judged.
 	}
 	options := ScanOptions(p.Options, s, at)
 	scan := s.Scan(nil)
@@ -63,7 +67,7 @@ func (p *Preview) judge(ctx context.Context, reader store.Reader, s store.Snapsh
 		}
 		result, err := scanner.New(source, policies, options).Scan(ctx, scanner.Cluster{UID: s.UID, Name: s.Name})
 		if err != nil {
-			return scan, err
+			return scan, nil, err
 		}
 		results = append(results, result)
 		scan.Policies = append(scan.Policies, result.Policies...)
@@ -77,11 +81,11 @@ func (p *Preview) judge(ctx context.Context, reader store.Reader, s store.Snapsh
 	answer.Policies = append(answer.Policies, scan.Policies...)
 	answer.Objects += results[0].Objects
 	if p.Current != nil {
-		answer.Entries = append(answer.Entries, differences(results[0], results[1])...)
-		return scan, nil
+		return scan, differences(results[0], results[1]), nil
 	}
-	for _, f := range results[0].Findings {
-		answer.Entries = append(answer.Entries, report.Entry{Finding: f, Cluster: s.Name})
+	entries := make([]report.Entry, len(results[0].Findings))
+	for i, f := range results[0].Findings {
+		entries[i] = report.Entry{Finding: f, Cluster: s.Name}
 	}
-	return scan, nil
+	return scan, entries, nil
 }

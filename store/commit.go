@@ -29,8 +29,9 @@ type CommitOptions struct {
 	// NextScan is when the schedule next fires, if there is one. A cluster that misses it by
 	// enough counts as silent.
 	NextScan time.Time
-	// Contents are the objects that the scan read. Nil ends the storing of objects.
-	Contents *stored.Contents
+	// Contents gives the objects that the scan read. It is asked once the findings are written, so that
+	// they can be encoded meanwhile. Nil ends the storing of objects.
+	Contents func() (*stored.Contents, error)
 	// Sinks each get a digest in the outbox, if there is news for them.
 	Sinks []Sink
 }
@@ -126,11 +127,8 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) error
 	if err != nil {
 		return err
 	}
-	c.next.contents = c.options.Contents
-	if c.options.Contents == nil || c.options.Contents != c.ledger.contents {
-		if err := c.writeContents(ctx, tx, c.ledger.contents, c.options.Contents); err != nil {
-			return err
-		}
+	if err := c.storeContents(ctx, tx); err != nil {
+		return err
 	}
 	policies, err := c.writePolicies(ctx, tx, c.result)
 	if err != nil {
@@ -147,6 +145,21 @@ func (c *commit) write(ctx context.Context, tx pgx.Tx, cluster clusterRow) error
 		return err
 	}
 	return c.writeCluster(ctx, tx, audit)
+}
+
+func (c *commit) storeContents(ctx context.Context, tx pgx.Tx) error {
+	if c.options.Contents == nil {
+		c.next.contents = nil
+		return c.writeContents(ctx, tx, c.ledger.contents, nil)
+	}
+	stop := keepAlive(ctx, tx)
+	contents, err := c.options.Contents()
+	stop()
+	c.next.contents = contents
+	if err != nil || contents == c.ledger.contents {
+		return err
+	}
+	return c.writeContents(ctx, tx, c.ledger.contents, contents)
 }
 
 func (c *commit) writeFindings(ctx context.Context, tx pgx.Tx, cluster clusterRow) (*changes, error) {

@@ -16,7 +16,7 @@ import (
 // storing stores a pod that never changes, and one that runs an image.
 func storing(t *testing.T, image string) store.CommitOptions {
 	options := busyOptions()
-	options.Contents = scantest.Stored(t, scantest.Pod("shop/steady", ""), strings.Replace(scantest.Pod("shop/cart", ""), "app:1", image, 1))
+	options.Contents = scantest.Ready(scantest.Stored(t, scantest.Pod("shop/steady", ""), strings.Replace(scantest.Pod("shop/cart", ""), "app:1", image, 1)))
 	return options
 }
 
@@ -36,7 +36,7 @@ func TestOnlyChangedObjectsAreWrittenAndOldOnesAreRemoved(t *testing.T) {
 	for _, image := range []string{"cart:1", "cart:2", "cart:2", "cart:3"} {
 		record(t, db, "warm", time.Time{}, resultOf(), storing(t, image))
 	}
-	record(t, db, "warm", time.Time{}, resultOf(), store.CommitOptions{Contents: scantest.Stored(t, scantest.Pod("shop/steady", ""))})
+	record(t, db, "warm", time.Time{}, resultOf(), store.CommitOptions{Contents: scantest.Ready(scantest.Stored(t, scantest.Pod("shop/steady", "")))})
 	var warm string
 	must(0, conn.QueryRow(t.Context(), `
 		SELECT string_agg(image || ' ' || in_use, ', ' ORDER BY image) || (SELECT ', ' || count(*) FROM assay.object WHERE cluster_id = 2 AND until = 'infinity')

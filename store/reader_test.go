@@ -142,7 +142,7 @@ func TestNoQueryShowsAnotherTeamsData(t *testing.T) {
 	result.Intake.Vulnerabilities = &finding.VulnerabilityCoverage{Images: []finding.ImageReport{unreported}}
 	objects := scantest.Stored(t, scantest.Pod("secret-namespace/secret-app, labels: {team: secret-team}", ""))
 	objects.Catalog.Namespaces = result.Namespaces
-	record(t, db, "c", time.Now().Add(-day), result, store.CommitOptions{Contents: objects})
+	record(t, db, "c", time.Now().Add(-day), result, store.CommitOptions{Contents: scantest.Ready(objects)})
 	must(0, must(db.Acquire(t.Context(), tickRequest("c"))).Fail(t.Context(), "secret-error"))
 	snapshot := must(db.Everything().Snapshots(t.Context(), store.Filter{}))[0]
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/internal/testing/testdb/seed"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -60,10 +61,11 @@ func smallHistory(t *testing.T) (url, cartFingerprint string) {
 		result.Proof = func(finding.Open) finding.CloseReason { return finding.Fixed }
 		options := store.CommitOptions{Prune: true}
 		if cluster == "east" { // Each of its pods runs an image of the same name.
-			options.Contents = &stored.Contents{Catalog: stored.Catalog{ImageGaps: result.Gaps}}
+			contents := &stored.Contents{Catalog: stored.Catalog{ImageGaps: result.Gaps}}
 			for _, f := range result.Findings {
-				options.Contents.Images = append(options.Contents.Images, stored.Image{Image: f.Resource.Name + ":1", Resource: f.Resource, Container: "c", Team: f.Team})
+				contents.Images = append(contents.Images, stored.Image{Image: f.Resource.Name + ":1", Resource: f.Resource, Container: "c", Team: f.Team})
 			}
+			options.Contents = scantest.Ready(contents)
 		}
 		_, err := lease(cluster, date).Commit(t.Context(), &result, options)
 		check(t, err)

@@ -16,7 +16,7 @@ func TestPanelsTellVulnerabilitiesFromConfiguration(t *testing.T) {
 	lease, err := testdb.Open(t, url).Acquire(t.Context(), store.LeaseRequest{ClusterUID: "east", Name: "east", Backdate: june(1)})
 	check(t, err)
 	result := scantest.ScanWith(t, loader.Options{PodSecurity: "baseline", Intake: intake.Options{Reports: intake.Names()}}, reports.Sample()...)
-	_, err = lease.Commit(t.Context(), result, store.CommitOptions{Contents: scantest.Stored(t, reports.Sample()...)})
+	_, err = lease.Commit(t.Context(), result, store.CommitOptions{Contents: scantest.Ready(scantest.Stored(t, reports.Sample()...))})
 	check(t, err)
 	conn, sql := connectAsReader(t, url), queries(t)
 	for _, test := range []struct {

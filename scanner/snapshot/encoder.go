@@ -162,17 +162,17 @@ func Marshal(decoded runtime.Object) (encoded []byte, isJSON bool, err error) {
 	return encoded, true, err
 }
 
-// Unmarshal makes an object of what Marshal gave. It decodes only the metadata, so the caller fills
-// in what follows from the status.
+// Unmarshal makes an object of what Marshal gave, and keeps those bytes. It decodes only the metadata,
+// so the caller fills in what follows from the status.
 func Unmarshal(t *Type, version string, encoded []byte, isJSON bool) (*Object, error) {
 	metadata, err := metadataOf(encoded, isJSON)
 	if err != nil {
 		return nil, err
 	}
 	o := fromMetadata(t, version, metadata)
-	o.packed = bytes.Clone(s2.Encode(nil, encoded))
+	o.packed = encoded
+	o.isUncompressed = true
 	o.isJSON = isJSON
-
 	return o, nil
 }
 

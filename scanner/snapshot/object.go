@@ -45,6 +45,8 @@ type Object struct {
 	// seriesLength is the length of Series.
 	seriesLength uint8
 	isJSON       bool
+	// isUncompressed is set for a stored object, which stands for all its replicas and is read only once.
+	isUncompressed bool
 	// Created is the creation time in Unix seconds, or 0 for an object that was never stored.
 	Created int64
 	// Revision is the resource version, which orders the objects that were made in one second.

@@ -52,6 +52,9 @@ func (p *packer) pack(o *Object, encoded []byte) {
 }
 
 func (o *Object) unpack() ([]byte, error) {
+	if o.isUncompressed {
+		return o.packed, nil
+	}
 	if o.dictionary == nil {
 		return s2.Decode(nil, o.packed)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubeassay/assay/scanner"
@@ -93,10 +94,10 @@ func (r *Recorder) scanAndCommit(ctx context.Context, lease *store.Lease) (*find
 	}
 	options := store.CommitOptions{Prune: r.Prune, Sinks: r.Sinks}
 	if seen != nil && !r.NoObjects {
-		options.Contents, err = r.keeper.Keep(*seen)
-		if err != nil {
-			return nil, store.Receipt{}, err
-		}
+		options.Contents = sync.OnceValues(func() (*stored.Contents, error) { return r.keeper.Keep(*seen) })
+		var encoding sync.WaitGroup
+		encoding.Go(func() { _, _ = options.Contents() }) // The commit gets the same answer, and reports its error.
+		defer encoding.Wait()
 	}
 	if r.NextScan != nil {
 		options.NextScan = r.NextScan()

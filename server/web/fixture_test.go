@@ -122,7 +122,7 @@ func (f *fixture) record(t *testing.T, at time.Time, result *finding.Result) {
 	}...)
 	lease := must(f.db.Acquire(t.Context(), store.LeaseRequest{ClusterUID: "prod", Name: "prod", Backdate: at, Wait: true}))
 	defer lease.Release()
-	must(lease.Commit(t.Context(), result, store.CommitOptions{Prune: true, Contents: scantest.Stored(t, objectsOfProd()...)}))
+	must(lease.Commit(t.Context(), result, store.CommitOptions{Prune: true, Contents: scantest.Ready(scantest.Stored(t, objectsOfProd()...))}))
 }
 
 // objectsOfProd has an image for each team, and a dangerous right.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubeassay/assay/internal/testing/scantest"
 	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/scanner/finding"
 	"github.com/kubeassay/assay/scanner/snapshot/stored"
@@ -61,7 +62,7 @@ func (f *fixture) begin(t *testing.T, cluster string, ago time.Duration) *store.
 
 func (f *fixture) commit(t *testing.T, s *scan, ago time.Duration) {
 	t.Helper()
-	must(f.begin(t, s.cluster, ago).Commit(t.Context(), &s.Result, store.CommitOptions{Prune: true, Contents: s.contents}))
+	must(f.begin(t, s.cluster, ago).Commit(t.Context(), &s.Result, store.CommitOptions{Prune: true, Contents: scantest.Ready(s.contents)}))
 }
 
 // chartScan has 60 Deployments that break one rule, with severities and teams in turn.

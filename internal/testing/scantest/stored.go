@@ -53,3 +53,11 @@ func ScanContents(t testing.TB, contents *stored.Contents, policies loader.Optio
 	}
 	return result
 }
+
+// Ready hands contents to a commit.
+func Ready(contents *stored.Contents) func() (*stored.Contents, error) {
+	if contents == nil {
+		return nil
+	}
+	return func() (*stored.Contents, error) { return contents, nil }
+}
