@@ -109,7 +109,7 @@ func (p *patcher) contentOf(object *snapshot.Object) map[string]any {
 	content, known := p.given[object]
 	if !known {
 		if object.Origin != nil {
-			_ = utiljson.Unmarshal(object.Origin.JSON, &content) // It has been decoded before.
+			_ = utiljson.Unmarshal(object.Origin.JSON.Bytes(), &content) // It has been decoded before.
 		} else {
 			content, _ = object.Content()
 		}

@@ -34,7 +34,7 @@ func main() {
 	worker.ServeIfAsked()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	if os.Getenv("GOGC") == "" {
-		paceCollector()
+		paceCollector(leastGrowthFor(os.Args[1:]))
 	}
 	klog.SetLogger(logr.Discard()) // What client-go logs reaches the user as a gap or an error.
 	context.AfterFunc(ctx, stop)   // A second signal ends the process at once.

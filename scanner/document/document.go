@@ -32,11 +32,11 @@ type Document struct {
 	schema.GroupVersionKind
 	// Name is metadata.name, or else metadata.generateName.
 	Namespace, Name string
-	JSON            []byte
+	JSON            JSON
 	// Rendering is set for an object that Kustomize or Helm made. Location is then that of its source.
 	Rendering *Rendering
 
-	source     []byte // the text that it was parsed from, if it stood alone
+	source     []byte // the text that it was parsed from, if it stood alone and in no dump
 	sourceLine int
 }
 
@@ -73,11 +73,11 @@ func (b *Batch) Add(other Batch) {
 }
 
 // Decode reads the document into a struct, ignoring the fields that it lacks.
-func (d *Document) Decode(into any) error { return utiljson.Unmarshal(d.JSON, into) }
+func (d *Document) Decode(into any) error { return utiljson.Unmarshal(d.JSON.Bytes(), into) }
 
 // DecodeStrict reads the document into a struct, and refuses a field that it lacks.
 func (d *Document) DecodeStrict(into any) error {
-	unknown, err := sigsjson.UnmarshalStrict(d.JSON, into, sigsjson.DisallowUnknownFields)
+	unknown, err := sigsjson.UnmarshalStrict(d.JSON.Bytes(), into, sigsjson.DisallowUnknownFields)
 	if err != nil || len(unknown) == 0 {
 		return err
 	}

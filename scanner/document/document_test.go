@@ -74,8 +74,8 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 			continue
 		}
 		for i, want := range []string{firstJSON, secondJSON} {
-			if d := batch.Documents[i]; !reflect.DeepEqual(decoded(t, d.JSON), decoded(t, []byte(want))) || d.Line != test.lines[i] {
-				t.Errorf("%s: line %d has %s, want line %d with %s", name, d.Line, d.JSON, test.lines[i], want)
+			if d := batch.Documents[i]; !reflect.DeepEqual(decoded(t, d.JSON.Bytes()), decoded(t, []byte(want))) || d.Line != test.lines[i] {
+				t.Errorf("%s: line %d has %s, want line %d with %s", name, d.Line, d.JSON.Bytes(), test.lines[i], want)
 			}
 		}
 	}
@@ -90,8 +90,8 @@ func TestScalarsReadAsKubectlReadsThem(t *testing.T) {
 			rapid.SampledFrom([]string{"on", "no", "80", "k", `"y"`}).Draw(rt, "key"), pick.Draw(rt, "c"))
 		want, err := yaml.YAMLToJSON([]byte(text))
 		batch := parse(t, text)
-		if err != nil || len(batch.Documents) != 1 || !reflect.DeepEqual(decoded(rt, batch.Documents[0].JSON), decoded(rt, want)) {
-			rt.Fatalf("kubectl reads %s (%v), and we %s", want, err, batch.Documents[0].JSON)
+		if err != nil || len(batch.Documents) != 1 || !reflect.DeepEqual(decoded(rt, batch.Documents[0].JSON.Bytes()), decoded(rt, want)) {
+			rt.Fatalf("kubectl reads %s (%v), and we %s", want, err, batch.Documents[0].JSON.Bytes())
 		}
 	})
 }
@@ -179,8 +179,8 @@ func FuzzParse(f *testing.F) {
 
 func checkParse(t *testing.T, text []byte) {
 	for _, d := range Parse(File{Text: text}).Documents {
-		if _, isObject := decoded(t, d.JSON).(map[string]any); !isObject || d.Kind == "" || d.Line < 1 {
-			t.Errorf("line %d of %q gives %s", d.Line, text, d.JSON)
+		if _, isObject := decoded(t, d.JSON.Bytes()).(map[string]any); !isObject || d.Kind == "" || d.Line < 1 {
+			t.Errorf("line %d of %q gives %s", d.Line, text, d.JSON.Bytes())
 		}
 		d.Locate(Fieldf("metadata.name[0]", "x"))
 	}

@@ -225,12 +225,12 @@ func (p piece) object(encoded, headerJSON []byte, line int, alone bool) Batch {
 	case strings.Contains(head.Kind+head.APIVersion, "{{"):
 		return p.problem(lineError{line, errors.New("the kind is a template")})
 	}
-	d := &Document{Location: finding.Location{File: p.file, Line: p.line + line - 1}, GroupVersionKind: version.WithKind(head.Kind), JSON: encoded}
+	d := &Document{Location: finding.Location{File: p.file, Line: p.line + line - 1}, GroupVersionKind: version.WithKind(head.Kind), JSON: PackJSON(encoded)}
 	if head.Metadata != nil {
 		d.Namespace = head.Metadata.Namespace
 		d.Name = cmp.Or(head.Metadata.Name, head.Metadata.GenerateName)
 	}
-	if alone {
+	if alone && !p.inDump {
 		d.source = p.text
 		d.sourceLine = p.line
 	}

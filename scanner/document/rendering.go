@@ -79,7 +79,7 @@ func (d *Document) IsTestHook() bool {
 			Annotations map[string]string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	if !bytes.Contains(d.JSON, []byte(annotation)) || d.Decode(&object) != nil {
+	if !d.JSON.Contains(annotation) || d.Decode(&object) != nil {
 		return false
 	}
 	if object.Metadata.Annotations["argocd.argoproj.io/hook"] != "" { // Argo CD then goes by its own annotation.

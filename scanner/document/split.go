@@ -21,7 +21,10 @@ type piece struct {
 	found  bool
 	// item is set for one entry of a list, and gives the kind that the list implies.
 	item *schema.GroupVersionKind
-	err  error
+	// inDump is set for an item of a very large list. Its errors get its first line and not their
+	// field's, which lets the file's text go as soon as it is parsed.
+	inDump bool
+	err    error
 }
 
 // Span is where a YAML document lies in a file. The spans of a file cover all of it.
@@ -70,6 +73,10 @@ func split(file File) []piece {
 		} else {
 			pieces = append(pieces, p.listItems()...)
 		}
+	}
+	const dumpBytes = 32 << 20
+	for i := range pieces {
+		pieces[i].inDump = pieces[i].item != nil && len(text) > dumpBytes
 	}
 	return pieces
 }

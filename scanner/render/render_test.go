@@ -333,7 +333,7 @@ func TestADeployerEditsTheKustomizationItself(t *testing.T) {
 			var pods []string
 			for _, d := range rendered.Documents {
 				if d.Kind == "Pod" {
-					pods = append(pods, string(d.JSON))
+					pods = append(pods, string(d.JSON.Bytes()))
 				}
 			}
 			want := `{"apiVersion":"v1","kind":"Pod","metadata":{"labels":{"team":"shop"},"name":"new-web"},` +
@@ -390,7 +390,7 @@ func TestHostileFilesReachNothingBeyondThem(t *testing.T) {
 				t.Errorf("gaps: %s; want %q", all, c.gap)
 			}
 			for _, d := range rendered.Documents {
-				all += string(d.JSON)
+				all += string(d.JSON.Bytes())
 			}
 			if strings.Contains(all, "hunter2") || requests.Load() > 0 {
 				t.Errorf("%d requests, and this came out: %s", requests.Load(), all)

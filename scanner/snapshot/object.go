@@ -75,7 +75,7 @@ type Object struct {
 type Origin struct {
 	finding.Location
 	// JSON is the object as given, before defaults.
-	JSON []byte
+	JSON document.JSON
 	// Request is set where the object came in an AdmissionReview.
 	Request *admissionv1.AdmissionRequest
 	// Rendering is set where Kustomize or Helm made the object.

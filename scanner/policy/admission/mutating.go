@@ -220,7 +220,7 @@ func (m *mutating) screen(run *celeval.Run, stored map[string]any, defaults []an
 // file would get others, as imagePullPolicy does with a new image.
 func pinDefaults(in *policy.Input, changes []finding.Operation, mutated map[string]any) []finding.Operation {
 	var given map[string]any
-	if in.Object.Origin == nil || utiljson.Unmarshal(in.Object.Origin.JSON, &given) != nil {
+	if in.Object.Origin == nil || utiljson.Unmarshal(in.Object.Origin.JSON.Bytes(), &given) != nil {
 		return nil
 	}
 	_, patched, err := patch.Fit(given, changes)

@@ -123,7 +123,7 @@ func (c *compiler) decodeRules(d *document.Document, rules []json.RawMessage) []
 	size := 0
 	for i, raw := range rules {
 		var spec ruleSpec
-		err := policy.Decode(&document.Document{Location: d.Location, JSON: raw}, &spec)
+		err := policy.Decode(&document.Document{Location: d.Location, JSON: document.PackJSON(raw)}, &spec)
 		c.ruleName = spec.Name
 		c.fail(rulePath(i), err)
 		if spec.Validate != nil {

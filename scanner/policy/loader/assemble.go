@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -112,7 +111,7 @@ func (a *assembler) sort() (bundles [][]*document.Document, others []*document.D
 		switch earlier := first[id]; {
 		case d.Name == "" && known:
 			a.fault(d, document.Fieldf("metadata", "it has no name"))
-		case earlier != nil && i < len(a.given.Documents) && !bytes.Equal(earlier.JSON, d.JSON):
+		case earlier != nil && i < len(a.given.Documents) && !earlier.JSON.Equal(d.JSON):
 			a.fault(d, fmt.Errorf("it is also defined, differently, at %s", document.Where(earlier.Location)))
 		case earlier != nil:
 		case known:
@@ -225,7 +224,7 @@ func digestOf(unit policy.Unit) digest {
 	hash := sha256.New()
 	for _, d := range unit.Documents {
 		fmt.Fprint(hash, d.File == "")
-		hash.Write(d.JSON)
+		hash.Write(d.JSON.Bytes())
 	}
 	return digest(hash.Sum(nil))
 }

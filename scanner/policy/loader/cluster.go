@@ -46,7 +46,7 @@ func (g *gathered) digest(given document.Batch) digest {
 	fmt.Fprint(hash, g.set.Gaps, g.set.Warnings, given.Problems)
 	for _, d := range slices.Concat(given.Documents, g.documents) {
 		fmt.Fprint(hash, d.Location)
-		hash.Write(d.JSON)
+		hash.Write(d.JSON.Bytes())
 	}
 	return digest(hash.Sum(nil))
 }
@@ -112,5 +112,5 @@ func documentOf(object *snapshot.Object) (*document.Document, error) {
 		return !slices.Contains([]string{"name", "namespace", "labels", "annotations", "ownerReferences"}, key)
 	})
 	encoded, err := json.Marshal(content)
-	return &document.Document{GroupVersionKind: object.GroupVersionKind(), Namespace: object.Namespace, Name: object.Name, JSON: encoded}, err
+	return &document.Document{GroupVersionKind: object.GroupVersionKind(), Namespace: object.Namespace, Name: object.Name, JSON: document.PackJSON(encoded)}, err
 }

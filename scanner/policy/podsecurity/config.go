@@ -42,7 +42,7 @@ func ReadConfig(file string) (Config, error) {
 }
 
 func parseConfig(d *document.Document) (Config, error) {
-	encoded := d.JSON
+	encoded := d.JSON.Bytes()
 	if d.Kind == "AdmissionConfiguration" {
 		type plugin struct {
 			Name          string               `json:"name"`

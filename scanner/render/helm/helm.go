@@ -69,7 +69,7 @@ func Render(ctx context.Context, files *confine.Reader, release Release) (docume
 			return other.Location == d.Location && other.Kind == d.Kind
 		})
 		if i >= 0 {
-			d.Rendering.Unchanged = byItself.Documents[i].JSON
+			d.Rendering.Unchanged = byItself.Documents[i].JSON.Bytes()
 		}
 	}
 	return batch, nil

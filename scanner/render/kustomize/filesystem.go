@@ -209,7 +209,7 @@ func (v *view) addChart(release helm.Release) (string, error) {
 	name := filepath.Join(wrapperFolder(), fmt.Sprintf("chart-%d.yaml", len(v.madeUp)))
 	content := []byte{}
 	for _, d := range batch.Documents {
-		content = fmt.Appendf(content, "---\n%s\n", d.JSON)
+		content = fmt.Appendf(content, "---\n%s\n", d.JSON.Bytes())
 	}
 	v.madeUp[name] = content
 	v.sources[name] = batch.Documents

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"path/filepath"
@@ -89,7 +88,7 @@ func (c change) aimsAt(source, made *document.Document) bool {
 	}
 	between := strings.Contains(c.name, source.Name) && strings.Contains(made.Name, c.name)
 	return matches(c.kind, made.Kind) && (between || matches(c.name, source.Name) || matches(c.name, made.Name)) &&
-		bytes.Contains(source.JSON, []byte(c.image))
+		source.JSON.Contains(c.image)
 }
 
 func originPath(origin *resource.Origin) string {
@@ -112,7 +111,7 @@ func (v *view) trace(made *document.Document, origin *resource.Origin, changes [
 		*made.Rendering = *source.Rendering
 	default:
 		made.Rendering.Source = source.Place()
-		made.Rendering.Unchanged = source.JSON
+		made.Rendering.Unchanged = source.JSON.Bytes()
 		if isCertain {
 			made.Rendering.Uneditable = ""
 		}

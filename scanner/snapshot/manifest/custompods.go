@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -14,7 +13,7 @@ func (s *Source) notePods(entries []entry) {
 	for _, e := range entries {
 		t := s.types[e.GroupKind()]
 		mayHoldPods := !t.IsCustomWorkload() && !scheme.Scheme.Recognizes(e.GroupVersionKind) && !t.IsWorkload() && !IsCRD(e.Document)
-		if mayHoldPods && bytes.Contains(e.JSON, []byte(`"containers"`)) {
+		if mayHoldPods && e.JSON.Contains(`"containers"`) {
 			var content map[string]any
 			t.HoldsPods = e.Decode(&content) == nil && len(snapshot.FindPods(t.GroupKind(), content)) > 0
 		}

@@ -39,7 +39,7 @@ func (s *Source) entries(documents []*document.Document) []entry {
 			} else {
 				entries = append(entries, e)
 			}
-		case d.IsTestHook() && d.MadeByHelm():
+		case d.MadeByHelm() && d.IsTestHook():
 			s.prototype.Skipped++
 			s.warn(d.Location, fmt.Sprintf("the %s is passed over, as it is a test hook of Helm", d.Kind))
 		case !s.options.AsWritten && s.types[d.GroupKind()] == nil && s.types.meant(d.GroupKind()) != nil:
@@ -68,10 +68,11 @@ func reviewed(d *document.Document) (entry, error) {
 	if request == nil || request.Object.Raw == nil && request.OldObject.Raw == nil {
 		return entry{}, errors.New("the AdmissionReview has no request with an object")
 	}
-	inner := &document.Document{Location: d.Location, JSON: request.Object.Raw}
-	if inner.JSON == nil {
-		inner.JSON = request.OldObject.Raw
+	object := request.Object.Raw
+	if object == nil {
+		object = request.OldObject.Raw
 	}
+	inner := &document.Document{Location: d.Location, JSON: document.PackJSON(object)}
 	var head metav1.PartialObjectMetadata
 	if err := inner.Decode(&head); err != nil {
 		return entry{}, fmt.Errorf("AdmissionReview: %w", err)

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -74,7 +73,7 @@ func (s *Source) divide() {
 
 // isShared reports whether two builds declare the same Namespace or CRD, as neighbours in one cluster do.
 func isShared(a, b *snapshot.Object) bool {
-	return (a.Type.IsNamespace() || a.Type.Kind == "CustomResourceDefinition") && bytes.Equal(a.Origin.JSON, b.Origin.JSON)
+	return (a.Type.IsNamespace() || a.Type.Kind == "CustomResourceDefinition") && a.Origin.JSON.Equal(b.Origin.JSON)
 }
 
 // nextPart takes as many units as can be applied together, first those that no part has yet.

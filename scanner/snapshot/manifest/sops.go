@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"strings"
 
@@ -13,8 +12,8 @@ import (
 // cipher texts are not base64, so they move to stringData. Any other document stays as it is.
 func withoutSOPS(d *document.Document) []byte {
 	var secret map[string]any
-	if d.Group != "" || d.Kind != "Secret" || !bytes.Contains(d.JSON, []byte(`"sops"`)) || d.Decode(&secret) != nil || secret["sops"] == nil {
-		return d.JSON
+	if d.Group != "" || d.Kind != "Secret" || !d.JSON.Contains(`"sops"`) || d.Decode(&secret) != nil || secret["sops"] == nil {
+		return d.JSON.Bytes()
 	}
 	delete(secret, "sops")
 	data := fields.At[map[string]any](secret, "data")
