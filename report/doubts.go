@@ -2,9 +2,11 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubeassay/assay/scanner/coverage"
+	"github.com/kubeassay/assay/scanner/finding"
 )
 
 // Doubt sums up in a line the gaps of one cluster, or one gap that belongs to no cluster.
@@ -42,4 +44,20 @@ func Doubts(c coverage.Coverage) (doubts []Doubt) {
 		}
 	}
 	return doubts
+}
+
+// DistinctGaps gives each gap once, under the names of all the clusters that have it.
+func DistinctGaps(c coverage.Coverage) []coverage.Gap {
+	var distinct []coverage.Gap
+	clusters := map[finding.Gap][]string{}
+	for _, gap := range c.Gaps {
+		if clusters[gap.Gap] == nil {
+			distinct = append(distinct, gap)
+		}
+		clusters[gap.Gap] = append(clusters[gap.Gap], gap.Cluster)
+	}
+	for i := range distinct {
+		distinct[i].Cluster = strings.Join(slices.Compact(clusters[distinct[i].Gap]), ", ")
+	}
+	return distinct
 }

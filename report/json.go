@@ -3,12 +3,15 @@ package report
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
@@ -22,20 +25,48 @@ func writeJSON(out *bufio.Writer, r *Report, _ Options) error {
 		return err
 	}
 	_, _ = out.WriteString("{" + head + ",\n  \"findings\": [")
-	list := newJSONList(out)
-	var current Entry // Encoding through one pointer saves a copy on the heap for each finding.
 	var ranker priority.Ranker
-	err = r.each(func(e Entry) error {
-		current = e
-		rank(&ranker, e)
-		return list.add(&current)
-	})
-	if err != nil {
+	if err := writeEntries(newJSONList(out), r, &ranker); err != nil {
 		return err
 	}
 	tail, err := JSONMembers(map[string][]priority.Priority{"priorities": ranker.Top(priority.Most)})
 	_, _ = out.WriteString("\n  ]," + tail + "\n}\n")
 	return err
+}
+
+// writeEntries writes one batch while it reads and ranks the next, which takes about as long.
+func writeEntries(list *jsonList, r *Report, ranker *priority.Ranker) error {
+	const batchSize = 512
+	var batch []Entry
+	var writing errgroup.Group
+	flush := func() error {
+		if err := writing.Wait(); err != nil {
+			return err
+		}
+		full := batch
+		batch = make([]Entry, 0, len(full))
+		writing.Go(func() error {
+			for i := range full {
+				if err := list.add(&full[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		return nil
+	}
+	err := r.each(func(e Entry) error {
+		rank(ranker, e)
+		batch = append(batch, e)
+		if len(batch) < batchSize {
+			return nil
+		}
+		return flush()
+	})
+	if err == nil {
+		err = flush()
+	}
+	return cmp.Or(err, writing.Wait())
 }
 
 // jsonCluster is how the latest scan of a cluster went.

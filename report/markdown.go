@@ -33,7 +33,7 @@ func writeMarkdown(out *bufio.Writer, r *Report, _ Options) error {
 		}
 		first = append(first, line+": "+Prose(p.Why)+"\n")
 	}
-	for _, g := range r.coverage.Gaps {
+	for _, g := range DistinctGaps(r.coverage) {
 		gaps = append(gaps, "- "+CodeSpan(g.Name())+": "+Prose(g.Reason)+"\n")
 	}
 	limit := share(d.Rules, markdownFindings)

@@ -234,7 +234,7 @@ func (t *table) ending(d *digest) {
 	if covered.Partial() {
 		verdict = alarm
 		t.paragraph(0, 0, span{alarm, "NOT CHECKED"})
-		for _, g := range covered.Gaps {
+		for _, g := range DistinctGaps(covered) {
 			t.paragraph(2, 4, span{bold, g.Name() + ":"}, span{plain, g.Reason})
 		}
 		t.line("")

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/kubeassay/assay/scanner/coverage"
 	"github.com/kubeassay/assay/scanner/finding"
 )
 
@@ -59,5 +61,15 @@ func TestColourAddsNothingButColour(t *testing.T) {
 	stripped := regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(coloured, "")
 	if stripped == coloured || stripped != render(t, "table", r, Options{}) {
 		t.Errorf("%q", coloured)
+	}
+}
+
+func TestAGapOfSeveralClustersIsGivenOnce(t *testing.T) {
+	forbidden := finding.Gap{Subject: "pods", Reason: "forbidden"}
+	timedOut := finding.Gap{Subject: "pods", Reason: "timed out"}
+	gaps := []coverage.Gap{{Cluster: "east", Gap: forbidden}, {Cluster: "north", Gap: timedOut}, {Cluster: "west", Gap: forbidden}}
+	got := fmt.Sprint(DistinctGaps(coverage.Coverage{Gaps: gaps}))
+	if want := "[east, west: pods: forbidden north: pods: timed out]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // objects many times over, and run where time is shorter than memory.
 func leastGrowthFor(args []string) int {
 	if len(args) > 0 && (args[0] == "preview" || args[0] == "fix") {
-		return 128 << 20
+		return 96 << 20
 	}
 	return 32 << 20
 }

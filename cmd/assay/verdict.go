@@ -63,7 +63,7 @@ func (v *verdictFlags) conclude(cmd *cobra.Command, format report.Format, judged
 }
 
 func printGaps(cmd *cobra.Command, covered coverage.Coverage) {
-	for _, gap := range covered.Gaps {
+	for _, gap := range report.DistinctGaps(covered) {
 		cmd.PrintErrln("not checked:", report.Printable(gap.String()))
 	}
 }

@@ -43,6 +43,9 @@ type Risk struct {
 
 // With gives the worst of two risks: the worse exposure, and the worse goal in the fewest steps.
 func (r Risk) With(other Risk) Risk {
+	if other == (Risk{}) { // So it is for nearly every verdict.
+		return r
+	}
 	if other.Exposure.Rank() > r.Exposure.Rank() {
 		r.Exposure = other.Exposure
 	}
