@@ -1,10 +1,10 @@
 package report
 
 import (
+	"bytes"
 	"iter"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/kubeassay/assay/scanner/finding"
 )
@@ -13,7 +13,7 @@ import (
 // collector to follow. A fleet's preview has to hold all of its findings before it can write the first.
 type packedEntries struct {
 	rows []packedRow
-	// texts has the fingerprint and the message of each row, end to end.
+	// texts has the fingerprints and the messages, end to end.
 	texts string
 	// objects has what the findings on one object have in common, and rests all the other fields,
 	// which the findings of one rule mostly share.
@@ -22,9 +22,12 @@ type packedEntries struct {
 }
 
 type packedRow struct {
-	object, rest, pods                       int
-	fingerprintAt, messageAt, endOfMessageAt int
+	object, rest, pods   int
+	fingerprint, message stretch
 }
+
+// stretch is a part of packedEntries.texts.
+type stretch struct{ start, end int }
 
 type packedObject struct {
 	resource finding.Resource
@@ -35,12 +38,11 @@ type packedObject struct {
 
 func pack(sorted []Entry) *packedEntries {
 	p := &packedEntries{rows: make([]packedRow, len(sorted))}
-	size := 0
-	for _, e := range sorted {
-		size += len(e.Fingerprint) + len(e.Message)
+	var texts bytes.Buffer
+	write := func(text string) stretch {
+		texts.WriteString(text)
+		return stretch{texts.Len() - len(text), texts.Len()}
 	}
-	var texts strings.Builder
-	texts.Grow(size)
 	numbers := map[packedObject]int{}
 	rest := &Entry{}
 	restOfFinding := &finding.Finding{}
@@ -60,11 +62,12 @@ func pack(sorted []Entry) *packedEntries {
 			rest.Finding = new(*restOfFinding)
 			p.rests = append(p.rests, *rest)
 		}
-		row := packedRow{object: number, rest: len(p.rests) - 1, pods: e.Pods, fingerprintAt: texts.Len()}
-		texts.WriteString(e.Fingerprint)
-		row.messageAt = texts.Len()
-		texts.WriteString(e.Message)
-		row.endOfMessageAt = texts.Len()
+		row := packedRow{object: number, rest: len(p.rests) - 1, pods: e.Pods, fingerprint: write(e.Fingerprint)}
+		if i > 0 && e.Message == sorted[i-1].Message {
+			row.message = p.rows[i-1].message
+		} else {
+			row.message = write(e.Message)
+		}
 		p.rows[i] = row
 	}
 	p.texts = texts.String()
@@ -86,9 +89,11 @@ func (p *packedEntries) entry(i int) Entry {
 	row := p.rows[i]
 	e := p.rests[row.rest]
 	e.Finding = new(*e.Finding)
-	fill(e.Finding, p.objects[row.object], p.texts[row.fingerprintAt:row.messageAt], p.texts[row.messageAt:row.endOfMessageAt], row.pods)
+	fill(e.Finding, p.objects[row.object], p.text(row.fingerprint), p.text(row.message), row.pods)
 	return e
 }
+
+func (p *packedEntries) text(s stretch) string { return p.texts[s.start:s.end] }
 
 func compareEntries(a, b Entry) int { return finding.Compare(a.Finding, b.Finding) }
 

@@ -1,10 +1,13 @@
 package stored
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -123,7 +126,13 @@ func (s *Source) table(t *snapshot.Type, version string) *snapshot.Table {
 	}
 	records := slices.DeleteFunc(slices.Clone(s.records[t.GroupKind().String()]), func(r Record) bool { return r.Version != version })
 	// The order of the rows is chance, and among objects of one name it decides whose message is shown.
-	slices.SortFunc(records, func(a, b Record) int { return slices.Compare(a.Digest[:], b.Digest[:]) })
+	// Objects that are made in the order in which they are judged also lie together in memory.
+	slices.SortFunc(records, func(a, b Record) int {
+		if a.Namespace != b.Namespace {
+			return strings.Compare(a.Namespace, b.Namespace)
+		}
+		return cmp.Or(strings.Compare(a.Name, b.Name), bytes.Compare(a.Digest[:], b.Digest[:]))
+	})
 	var objects, departed []*snapshot.Object
 	var failure error
 	for i, d := range parallel.Map(records, func(r Record) decoded { return s.options.Decoder.decode(t, r) }) {
