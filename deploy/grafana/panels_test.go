@@ -216,6 +216,7 @@ func benchmarkPanels(b *testing.B, url string) {
 				continue
 			}
 			b.Run(name+"/"+panel, func(b *testing.B) {
+				s.run(b, conn, sql[panel]) // The first run warms the database's cache.
 				for b.Loop() {
 					s.run(b, conn, sql[panel])
 				}
