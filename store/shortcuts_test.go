@@ -79,7 +79,7 @@ func TestTimeToFixIsTheSameWithEveryClusterNamed(t *testing.T) {
 			for _, severities := range [][]finding.Severity{nil, {finding.High, finding.Info}} {
 				f := store.Filter{At: time.Now().Add(-ago), Severities: severities}
 				got := must(r.TimeToFix(t.Context(), f, f.At.Add(-period), store.BySeverity))
-				f.Clusters = append(seed.Sample().Clusters, "c")
+				f.Clusters = slices.Concat(seed.Sample().Clusters, []string{"c"})
 				if want := must(r.TimeToFix(t.Context(), f, f.At.Add(-period), store.BySeverity)); len(got) == 0 || !slices.Equal(got, want) {
 					t.Errorf("%s ago, over %s, it is\n%v, want\n%v", ago, period, got, want)
 				}

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeassay/assay/scanner/snapshot"
