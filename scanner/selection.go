@@ -34,6 +34,7 @@ func (s *scan) toJudge(b *batch) []*snapshot.Object {
 		if table := s.snap.Table(need); table != nil && b.typ.IsPod() && len(table.Departed) > 0 {
 			departed := snapshot.Table{Objects: table.Departed}
 			for _, pod := range departed.In(need.Namespace) {
+				// A creation time has whole seconds, so a pod from the last scan's own second may have been missed.
 				if pod.Created >= s.cluster.LastScanAt.Unix() {
 					objects = append(objects, pod)
 				}

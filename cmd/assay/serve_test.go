@@ -182,6 +182,7 @@ func TestReplicasCarryOnAndLeaveAnUndisturbedHistory(t *testing.T) {
 		name := fmt.Sprint("round-", round)
 		plane.MustApply(t, Pod("replicas/"+name, Privileged))
 		db.spans(append(want, name+" open")...)
+		time.Sleep(time.Second) // A pod that was made in the second of the last scan counts as one that no scan has seen.
 		plane.MustDelete(t, Pod("replicas/"+name, ""))
 		want = append(want, name+" deleted")
 		if db.spans(want...); round == 3 {
