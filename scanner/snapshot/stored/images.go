@@ -24,7 +24,24 @@ type Image struct {
 
 type container struct{ name, image string }
 
-func containersOf(t *snapshot.Type, decoded runtime.Object) []container {
+func containerLists() []string {
+	return []string{"initContainers", "containers", "ephemeralContainers"}
+}
+
+// containerReads has the names and images of any workload's containers.
+func containerReads() *fields.Set {
+	reads := &fields.Set{}
+	for _, path := range append(snapshot.TemplatePaths(), nil) {
+		for _, list := range containerLists() {
+			each := reads.Field(path...).Field("spec", list).Each()
+			each.Field("name")
+			each.Field("image")
+		}
+	}
+	return reads
+}
+
+func containersOf(t *snapshot.Type, decoded runtime.Object, reads *fields.Set) []container {
 	if t.IsCustomWorkload() {
 		return customContainers(t, decoded)
 	}
@@ -32,17 +49,10 @@ func containersOf(t *snapshot.Type, decoded runtime.Object) []container {
 	if !isWorkload {
 		return nil
 	}
-	lists := []string{"initContainers", "containers", "ephemeralContainers"}
-	reads := &fields.Set{}
-	for _, list := range lists {
-		each := reads.Field(path...).Field("spec", list).Each()
-		each.Field("name")
-		each.Field("image")
-	}
 	content, _ := snapshot.ContentOf(decoded, reads) // Names and images always convert.
 	spec := fields.At[map[string]any](fields.At[any](content, path...), "spec")
 	var containers []container
-	for _, list := range lists {
+	for _, list := range containerLists() {
 		for _, c := range fields.At[[]any](spec, list) {
 			if image := fields.At[string](c, "image"); image != "" {
 				containers = append(containers, container{fields.At[string](c, "name"), image})

@@ -233,15 +233,24 @@ func keepRevisions(entries []*entry) {
 }
 
 func (k *Keeper) replicaSets(pods []*snapshot.Object, owners []Owner, earlier map[*snapshot.Object]likeness) []*replicaSet {
-	likenesses := parallel.Map(pods, func(pod *snapshot.Object) likeness {
-		if known, found := earlier[pod]; found {
-			return known
+	likenesses := make([]likeness, len(pods))
+	isLikePrevious := func(i int) bool { return i > 0 && haveOneLikeness(pods[i], pods[i-1]) }
+	parallel.For(len(pods), func(i int) {
+		if isLikePrevious(i) {
+			return
 		}
-		return likenessOf(pod, k.seed)
+		known, found := earlier[pods[i]]
+		if !found {
+			known = likenessOf(pods[i], k.seed)
+		}
+		likenesses[i] = known
 	})
 	var sets []*replicaSet
 	byLikeness := map[uint64]*replicaSet{}
 	for i, pod := range pods {
+		if isLikePrevious(i) {
+			likenesses[i] = likenesses[i-1]
+		}
 		k.likenesses[pod] = likenesses[i]
 		set := byLikeness[likenesses[i].pod]
 		if set == nil {
@@ -256,12 +265,13 @@ func (k *Keeper) replicaSets(pods []*snapshot.Object, owners []Owner, earlier ma
 }
 
 func (k *Keeper) encode(entries []*entry) {
+	reads := containerReads()
 	parallel.For(len(entries), func(i int) {
 		e := entries[i]
 		e.encoded = k.encoded[e.subject]
 		if e.encoded == nil {
 			e.encoded = &encoded{}
-			e.record, e.containers, e.err = e.subject.encode(k.compressor)
+			e.record, e.containers, e.err = e.subject.encode(k.compressor, reads)
 		}
 	})
 	k.encoded = make(map[subject]*encoded, len(entries))

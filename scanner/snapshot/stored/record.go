@@ -57,13 +57,13 @@ type subject struct {
 }
 
 // encode gives the record of one object, and the images of its containers.
-func (s subject) encode(compressor *zstd.Encoder) (Record, []container, error) {
+func (s subject) encode(compressor *zstd.Encoder, containerReads *fields.Set) (Record, []container, error) {
 	o := s.object
 	decoded, err := o.Decode()
 	if err != nil {
 		return Record{}, nil, err
 	}
-	containers := containersOf(o.Type, decoded)
+	containers := containersOf(o.Type, decoded, containerReads)
 	w := withholder{t: o.Type, object: decoded}
 	if generic, ok := decoded.(*unstructured.Unstructured); ok {
 		w.object = generic.Object

@@ -78,6 +78,11 @@ func likenessOf(pod *snapshot.Object, seed maphash.Seed) likeness {
 	return likeness{same.Sum64(), rest.Sum64()}
 }
 
+// haveOneLikeness is a quick test that spares most replicas being decoded. It may be false for pods that are alike.
+func haveOneLikeness(a, b *snapshot.Object) bool {
+	return a.IsReplicaOf(b) && a.Idle == b.Idle && a.Node == b.Node
+}
+
 // replicaSet is pods that are stored as one.
 type replicaSet struct {
 	pods  []*snapshot.Object
