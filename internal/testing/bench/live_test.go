@@ -135,17 +135,36 @@ func rescan(b *testing.B, plane *controlplane.ControlPlane, objects []workloads.
 	b.ReportMetric(100*changed.seconds/cold.seconds, "changed-%")
 }
 
-// BenchmarkLargePods scans 300 pods of 1 MB each, whose variables compress about as well as base64 does.
+// BenchmarkLargePods scans 300 pods of 1 MB each, which is in their variables.
 func BenchmarkLargePods(b *testing.B) {
+	const variableBytes = 100_000
+	source := rand.NewChaCha8([32]byte{})
+	b.Run("settings", func(b *testing.B) {
+		random := rand.New(source)
+		scanLargePods(b, func() string {
+			var lines strings.Builder
+			for lines.Len() < variableBytes {
+				fmt.Fprintf(&lines, "routes.backend-%d.timeout=%ds\n", random.IntN(1000), random.IntN(60))
+			}
+			return lines.String()
+		})
+	})
+	b.Run("random", func(b *testing.B) {
+		scanLargePods(b, func() string {
+			value := make([]byte, base64.StdEncoding.DecodedLen(variableBytes))
+			must(source.Read(value))(b)
+			return base64.StdEncoding.EncodeToString(value)
+		})
+	})
+}
+
+func scanLargePods(b *testing.B, newValue func() string) {
 	plane := controlplane.New(b)
-	random := rand.NewChaCha8([32]byte{})
 	plane.MustApply(b, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default}}")
 	for i := range 300 {
 		container := corev1.Container{Name: "app", Image: "app:1"}
 		for k := range 10 {
-			value := make([]byte, 75_000)
-			must(random.Read(value))(b)
-			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("PART_", k), Value: base64.StdEncoding.EncodeToString(value)})
+			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("PART_", k), Value: newValue()})
 		}
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("large-", i)}, Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}
 		must(plane.Client.CoreV1().Pods("default").Create(b.Context(), pod, metav1.CreateOptions{}))(b)
