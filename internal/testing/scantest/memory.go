@@ -16,10 +16,7 @@ import (
 	"github.com/kubeassay/assay/scanner/policy/loader"
 )
 
-// maxGrowth is what any policy may add to the process.
-const maxGrowth = 256 << 20
-
-// CapMemory makes the kernel refuse the test more than 2 GiB, so that a missing bound ends the test
+// CapMemory makes the kernel refuse the test more than memoryCap, so that a missing bound ends the test
 // and not the machine. It also gives the test more cores than the machine may have. The test cannot
 // be parallel.
 func CapMemory(t *testing.T) {
@@ -28,7 +25,7 @@ func CapMemory(t *testing.T) {
 	if err := syscall.Getrlimit(syscall.RLIMIT_DATA, &before); err != nil {
 		t.Fatal(err)
 	}
-	if err := syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: min(2<<30, before.Max), Max: before.Max}); err != nil {
+	if err := syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: min(memoryCap, before.Max), Max: before.Max}); err != nil {
 		t.Fatal(err)
 	}
 	cores := runtime.GOMAXPROCS(16)
