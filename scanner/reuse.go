@@ -26,7 +26,7 @@ func reuseOf(s *scan) reuse {
 	if s.options.NoReuse {
 		return reuse{}
 	}
-	return reuse{plan: s.plan, clusterUID: s.cluster.UID, rows: s.rows, groups: s.groups, findings: s.findings}
+	return reuse{plan: s.plan, clusterUID: s.cluster.UID, rows: s.rows, groups: s.groups, findings: slices.Clone(s.findings)}
 }
 
 func (r *reuse) planFor(set *policy.Set, catalog *snapshot.Catalog, clusterName string, options *Options) *plan {
@@ -128,21 +128,37 @@ func (r *reuse) takeFindings(s *scan, g *group) bool {
 	return true
 }
 
-// sortedFindings lists the findings of all groups. Sorting them is most of a rescan where there are
-// very many, so the last scan's list is taken if it has the same ones.
+// sortedFindings lists the findings of all groups. Sorting them all would be most of a rescan where
+// there are very many, so only the new ones are sorted, and merged into the last scan's list.
 func (r *reuse) sortedFindings(groups map[objectKey]*group) []*finding.Finding {
-	count, same := 0, r.findings != nil
+	gone := map[*finding.Finding]bool{}
+	for key, old := range r.groups {
+		if !sameFindings(old, groups[key]) {
+			for _, f := range old.findings {
+				gone[f] = true
+			}
+		}
+	}
+	added := []*finding.Finding{}
 	for key, g := range groups {
-		count += len(g.findings)
-		same = same && (len(g.findings) == 0 || r.groups[key] != nil && slices.Equal(g.findings, r.groups[key].findings))
+		if !sameFindings(g, r.groups[key]) {
+			added = append(added, g.findings...)
+		}
 	}
-	if same && count == len(r.findings) {
-		return r.findings
+	slices.SortFunc(added, finding.Compare)
+	kept := slices.DeleteFunc(slices.Clone(r.findings), func(f *finding.Finding) bool { return gone[f] })
+	if len(kept) == 0 {
+		return added
 	}
-	all := make([]*finding.Finding, 0, count)
-	for _, g := range groups {
-		all = append(all, g.findings...)
+	all := make([]*finding.Finding, 0, len(kept)+len(added))
+	for _, f := range added {
+		before, _ := slices.BinarySearchFunc(kept, f, finding.Compare)
+		all = append(append(all, kept[:before]...), f)
+		kept = kept[before:]
 	}
-	slices.SortFunc(all, finding.Compare)
-	return all
+	return append(all, kept...)
+}
+
+func sameFindings(g, other *group) bool {
+	return other != nil && slices.Equal(g.findings, other.findings)
 }
