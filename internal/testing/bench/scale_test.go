@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubeassay/assay/internal/testing/controlplane"
+	"github.com/kubeassay/assay/internal/testing/testdb"
 	"github.com/kubeassay/assay/internal/testing/workloads"
 )
 
@@ -44,6 +45,12 @@ func BenchmarkScale(b *testing.B) {
 			b.ReportMetric(middle(larges).seconds/middle(smalls).seconds, "times-as-long")
 		})
 	}
+	b.Run("recorded", func(b *testing.B) {
+		url, _ := testdb.Dedicated(b)
+		for name, kubeconfig := range map[string]string{"small": small, "large": large} {
+			scanOnce(b, "--kubeconfig", kubeconfig, "--database-url", url, "--cluster-uid", name, "--cluster-name", name).report(b, name)
+		}
+	})
 }
 
 // serveGenerated returns the kubeconfig of a server that has a generated cluster, encoded beforehand.
