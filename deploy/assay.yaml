@@ -708,7 +708,7 @@ spec:
               valueFrom:
                 secretKeyRef: {name: "assay", key: token}
             - name: GOMEMLIMIT
-              value: "966367641"
+              value: "2899102924"
           ports:
             - {name: http, containerPort: 8080}
           # /healthz asks neither the database nor the API server, so their outage restarts nothing.
@@ -726,7 +726,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
-              memory: 1Gi
+              memory: 3Gi
             requests:
               cpu: 100m
               memory: 256Mi

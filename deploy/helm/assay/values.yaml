@@ -132,10 +132,10 @@ rbac:
 serviceAccount:
   annotations: {}
 
-# GOMEMLIMIT follows the memory limit.
+# The limit holds 150,000 pods, and GOMEMLIMIT follows it. docs/performance.md has the sizing.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
-  limits: {memory: 1Gi}
+  limits: {memory: 3Gi}
 
 # These apply to Postgres too. Where the platform assigns IDs, as OpenShift does, set each to null.
 podSecurityContext:
