@@ -3,6 +3,7 @@ package scanner
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -97,6 +98,9 @@ func newPlanned(member policy.Member, catalog *snapshot.Catalog, options *Option
 		entry.Plan = policy.Plan{Policy: finding.Policy{Kind: entry.Kind, Name: entry.Name, State: finding.Skipped, Reason: "it is left out with --skip-policy"}}
 	}
 	entry.Source = member.Source
+	if entry.Source == finding.FromCluster { // In a file, the loader has refused unknown fields.
+		entry.noteUnknownFields()
+	}
 	for i, rule := range entry.Rules {
 		if rule.FormerName != "" {
 			entry.rules[rule.FormerName] = i
@@ -106,6 +110,14 @@ func newPlanned(member policy.Member, catalog *snapshot.Catalog, options *Option
 		entry.rules[rule.Name] = i
 	}
 	return entry
+}
+
+// noteUnknownFields warns of them, and makes them a part of the revision. A rule that is edited to
+// read a misspelt field passes every object, and that must not count as their fix.
+func (p *planned) noteUnknownFields() {
+	unknown := policy.UnknownFields(p.Plan)
+	p.Warnings = slices.Concat(p.Warnings, unknown)
+	p.Revision += int(crc32.ChecksumIEEE([]byte(strings.Join(unknown, "\n")))) // Without any, this adds zero.
 }
 
 func (p *planned) answersTo(name string) bool { return finding.NamesPolicy(name, p.Kind, p.Name) }
@@ -157,11 +169,7 @@ func (p *plan) gaps() []finding.Gap {
 
 func (p *plan) listWarnings(options *Options) {
 	for _, entry := range p.policies {
-		warnings := entry.Warnings
-		if entry.Source == finding.FromCluster { // In a file, the loader has refused these.
-			warnings = slices.Concat(warnings, policy.UnknownFields(entry.Plan))
-		}
-		for _, warning := range warnings {
+		for _, warning := range entry.Warnings {
 			p.warnings = append(p.warnings, entry.Source+": "+entry.Kind+" "+entry.Name+": "+warning)
 		}
 	}

@@ -25,7 +25,9 @@ type story struct {
 	source   *memory
 	policies string
 	packs    []string
-	options  scanner.Options
+	// installed has the policies in the cluster run too.
+	installed bool
+	options   scanner.Options
 }
 
 func newStory(t *testing.T) *story {
@@ -46,7 +48,7 @@ func (s *story) scan(objects ...string) {
 	s.source.put(objects...)
 	db := testdb.Open(s.t, s.url)
 	defer db.Close()
-	policies := Loader(s.t, loader.Options{PodSecurity: "baseline", Builtin: s.packs, Paths: []string{s.policies}})
+	policies := Loader(s.t, loader.Options{PodSecurity: "baseline", Builtin: s.packs, Cluster: s.installed, Paths: []string{s.policies}})
 	r := recorder.Recorder{
 		Scanner: scanner.New(s.source, policies, s.options), Identity: &recorder.Identity{Name: "prod"}, Store: db, Sinks: []store.Sink{{Name: "all"}},
 		Prune: true,
@@ -259,4 +261,24 @@ func TestWhatIsNotReadClosesNoPathAndLowersNoRisk(t *testing.T) {
 	s.source.excluded = ""
 	s.scan(slices.Delete(objects, 3, 5)...)
 	s.want(open, "privileged")
+}
+
+func TestMisspellingAFieldInAnInstalledPolicyFixesNothing(t *testing.T) {
+	s := newStory(t)
+	s.installed = true
+	s.source = newMemoryWith(CRD("kubeassay.io", "v1alpha1", "AuditPolicy", "auditpolicies", "Cluster"))
+	scan := func(expression, podSpec string) {
+		installed := Native("AuditPolicy", "p", "match: {kinds: [{kinds: [Pod]}]}, rules: [{name: r, expression: '"+expression+"'}]")
+		s.scan(Namespace("shop", ""), installed, Object("v1", "Pod", "shop/a, uid: a", "spec: {containers: [{name: a, image: a}], "+podSpec+"}"))
+	}
+	const right, misspelt = "!has(object.spec.hostname)", "!has(object.spec.hostnmae)"
+	scan(right, "hostname: a")
+	scan(misspelt, "hostname: a")
+	s.spans("Pod a out_of_scope")
+
+	// A policy that keeps a field which assay does not know still sees its fixes.
+	scan(right+" && "+misspelt, "hostname: a")
+	scan(right+" && "+misspelt, "")
+	s.spans("Pod a out_of_scope", "Pod a fixed")
+	s.want(`SELECT count(DISTINCT first_opened_at)::text FROM assay_v1.findings`, "1")
 }
