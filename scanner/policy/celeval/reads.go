@@ -9,86 +9,10 @@ import (
 	"github.com/google/cel-go/common/types"
 
 	"github.com/kubeassay/assay/scanner/fields"
-	"github.com/kubeassay/assay/scanner/policy"
-	"github.com/kubeassay/assay/scanner/snapshot"
 )
 
 // OrValue is the name of an orValue that a dialect redefines as a plain function.
 const OrValue = "assay.orValue"
-
-// AtRest is what is known of a stored object before it is looked at. It has no old object.
-type AtRest struct {
-	// Kind is empty where it could be any.
-	Kind      string
-	Operation string
-	// Unknown assumes nothing: the object may come with any request.
-	Unknown bool
-}
-
-// Usage is what some expressions use when they judge a stored object.
-type Usage struct {
-	// Roots gives what is read under each name, such as object, request or params.
-	Roots map[string]*fields.Set
-	// Calls are those made on a name that the language adds, such as lookup.get.
-	Calls []Call
-}
-
-// Call is a member function called on a plain name, or a global function with an empty receiver.
-type Call struct {
-	Receiver, Function string
-	Args               []Arg
-}
-
-// Arg is what is known of an argument before evaluation.
-type Arg struct {
-	Text     string
-	Constant bool
-	// OwnNamespace and OwnName are set for those of the object being judged.
-	OwnNamespace bool
-	OwnName      bool
-	// Call is set for the result of another call.
-	Call *Call
-}
-
-// Uses analyses expressions, following their variables. Nil expressions are passed over. Where it
-// cannot tell how a value is used, it counts all of that value as read.
-func (p *Program) Uses(at AtRest, expressions ...*Expression) Usage {
-	a := p.newAnalysis(at)
-	for _, e := range expressions {
-		if e != nil {
-			a.visit(e.root()).Whole()
-		}
-	}
-	return a.Usage
-}
-
-// ObjectReads is all that the usage depends on in the object, through the request as well.
-func (u Usage) ObjectReads() *fields.Set {
-	reads, request := new(fields.Set).Add(u.Roots["object"]), u.Roots["request"]
-	if request.Reaches("name") {
-		reads.Field("metadata", "name")
-	}
-	if request.Reaches("namespace") || u.Roots["namespaceObject"] != nil {
-		reads.Field("metadata", "namespace")
-	}
-	if request.Reaches("object") {
-		reads.Whole()
-	}
-	return reads
-}
-
-// lookedUpRoot has, among the roots, what is read of the objects that functions look up.
-const lookedUpRoot = "(looked up)"
-
-// LookupReads is all that the usage depends on in other objects.
-func (u Usage) LookupReads() *fields.Set {
-	return new(fields.Set).Add(u.Roots["params"], u.Roots["namespaceObject"], u.Roots[lookedUpRoot])
-}
-
-// HasLookups reports whether anything but the request and parameters is read.
-func (u Usage) HasLookups() bool {
-	return u.Roots["namespaceObject"] != nil || slices.ContainsFunc(u.Calls, func(call Call) bool { return call.Receiver != "" })
-}
 
 func (e *Expression) root() ast.Expr { return e.ast.NativeRep().Expr() }
 
@@ -357,54 +281,4 @@ func (d *Dialect) looksUp(function string) bool {
 		}
 	}
 	return false
-}
-
-func (a *analysis) describe(call ast.CallExpr, outermost bool) Call {
-	described := Call{Function: call.FunctionName()}
-	if call.IsMemberFunction() {
-		described.Receiver = a.global(call.Target())
-		if described.Receiver == "" {
-			return described
-		}
-	}
-	for _, arg := range call.Args() {
-		described.Args = append(described.Args, a.describeArg(arg, outermost))
-	}
-	return described
-}
-
-func (a *analysis) describeArg(e ast.Expr, outermost bool) Arg {
-	if text, ok := a.fold(e).value.(types.String); ok {
-		return Arg{Text: string(text), Constant: true}
-	}
-	if definition := a.definition(e); definition != nil {
-		scope := a.scope
-		a.scope = nil
-		defer func() { a.scope = scope }()
-		return a.describeArg(definition.root(), outermost)
-	}
-	if outermost && e.Kind() == ast.CallKind && e.AsCall().IsMemberFunction() && a.global(e.AsCall().Target()) != "" {
-		return Arg{Call: new(a.describe(e.AsCall(), false))}
-	}
-	path := a.path(e)
-	return Arg{OwnNamespace: path == "object.metadata.namespace" || path == "request.namespace", OwnName: path == "object.metadata.name"}
-}
-
-// path spells out a chain of plain selections from a global name, and is empty for anything else.
-func (a *analysis) path(e ast.Expr) string {
-	if e.Kind() != ast.SelectKind {
-		return a.global(e)
-	}
-	if parent := a.path(e.AsSelect().Operand()); parent != "" && !e.AsSelect().IsTestOnly() {
-		return parent + "." + e.AsSelect().FieldName()
-	}
-	return ""
-}
-
-// Lookup is what a plan must list for a type that is read in the namespace which the argument gives.
-func (a Arg) Lookup(t *snapshot.Type, version string) policy.Lookup {
-	if t.IsNamespace() {
-		return policy.Lookup{Type: t, Version: version}
-	}
-	return policy.Lookup{Type: t, Version: version, Namespace: a.Text, Local: a.OwnNamespace}
 }
