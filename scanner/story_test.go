@@ -25,9 +25,7 @@ type story struct {
 	source   *memory
 	policies string
 	packs    []string
-	// installed has the policies in the cluster run too.
-	installed bool
-	options   scanner.Options
+	options  scanner.Options
 }
 
 func newStory(t *testing.T) *story {
@@ -48,7 +46,7 @@ func (s *story) scan(objects ...string) {
 	s.source.put(objects...)
 	db := testdb.Open(s.t, s.url)
 	defer db.Close()
-	policies := Loader(s.t, loader.Options{PodSecurity: "baseline", Builtin: s.packs, Cluster: s.installed, Paths: []string{s.policies}})
+	policies := Loader(s.t, loader.Options{PodSecurity: "baseline", Builtin: s.packs, Cluster: true, Paths: []string{s.policies}})
 	r := recorder.Recorder{
 		Scanner: scanner.New(s.source, policies, s.options), Identity: &recorder.Identity{Name: "prod"}, Store: db, Sinks: []store.Sink{{Name: "all"}},
 		Prune: true,
@@ -265,7 +263,6 @@ func TestWhatIsNotReadClosesNoPathAndLowersNoRisk(t *testing.T) {
 
 func TestMisspellingAFieldInAnInstalledPolicyFixesNothing(t *testing.T) {
 	s := newStory(t)
-	s.installed = true
 	s.source = newMemoryWith(CRD("kubeassay.io", "v1alpha1", "AuditPolicy", "auditpolicies", "Cluster"))
 	scan := func(expression, podSpec string) {
 		installed := Native("AuditPolicy", "p", "match: {kinds: [{kinds: [Pod]}]}, rules: [{name: r, expression: '"+expression+"'}]")
