@@ -112,8 +112,8 @@ func newPlanned(member policy.Member, catalog *snapshot.Catalog, options *Option
 	return entry
 }
 
-// noteUnknownFields warns of them, and makes them a part of the revision. A rule that is edited to
-// read a misspelt field passes every object, and that must not count as their fix.
+// noteUnknownFields warns of fields that the policy reads and its kinds lack. They also change its
+// revision: a rule that is edited to read a misspelt field passes every object, and has fixed none.
 func (p *planned) noteUnknownFields() {
 	unknown := policy.UnknownFields(p.Plan)
 	p.Warnings = slices.Concat(p.Warnings, unknown)
